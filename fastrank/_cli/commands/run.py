@@ -1,0 +1,87 @@
+"""`fastrank run`."""
+
+import argparse
+import contextlib
+from typing import Any
+
+from ..._errors import InputError
+from ..._extras import require
+from ..messages import compile_notice, progress_bar, say
+from .summary import print_overview
+
+_CONNECT_SECONDS = 10
+
+
+def number(text: str) -> float:
+    """Read 100000, 100_000 or 1e5. The library checks that it is whole."""
+    return int(text) if text.replace("_", "").isdecimal() else float(text)
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    parser = commands.add_parser(
+        "run",
+        help="simulate a study into an HDF5 file",
+        description="Simulate a study into an HDF5 file. The same command resumes or extends it.",
+    )
+    parser.add_argument("study", help="a study file, or a shipped study's name such as paper")
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.h5", help="the results file")
+    parser.add_argument("--replicates", type=number, metavar="N", help="in place of the study's")
+    parser.add_argument("--seed", type=number, metavar="S", help="in place of the study's")
+    parser.add_argument("--threads", type=number, metavar="T", help="default: all cores")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    parser.set_defaults(execute=_execute)
+
+
+def _connect(address: str) -> Any:
+    try:
+        client = require("distributed", "dask").Client(
+            address, timeout=_CONNECT_SECONDS, set_as_default=False
+        )
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    if not client.nthreads():
+        say("The cluster has no workers yet; waiting for one.")
+    return client
+
+
+def _execute(arguments: argparse.Namespace) -> None:
+    from ..._run import checked_output, run
+    from ..._study import Study
+
+    study = Study.read(arguments.study)
+    changes = {name: getattr(arguments, name) for name in ("replicates", "seed")}
+    if changes := {name: value for name, value in changes.items() if value is not None}:
+        study = study.replace(**changes)
+    checked_output(arguments.output)
+    begun = False
+    try:
+        with contextlib.ExitStack() as stack:
+            client = (
+                stack.enter_context(_connect(arguments.scheduler)) if arguments.scheduler else None
+            )
+            stack.enter_context(compile_notice())
+            show = stack.enter_context(progress_bar("replicates"))
+
+            def progress(done: int, total: int) -> None:
+                nonlocal begun
+                begun = True
+                show(done, total)
+
+            results = run(
+                study,
+                arguments.output,
+                executor=client,
+                overwrite=arguments.overwrite,
+                threads=arguments.threads,
+                progress=progress,
+            )
+    except (KeyboardInterrupt, OSError) as error:
+        again = "the same command" + " without --overwrite" * (arguments.overwrite and begun)
+        saved = f"The work so far is saved in {arguments.output}. " * begun
+        error.add_note(f"{saved}To resume, run {again} again.")
+        raise
+    print_overview(results)

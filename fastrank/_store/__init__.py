@@ -1,0 +1,1 @@
+"""The results file. docs/file-format.md describes it and why it survives a crash."""

@@ -1,0 +1,132 @@
+"""Rows of results, and the ways to show them."""
+
+import csv
+import html
+import json
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TextIO
+
+FORMATS = ("table", "csv", "json")
+_PRINTED_ROWS = 60
+
+
+class Row(dict[str, Any]):
+    """A dict whose entries are also attributes. Its factors come first, each under its name."""
+
+    factors: dict[str, Any]
+
+    def __init__(self, factors: Any = (), /, **fields: Any) -> None:
+        super().__init__(factors, **fields)
+        self.factors = dict(factors)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class Table(list[Row]):
+    """A list of rows that prints as a table."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Every row's keys, the factors first."""
+        factors = dict.fromkeys(name for row in self for name in row.factors)
+        return list(factors | dict.fromkeys(name for row in self for name in row))
+
+    def _cells(self, rows: Sequence[Row]) -> list[list[str]]:
+        columns = [name for name in self.columns if any(r.get(name) is not None for r in rows)]
+        return [list(map(printable, columns))] + [
+            [_cell(r, name) for name in columns] for r in rows
+        ]
+
+    def _text(self, rows: Sequence[Row]) -> str:
+        if not rows:
+            return "(no rows)"
+        cells = self._cells(rows)
+        columns = []
+        for column in zip(*cells, strict=True):
+            numeric = all(cell.lstrip("-+")[:1] in "0123456789" for cell in column[1:])
+            width = max(map(len, column))
+            columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
+        return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+    def _rest(self) -> str:
+        hidden = len(self) - _PRINTED_ROWS
+        return f"\n... and {hidden:,} more rows" if hidden > 0 else ""
+
+    def __str__(self) -> str:
+        return self._text(self)
+
+    def __repr__(self) -> str:
+        return self._text(self[:_PRINTED_ROWS]) + self._rest()
+
+    def _repr_html_(self) -> str:
+        head, *body = ([html.escape(c) for c in row] for row in self._cells(self[:_PRINTED_ROWS]))
+        lines = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in body)
+        return (
+            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead>"
+            f"<tbody>{lines}</tbody></table>{self._rest()}"
+        )
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that a terminal would act on."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def level_text(level: Any) -> str:
+    """A factor's level as it would be typed."""
+    return level if isinstance(level, str) else json.dumps(level, ensure_ascii=False)
+
+
+def _cell(row: Row, name: str) -> str:
+    value = row.get(name)
+    if value is None:
+        return ""
+    if name in row.factors or not isinstance(value, float):
+        return printable(level_text(value))
+    if math.isnan(value):
+        return "-"
+    return f"{value:.1e}" if 0 < abs(value) < 5e-5 else f"{value:.5f}"
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return text
+    try:
+        float(text.replace(",", "."))
+    except ValueError:
+        return "'" + text
+    return text
+
+
+def _defined(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str, out: TextIO) -> None:
+    """Write rows in one of `FORMATS`. CSV and JSON are streamed, at full precision."""
+    if form == "table":
+        print(Table(rows), file=out)
+    elif form == "csv":
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(map(spreadsheet_safe, columns))
+        for row in rows:
+            cells = (_defined(row.get(name)) for name in columns)
+            writer.writerow(
+                c if c is None or isinstance(c, float) else spreadsheet_safe(level_text(c))
+                for c in cells
+            )
+    else:
+        out.write("[")
+        for index, row in enumerate(rows):
+            record = {name: _defined(row.get(name)) for name in columns}
+            out.write(f"{',' if index else ''}\n{json.dumps(record)}")
+        out.write("\n]\n")

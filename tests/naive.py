@@ -1,0 +1,117 @@
+"""Slow, obvious twins of the kernels. They share no code with fastrank."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from scipy import stats
+
+
+def philox(counter, key):
+    """Philox4x32-10 on Python integers."""
+    (a, b, c, d), (k0, k1) = counter, key
+    for _ in range(10):
+        (hi0, lo0), (hi1, lo1) = divmod(0xD2511F53 * a, 2**32), divmod(0xCD9E8D57 * c, 2**32)
+        a, b, c, d = hi1 ^ b ^ k0, lo1, hi0 ^ d ^ k1, lo0
+        k0, k1 = (k0 + 0x9E3779B9) % 2**32, (k1 + 0xBB67AE85) % 2**32
+    return a, b, c, d
+
+
+def words(size, key, stream, replicate):
+    """The word that each observation of a stream gets."""
+    out = []
+    for i in range(size):
+        counter = i // 64 * 16 + i % 16, stream, replicate % 2**32, replicate >> 32
+        out.append(philox(counter, (key % 2**32, key >> 32))[i % 64 // 16])
+    return np.array(out, np.uint32)
+
+
+def normals(words):
+    """Box and Muller's transform in float64, on runs of 16 lengths and 16 angles."""
+    length, angle = np.moveaxis(words.reshape(-1, 2, 16), 1, 0)
+    radius = np.sqrt(-2 * np.log((length | 1) / 2**32)) * np.where(angle & 1, -1, 1)
+    theta = ((angle.view(np.int32) >> 2) + 0.5) / 2**30 * np.pi / 2
+    theta = np.where(angle & 2, np.pi / 2 - theta, theta)
+    return np.stack([radius * np.cos(theta), radius * np.sin(theta)], 1).ravel()
+
+
+def ranks(scores):
+    """Midranks down each column, 1 for the highest."""
+    return len(scores) + 1 - stats.rankdata(scores, axis=0)
+
+
+def auc(labels, ranks):
+    """By Mann and Whitney's count of pairs."""
+    u = stats.mannwhitneyu(ranks[~labels], ranks[labels], method="asymptotic").statistic
+    return u / (labels.sum() * (~labels).sum())
+
+
+def _rerank(values):
+    place = {value: i for i, value in enumerate(sorted(set(values)))}
+    return stats.rankdata([place[value] for value in values])
+
+
+def fuse(ranks, name, **parameters):
+    """A fuser's midranks, in exact arithmetic."""
+    rows = [[Fraction(rank) for rank in row] for row in ranks.tolist()]
+    size, models = ranks.shape
+    weights = [Fraction(str(w)) for w in parameters.get("weights") or [1] * models]
+    if name in ("minavg", "maxavg", "blend"):
+        weight = Fraction(str(parameters.get("weight", 0.5)))
+        sides = zip(
+            fuse(ranks, "max" if name == "maxavg" else "min"), fuse(ranks, "avg"), strict=True
+        )
+        return _rerank([weight * Fraction(a) + (1 - weight) * Fraction(b) for a, b in sides])
+    top = Fraction(str(parameters.get("top", 0.1))) * size
+    rule = {
+        "min": min,
+        "max": max,
+        "avg": sum,
+        "median": lambda row: sorted(row)[(models - 1) // 2] + sorted(row)[models // 2],
+        "minavg_raw": lambda row: min(row) + sum(row) / models,
+        "product": math.prod,
+        "rrf": lambda row: -sum(1 / (Fraction(str(parameters.get("k", 60))) + r) for r in row),
+        "order": lambda row: sorted(row)[parameters["k"] - 1],
+        "weighted": lambda row: sum(w * r for w, r in zip(weights, row, strict=True)),
+        "vote": lambda row: -sum(w for w, r in zip(weights, row, strict=True) if r <= top),
+    }[name]
+    return _rerank([rule(row) for row in rows])
+
+
+def metric(labels, ranks, label):
+    """A metric, by scikit-learn or from its definition."""
+    from sklearn import metrics
+
+    name, _, argument = label.partition("@")
+    if name == "ap":
+        return metrics.average_precision_score(labels, -ranks)
+    if name in ("auc", "pauc"):
+        return metrics.roc_auc_score(labels, -ranks, max_fpr=float(argument or 1))
+    fpr, tpr, _ = metrics.roc_curve(labels, -ranks, drop_intermediate=False)
+    if name == "tpr":
+        return np.interp(float(argument) + 1e-13, fpr, tpr)
+    found = tpr * labels.sum()
+    return np.interp(int(argument), found + fpr * (~labels).sum(), found) / int(argument)
+
+
+def rank_distribution(positives, negatives, auc, spread=1.0):
+    """P(a binormal positive has each rank), by convolving binomials along a fine grid."""
+    step = 0.25 * min(1, 1 / spread) / math.sqrt(positives + negatives + 4)
+    total = np.zeros(positives + negatives)
+    for z in np.arange(-8.5, 8.5, step):
+        x = stats.norm.ppf(auc) * math.hypot(1, spread) + spread * z
+        own = stats.binom.pmf(np.arange(positives), positives - 1, stats.norm.sf(z))
+        other = stats.binom.pmf(np.arange(negatives + 1), negatives, max(stats.norm.sf(x), 1e-99))
+        total += step * stats.norm.pdf(z) * np.convolve(own, other)
+    return total
+
+
+def chi_square(counts, probabilities):
+    """The p-value of counts, with neighbouring cells merged until each expects about 20."""
+    expected = probabilities * counts.sum()
+    cell = np.minimum((expected.cumsum() - expected) // 20, max(counts.sum() // 20 - 2, 0)).astype(
+        int
+    )
+    observed, expected = np.bincount(cell, counts), np.bincount(cell, expected)
+    used = expected > 0
+    return stats.chisquare(observed[used], expected[used], sum_check=False).pvalue
