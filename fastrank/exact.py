@@ -88,7 +88,8 @@ def _variance_terms(scenario: Scenario) -> F64s:
 
 
 def _variance(terms: F64s, positives: float, negatives: float) -> F64s:
-    return np.asarray(np.dot([1, positives - 1, negatives - 1], terms)) / (positives * negatives)
+    pairs = np.array([1, positives - 1, negatives - 1]) / (positives * negatives)
+    return np.asarray(pairs @ terms)
 
 
 def auc_variance(scenario: Scenario) -> F64s:

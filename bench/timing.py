@@ -1,0 +1,42 @@
+"""How every benchmark times things and prints what it found."""
+
+import os
+import platform
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+
+def best_seconds(rivals: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+    """Each rival's best time. They take turns, so that a slow spell of the machine hits all."""
+    best = dict.fromkeys(rivals, float("inf"))
+    for _ in range(rounds):
+        for name, rival in rivals.items():
+            began = time.perf_counter()
+            rival()
+            best[name] = min(best[name], time.perf_counter() - began)
+    return best
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A Markdown table."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def hardware(*packages: str) -> str:
+    """The machine, and the versions of some packages."""
+    info = Path("/proc/cpuinfo")
+    text = info.read_text() if info.exists() else ""
+    found = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.MULTILINE))
+    cpu = found.get("model name", platform.processor() or platform.machine())
+    if "cpu family" in found:
+        cpu += f" (family {found['cpu family']}, model {found['model']})"
+    vectors = " with AVX-512" if "avx512f" in text else ""
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    return (
+        f"{cpu}{vectors}, {os.cpu_count()} cores, {platform.system()}, "
+        f"Python {platform.python_version()}, {versions}"
+    )
