@@ -1,0 +1,122 @@
+"""Ranks of real scores, and their fusion."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._draws import stream_key
+from .._errors import InputError, choice, whole
+from .._fusers import Fuser, check_fits
+from .._limits import MAX_FUSED_COLUMNS
+from .._options import TIE_RULES, Seed, settled_seed
+from .._programs import check_succeeded, make_program, table_rows
+from ..kernels._arrays import F64s, U32s
+from ..kernels._columns import fuse_step
+from ..kernels._fusers import COLUMN, ROW, Program
+from .inputs import Scores, checked_scores
+from .ranking import doubled_ranks, scratch
+
+
+def check_fusable(fusers: Sequence[Fuser], models: int) -> None:
+    """Refuse fusers that do not suit this many columns."""
+    for fuser in fusers:
+        whole("the number of columns to fuse", models, 1, MAX_FUSED_COLUMNS)
+        check_fits(fuser, models)
+
+
+def program_for(fusers: Sequence[Fuser], ranks: U32s, random_ties: bool = False) -> Program:
+    """Make fusers ready for these (models, N) doubled ranks."""
+    models, size = ranks.shape
+    tables = {}
+    for fuser in fusers:
+        if fuser.name == "likelihood":
+            from .._likelihood import assumed_masses, tied_tables  # Which loads SciPy.
+
+            tables[fuser] = tied_tables(assumed_masses(fuser, size), ranks)
+    return make_program(fusers, models, size, 2, random_ties, tables)
+
+
+def rank_table(program: Program, ranks: U32s) -> U32s:
+    """The models' ranks, above rows for a program's results."""
+    table = np.empty((table_rows(program), ranks.shape[1]), np.uint32)
+    table[: program.models] = ranks
+    return table
+
+
+def fused_ranks(ranks: U32s, fusers: Sequence[Fuser], tie_seed: int | None = None) -> U32s:
+    """Each fuser's doubled ranks as (fusers, N), given the models' `doubled_ranks`.
+
+    Ties share their midrank, unless there is a seed to break them.
+    """
+    check_fusable(fusers, len(ranks))
+    program = program_for(fusers, ranks, tie_seed is not None)
+    table, work = rank_table(program, ranks), scratch(ranks.shape[1], len(ranks))
+    key = stream_key("fused ties", tie_seed or 0)
+    out = np.empty((len(fusers), ranks.shape[1]), np.uint32)
+    for step in program.steps:
+        fuse_step(table, program, step, key, work)
+        if step[COLUMN] >= 0:
+            out[step[COLUMN]] = table[step[ROW]]
+    check_succeeded(program, fusers)
+    return out
+
+
+def complete_rows(scores: Scores) -> tuple[Scores, Any]:
+    """As `Scores.complete`, but some row must be left."""
+    complete, kept = scores.complete()
+    if not complete.size:
+        raise InputError("every row has a missing score, so dropping them leaves none")
+    return complete, kept
+
+
+def ranks(scores: Any, *, missing: str = "error", threads: int | None = None) -> F64s:
+    """Each column's ranks, in the shape of `scores`. 1 is the highest, and ties share a midrank.
+
+    A missing score is an `"error"`; or it is NaN (`"drop"`), ties for `"last"`, or is `"neutral"`:
+    it takes the middle rank, and the rest are spread over all N ranks, to the nearest half.
+
+    >>> ranks([0.9, 0.2, 0.9, 0.5])
+    array([1.5, 4. , 1.5, 3. ])
+    """
+    checked = checked_scores(scores, missing)
+    found = doubled_ranks(checked, threads) / 2
+    if checked.absent is not None and checked.missing == "drop":
+        found[checked.absent] = np.nan
+    return np.asarray(found[0] if checked.flat else found.T)
+
+
+def fuse(
+    scores: Any,
+    fuser: Any = "minavg",
+    *,
+    ties: str = "midrank",
+    seed: Seed = None,
+    missing: str = "error",
+    threads: int | None = None,
+) -> F64s:
+    """Merge (N, models) scores into (N,) scores: N + 1 minus the fused rank.
+
+    A row's result depends on the rows beside it. `Fusion` scores each row on its own.
+
+    Args:
+        scores: A column for each model, in which higher means more likely positive.
+        fuser: A label, a `Fuser`, or your own `@njit` function.
+        ties: Fused ties share their `"midrank"`, or are ordered at `"random"` from the seed.
+        seed: An integer, `SeedSequence` or `Generator`; None for a fresh one.
+        missing: As in `ranks`. With `"drop"`, a row that lacks any score gives NaN and does
+            not count towards N.
+        threads: At most this many rank the columns. By default all cores.
+
+    >>> fuse([[0.9, 10], [0.5, 40], [0.7, 30], [0.1, 20]], "min")
+    array([3.5, 3.5, 2. , 1. ])
+    """
+    fusers = [Fuser(fuser)]
+    tie_seed = settled_seed(seed) if choice("tie rule", ties, TIE_RULES) == "random" else None
+    checked = checked_scores(scores, missing)
+    check_fusable(fusers, checked.models)
+    complete, kept = complete_rows(checked)
+    doubled = fused_ranks(doubled_ranks(complete, threads), fusers, tie_seed)[0]
+    out = np.full(checked.size, np.nan)
+    out[kept] = complete.size + 1 - doubled / 2
+    return out

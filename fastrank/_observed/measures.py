@@ -1,0 +1,70 @@
+"""Any metric of real scores, by the kernels that measure simulated ones."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._errors import InputError
+from .._metrics import check_metric_fits, metric_rows
+from ..kernels._arrays import F64s, U32s
+from ..kernels._columns import column_aucs, weighted_curve
+from ..kernels._metrics import curve_metric
+from .containers import Mask
+from .inputs import Labelled
+from .ranking import as_midranks, each_batch
+
+_UNWEIGHTED = np.empty(0)
+
+
+def curve_of(ranks: U32s, labels: Mask, weights: F64s | None = None) -> F64s:
+    """The ROC curve's (false, true positives) vertices: (0, 0), then one for each tie."""
+    curve = np.empty((len(ranks) + 1, 2))
+    weights = _UNWEIGHTED if weights is None else weights
+    return curve[: weighted_curve(ranks, labels.view(np.uint8), weights, curve)]
+
+
+def measure_ranks(
+    ranks: U32s, labels: Mask, metrics: Sequence[str], weights: F64s | None = None
+) -> F64s:
+    """Checked metrics as (metrics, rankers), of doubled midranks given as (rankers, N)."""
+    if ranks.shape[1] != len(labels):
+        raise ValueError("the ranks and the labels differ in length")
+    ranks, labels = np.ascontiguousarray(ranks), np.ascontiguousarray(labels)
+    out = np.empty((len(metrics), len(ranks)))
+    on_curve = {}
+    for index, metric in enumerate(metrics):
+        check_metric_fits(metric, len(labels))
+        if metric == "auc" and weights is None:
+            column_aucs(ranks, labels.view(np.uint8), int(np.count_nonzero(labels)), out[index])
+        else:
+            on_curve[index] = "pauc@1" if metric == "auc" else metric
+    for ranker in range(len(ranks) if on_curve else 0):
+        curve = curve_of(ranks[ranker], labels, weights)
+        limits = metric_rows(list(on_curve.values()), float(curve[-1, 0]))
+        out[list(on_curve), ranker] = [curve_metric(curve, int(k), limit) for k, limit in limits]
+    return out
+
+
+def measure(data: Labelled, metrics: Sequence[str], threads: int | None = None) -> F64s:
+    """Checked metrics as (metrics, models). A dropped score costs only its own model the row."""
+    labels, scores, weights = data.labels, data.scores, data.weights
+    out = np.empty((len(metrics), scores.models))
+
+    def whole_batch(batch: slice, ranks: U32s) -> None:
+        out[:, batch] = measure_ranks(ranks, labels, metrics, weights)
+
+    def model_by_model(batch: slice, ranks: U32s) -> None:
+        for model, row in enumerate(ranks, batch.start):
+            kept = row > 0
+            if labels[kept].all() or not labels[kept].any():
+                where = "" if scores.flat else f" in {scores.called(model)}"
+                raise InputError(f"only one class is left{where} once missing scores are dropped")
+            out[:, model : model + 1] = measure_ranks(
+                as_midranks(row[kept], scores)[None],
+                labels[kept],
+                metrics,
+                None if weights is None else weights[kept],
+            )
+
+    each_batch(scores, whole_batch if scores.absent is None else model_by_model, threads)
+    return out

@@ -1,0 +1,104 @@
+"""Checked scores to doubled midranks, a cache-sized batch of columns at a time."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from .._threads import checked_threads
+from ..kernels._arrays import I64s, U32s
+from ..kernels._columns import float_keys, rank_columns
+from ..kernels._scratch import Scratch, carve, scratch_bytes
+from .containers import Column
+from .inputs import Scores
+
+_BATCH_CELLS = 1 << 16
+#: Less work than this does not pay for starting a thread.
+_THREAD_CELLS = 1 << 18
+
+
+def scratch(size: int, models: int = 1) -> Scratch:
+    """Working memory for ranking or fusing `size` rows."""
+    return carve(np.empty(scratch_bytes(size, models), np.uint8), size)
+
+
+def _keys(columns: Column) -> I64s:
+    """Integers in the order of some (models, N) scores, the lowest for the highest."""
+    if columns.dtype.kind == "O" or columns.dtype.itemsize > 8:
+        return np.array([~np.unique(c, return_inverse=True)[1] for c in columns], np.int64)
+    if columns.dtype.kind == "f":
+        keys = np.array(columns, np.float64, order="C").view(np.int64)
+        float_keys(keys.reshape(-1))
+        return keys
+    keys = columns.astype(np.int64, order="C")
+    keys ^= 2**63 - 1 if columns.dtype.kind == "u" else -1  # Unsigned ones may have wrapped.
+    return keys
+
+
+def midranks(column: Column, work: Scratch | None = None) -> U32s:
+    """The doubled midranks of one column that has no missing scores."""
+    out = np.empty((1, len(column)), np.uint32)
+    if len(column):
+        rank_columns(_keys(column[None]), out, work or scratch(len(column)))
+    return out.reshape(-1)
+
+
+def among_all(ranks: Any, present: int, size: int, missing: str) -> tuple[Any, int]:
+    """Doubled ranks among `present` scores as ranks among `size` rows, and a missing score's.
+
+    A dropped score has the rank 0.
+    """
+    if missing != "neutral":
+        return ranks, present + size + 1 if missing == "last" else 0
+    # r (size + 1) / (present + 1) is the rank to expect if scores go missing at random. Rounding
+    # it to a half, alike on both sides of the middle, keeps distinct ranks distinct.
+    offsets = ranks.astype(np.int64) - (present + 1)
+    stretched = (2 * (size + 1) * abs(offsets) + present + 1) // (2 * (present + 1))
+    return size + 1 + np.sign(offsets) * stretched, size + 1
+
+
+def _rank_batch(scores: Scores, batch: slice, out: U32s, work: Scratch) -> None:
+    if scores.absent is None and isinstance(scores.columns, np.ndarray):
+        rank_columns(_keys(scores.columns[batch]), out, work)
+        return
+    for model, ranks in enumerate(out, batch.start):
+        column, gaps = scores.columns[model], scores.gaps(model)
+        if gaps is None:
+            rank_columns(_keys(column[None]), ranks[None], work)
+        else:
+            present = midranks(column[~gaps], work)
+            ranks[~gaps], ranks[gaps] = among_all(present, len(present), len(gaps), scores.missing)
+
+
+def each_batch(scores: Scores, use: Callable[[slice, U32s], object], threads: int | None) -> None:
+    """Call `use(some models, their doubled ranks)` until all are ranked, from several threads."""
+    models, size = scores.models, scores.size
+    width = min(models, max(1, _BATCH_CELLS // size))
+    starts = range(0, models, width)
+    count = max(1, min(checked_threads(threads), len(starts), models * size // _THREAD_CELLS))
+
+    def run(thread: int) -> None:
+        work, ranks = scratch(size), np.empty((width, size), np.uint32)
+        for start in starts[thread::count]:
+            batch, out = slice(start, start + width), ranks[: models - start]
+            _rank_batch(scores, batch, out, work)
+            use(batch, out)
+
+    if count == 1:
+        run(0)
+    else:
+        with ThreadPoolExecutor(count) as pool:
+            list(pool.map(run, range(count)))
+
+
+def doubled_ranks(scores: Scores, threads: int | None = None) -> U32s:
+    """Every model's doubled ranks as (models, N), missing scores following their rule."""
+    out = np.empty((scores.models, scores.size), np.uint32)
+    each_batch(scores, out.__setitem__, threads)
+    return out
+
+
+def as_midranks(ranks: U32s, scores: Scores) -> U32s:
+    """One model's row of `doubled_ranks`, freed of the rescaling that neutral scores bring."""
+    return midranks(~ranks) if scores.absent is not None and scores.missing == "neutral" else ranks

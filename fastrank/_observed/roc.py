@@ -1,0 +1,214 @@
+"""The ROC curve, and the confusion counts at a threshold."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._errors import InputError, share, shown
+from ..kernels._arrays import F64s
+from .auc import auc
+from .containers import Column, comparable, fits_float64
+from .inputs import Labelled, checked_labelled, one_column
+from .measures import curve_of
+from .ranking import as_midranks, doubled_ranks
+
+
+def _clopper_pearson(hits: float, misses: float, confidence: float) -> tuple[float, float]:
+    from scipy.special import betaincinv
+
+    tail = (1 - confidence) / 2
+    return (
+        float(betaincinv(hits, misses + 1, tail)) if hits else 0.0,
+        float(betaincinv(hits + 1, misses, 1 - tail)) if misses else 1.0,
+    )
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """What comes of flagging the rows where `score >= threshold`.
+
+    `tp`, `fp`, `tn` and `fn` count the true and false positives and negatives. The intervals are
+    Clopper and Pearson's, and read any weights as numbers of rows.
+    """
+
+    threshold: Any
+    tp: float
+    fp: float
+    tn: float
+    fn: float
+    confidence: float
+
+    @property
+    def tpr(self) -> float:
+        """The share of the positives that are flagged."""
+        return self.tp / (self.tp + self.fn)
+
+    @property
+    def fpr(self) -> float:
+        """The share of the negatives that are flagged."""
+        return self.fp / (self.fp + self.tn)
+
+    @property
+    def precision(self) -> float:
+        """The share of the flagged rows that are positive, or NaN if none is flagged."""
+        return self.tp / (self.tp + self.fp) if self.tp + self.fp else math.nan
+
+    @property
+    def tpr_interval(self) -> tuple[float, float]:
+        """The confidence interval of `tpr`."""
+        return _clopper_pearson(self.tp, self.fn, self.confidence)
+
+    @property
+    def fpr_interval(self) -> tuple[float, float]:
+        """The confidence interval of `fpr`."""
+        return _clopper_pearson(self.fp, self.tn, self.confidence)
+
+    @property
+    def matrix(self) -> Column:
+        """The confusion matrix [[tn, fp], [fn, tp]], as scikit-learn lays it out."""
+        return np.array([[self.tn, self.fp], [self.fn, self.tp]])
+
+    def __float__(self) -> float:
+        return float(self.threshold)
+
+    def __repr__(self) -> str:
+        level = f"{100 * self.confidence:g}% interval"
+        (a, b), (c, d) = self.tpr_interval, self.fpr_interval
+        return (
+            f"Flagging scores of at least {self.threshold}:\n"
+            f"  tpr {self.tpr:.4g} ({self.tp:,} of {self.tp + self.fn:,}), "
+            f"{level} {a:.4g} to {b:.4g}\n"
+            f"  fpr {self.fpr:.4g} ({self.fp:,} of {self.fp + self.tn:,}), "
+            f"{level} {c:.4g} to {d:.4g}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """A ROC curve: a point that flags nothing, then one for each distinct score, highest first.
+
+    Point i flags the rows where `score >= thresholds[i]`, and counts `tp[i]` true and `fp[i]`
+    false positives. The first threshold is infinity, or NaN if a score is infinity. A point that
+    adds only missing scores has the threshold NaN too.
+    """
+
+    thresholds: Column
+    tp: Column
+    fp: Column
+    auc: float
+
+    def __post_init__(self) -> None:
+        for array in (self.thresholds, self.tp, self.fp):
+            array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Roc, (self.thresholds, self.tp, self.fp, self.auc)
+
+    @property
+    def positives(self) -> Any:
+        """The number of positives, or their weight."""
+        return self.tp[-1].item()
+
+    @property
+    def negatives(self) -> Any:
+        """The number of negatives, or their weight."""
+        return self.fp[-1].item()
+
+    @property
+    def fn(self) -> Column:
+        """The false negatives at each point."""
+        return np.asarray(self.positives - self.tp)
+
+    @property
+    def tn(self) -> Column:
+        """The true negatives at each point."""
+        return np.asarray(self.negatives - self.fp)
+
+    @property
+    def tpr(self) -> F64s:
+        """The true positive rate at each point."""
+        return np.asarray(self.tp / self.positives)
+
+    @property
+    def fpr(self) -> F64s:
+        """The false positive rate at each point."""
+        return np.asarray(self.fp / self.negatives)
+
+    def _point(self, reached: Any, threshold: Any, confidence: float) -> OperatingPoint:
+        """The last of the points reached, or else the first point."""
+        index = np.flatnonzero(reached).max(initial=0)
+        tp, fp = self.tp[index].item(), self.fp[index].item()
+        return OperatingPoint(
+            self.thresholds.item(index) if threshold is None else threshold,
+            tp,
+            fp,
+            self.negatives - fp,
+            self.positives - tp,
+            share("confidence", confidence),
+        )
+
+    def at(self, threshold: Any, *, confidence: float = 0.95) -> OperatingPoint:
+        """The confusion counts and rates of flagging `score >= threshold`."""
+        if not isinstance(threshold, numbers.Real | Decimal):
+            raise InputError(f"threshold must be a number, not {shown(threshold)}")
+        thresholds, wanted = comparable(self.thresholds, np.array([threshold]))
+        with np.errstate(invalid="ignore"):
+            return self._point(thresholds >= wanted, threshold, confidence)
+
+    def threshold(self, fpr: float, *, confidence: float = 0.95) -> OperatingPoint:
+        """The lowest threshold whose false positive rate is at most `fpr`, whatever the ties."""
+        share("fpr", fpr, zero=True, one=True)
+        has_score = self.thresholds == self.thresholds
+        return self._point((self.fpr <= fpr) & has_score, None, confidence)
+
+    def __repr__(self) -> str:
+        return (
+            f"Roc(auc={self.auc:.5f}, points={len(self.tp)}, "
+            f"positives={self.positives}, negatives={self.negatives})"
+        )
+
+
+def _thresholds(data: Labelled, ranks: Column) -> Column:
+    """The score at each point of the curve."""
+    column, gaps = data.scores.columns[0], data.scores.gaps(0)
+    dtype = np.float64 if fits_float64(column) else object if column.dtype.kind != "f" else None
+    by_place = np.full(len(ranks) + 1, np.nan, dtype or column.dtype)
+    present = slice(None) if gaps is None else ~gaps
+    by_place[ranks[present] >> 1] = column[present]
+    held = np.zeros(len(by_place), bool)
+    held[0] = held[ranks >> 1] = True
+    thresholds = by_place[held]
+    thresholds[0] = np.nan if thresholds[1] == np.inf else np.inf
+    return thresholds
+
+
+def roc(
+    labels: Any,
+    scores: Any,
+    positive: Any = None,
+    sample_weight: Any = None,
+    *,
+    missing: str = "error",
+) -> Roc:
+    """The ROC curve of one model's (N,) scores. The arguments are those of `auc`.
+
+    >>> curve = roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> curve.fpr, curve.tpr
+    (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]))
+    >>> curve.at(0.3).matrix
+    array([[1, 1],
+           [0, 2]])
+    >>> curve.threshold(fpr=0.1).threshold
+    0.8
+    """
+    column = one_column(scores, missing)
+    data = checked_labelled(labels, column, positive, missing, sample_weight).complete()
+    ranks = as_midranks(doubled_ranks(data.scores)[0], data.scores)
+    curve = curve_of(ranks, data.labels, data.weights)
+    fp, tp = curve.T.astype(np.int64 if data.weights is None else np.float64, order="C")
+    area = auc(data.labels, ~ranks, sample_weight=data.weights)
+    return Roc(_thresholds(data, ranks), tp, fp, area)

@@ -1,0 +1,61 @@
+"""Columns of real scores to ranks, and ranks in any row order to AUCs, curves and fusions."""
+
+import numpy as np
+
+from ._arrays import Bytes, F64s, I64s, U32s
+from ._compile import kernel
+from ._fusers import Program, run_step
+from ._metrics import auc_of_rank_sum
+from ._midranks import rank_wide
+from ._scratch import Scratch
+
+
+@kernel
+def float_keys(bits: I64s) -> None:
+    """Turn the bits of float64 scores into integers, the lowest for the highest score."""
+    for i in range(bits.size):
+        size = bits[i] & 0x7FFFFFFFFFFFFFFF
+        bits[i] = size if bits[i] < 0 else -size  # So the two zeros tie.
+
+
+@kernel
+def rank_columns(keys: I64s, out: U32s, work: Scratch) -> None:
+    """Write the doubled midranks of (models, N) keys, the lowest first. N must not be 0."""
+    for model in range(keys.shape[0]):
+        rank_wide(keys[model], out[model], work)
+
+
+@kernel
+def column_aucs(ranks: U32s, labels: Bytes, positives: int, out: F64s) -> None:
+    """Write each model's AUC, given its doubled midranks and labels of 0 and 1."""
+    for model in range(ranks.shape[0]):
+        row, total = ranks[model], 0
+        for i in range(labels.size):
+            total += row[i] * np.int64(labels[i])
+        out[model] = auc_of_rank_sum(total, positives, labels.size - positives)
+
+
+@kernel
+def weighted_curve(ranks: U32s, labels: Bytes, weights: F64s, curve: F64s) -> int:
+    """Write (0, 0) and a (false, true positives) vertex for each tie, and count the vertices.
+
+    `curve` has N + 1 rows. `weights` are above 0, or empty for one each.
+    """
+    for place in range(curve.shape[0]):
+        curve[place, 0] = curve[place, 1] = 0.0
+    for i in range(ranks.size):
+        # A tie's midrank, rounded down, lies within the tie and so names it.
+        curve[ranks[i] >> 1, labels[i]] += weights[i] if weights.size else 1.0
+    count, false, true = 1, 0.0, 0.0
+    for place in range(1, curve.shape[0]):
+        held = curve[place, 0] + curve[place, 1] > 0
+        false, true = false + curve[place, 0], true + curve[place, 1]
+        curve[count, 0], curve[count, 1] = false, true
+        count += held
+    return count
+
+
+@kernel
+def fuse_step(table: U32s, program: Program, step: I64s, key: np.uint64, work: Scratch) -> None:
+    """Write one step's doubled ranks to its row of the table. `key` breaks random ties."""
+    run_step(table, table.shape[1], table.shape[1], program, step, (key, 0), work)
