@@ -72,7 +72,7 @@ def make_constants(scenario: Scenario, options: Options, earlier: F64s | None = 
     return np.concatenate([scores, *(scenario_table(f, scenario) for f in _likelihoods(options))])
 
 
-@functools.lru_cache(32)
+@functools.lru_cache(256)
 def _reusable_program(fusers: tuple[Fuser, ...], models: int, size: int, random: bool) -> Program:
     return make_program(fusers, models, size, 1, random, {})
 
@@ -80,7 +80,7 @@ def _reusable_program(fusers: tuple[Fuser, ...], models: int, size: int, random:
 def _program(scenario: Scenario, options: Options, tables: F64s) -> Program:
     fusers, size = options.fusers, scenario.observations
     random = options.ties == "random"
-    if size <= 50_000 and not tables.size and not any(fuser.function for fuser in fusers):
+    if size <= 10_000 and not tables.size and not any(fuser.function for fuser in fusers):
         return _reusable_program(fusers, scenario.models, size, random)
     rows = tables.astype(np.int64).reshape(-1, size + 1)
     by_fuser = dict(zip(_likelihoods(options), rows, strict=True))

@@ -12,7 +12,7 @@ from ._metrics import auc_of_rank_sum, curve_metric, rank_sum, trace_curve
 from ._midranks import break_ties
 from ._primitives import copy
 from ._random import FUSED_TIES, tie_salt
-from ._ranking import Ties, rank_keys
+from ._ranking import rank_distinct
 from ._scores import Draw, draw_keys
 from ._scratch import Scratch, aligned, carve, padded
 from ._simd import Memory, Value, emit
@@ -104,7 +104,7 @@ def _replicates(
                 draw_positive_ranks(draw, replicate, model, table[row], work)
             else:
                 draw_keys(draw, replicate, model, table, row)
-                rank_keys(ranks, Ties(work.values[:0], tie_salt(draw.key, model, replicate)), work)
+                rank_distinct(ranks, tie_salt(draw.key, model, replicate), work)
             _measure(ranks, 1, draw, metrics, values[:, model], curve, work)
             if counts.size:
                 count_ranks(ranks[:positives], 0, edges, counts[model])
@@ -162,5 +162,4 @@ def sample_keys(draw: Draw, replicate: int, keys: U32s, ranks: U32s, buffer: Byt
     for model in range(keys.shape[0] - 1, -1, -1):
         draw_keys(draw, replicate, model, keys, model)
         copy(keys[model], ranks[model])
-        ties = Ties(work.values[:0], tie_salt(draw.key, model, replicate))
-        rank_keys(ranks[model, :size], ties, work)
+        rank_distinct(ranks[model, :size], tie_salt(draw.key, model, replicate), work)

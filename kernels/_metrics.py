@@ -5,7 +5,7 @@ import numpy as np
 from ._arrays import F64s, U32s
 from ._compile import inline, inner, kernel
 from ._primitives import copy, fill
-from ._ranking import Ties, rank_keys
+from ._ranking import rank_distinct
 from ._scratch import Scratch
 
 AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION = range(5)
@@ -37,7 +37,7 @@ def trace_curve(ranks: U32s, positives: int, unit: int, curve: F64s, work: Scrat
     places = work.values.view(np.uint32)[:positives]
     ordered = work.values.view(np.uint32)[positives : 2 * positives]
     copy(ranks, places)
-    rank_keys(places, Ties(work.values[:0], np.uint64(1)), work)
+    rank_distinct(places, np.uint64(1), work)
     for i in range(positives):
         ordered[np.uint32(places[i] - 1)] = ranks[i]
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from ._arrays import I64s, U32s
 from ._compile import inner, kernel
+from ._leaf import key_range
 from ._primitives import bit_length, fill
 from ._random import tie_priority
-from ._ranking import Ties, key_range, rank_keys
+from ._ranking import rank_keys
 from ._scratch import Scratch
 from ._simd import LANES, U64, Memory, Value, emit
 
@@ -31,7 +32,7 @@ def rank_narrow(values: U32s, wanted: int, work: Scratch) -> None:
     low, high = key_range(values)
     span = np.int64(high - low) + 1
     if span + LANES > work.tally.size:
-        rank_keys(values, Ties(work.values[:0], u64(0)), work)
+        rank_keys(values, work.values[:0], u64(0), work)
         return
     tally = work.tally
     fill(tally[: span + LANES], 0)
@@ -54,7 +55,7 @@ def rank_wide(values: I64s, out: U32s, work: Scratch) -> None:
     for i in range(values.size):
         out[i] = (u64(values[i]) - u64(low)) >> shift
     if shift:
-        rank_keys(out, Ties(values, u64(0)), work)
+        rank_keys(out, values, u64(0), work)
     else:
         rank_narrow(out, out.size, work)
 

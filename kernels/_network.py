@@ -2,8 +2,8 @@
 
 The keys form a table with `LANES` columns, which ends up sorted down each column in turn:
 sorted position `lane * rows + row` is at `keys[row * LANES + lane]`. In that order most
-comparisons are between whole rows and need no shuffle. The rows come in blocks of 8, 12 or
-16 that fit in registers, so that padding adds at most half to the work.
+comparisons are between whole rows and need no shuffle. The rows come in blocks of 8 to 16
+that fit in registers, so that padding adds at most a third to the work.
 """
 
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from ._arrays import U32s
 from ._compile import inline, inner
 from ._simd import LANES, Memory, Value, emit, loop, when
 
-_HEIGHTS = (8, 12, 16)
-_SPANS = (1, 2, 4, 8)
+_HEIGHTS = (8, 10, 12, 16)
+_SPANS = (2, 4, 8)
 CAPACITY = _HEIGHTS[-1] * _SPANS[-1] * LANES
 
 Pairs = Iterator[tuple[int, int]]
@@ -70,7 +70,7 @@ def _exchange_lanes(a: Value, b: Value, width: int) -> tuple[Value, Value]:
 @emit
 def _within_blocks(keys: Memory, height: Value, blocks: Value, merging: Value) -> None:
     """Sort each block's columns, which are bitonic if `merging`."""
-    for size in _HEIGHTS:
+    for size in _HEIGHTS[1:]:  # Two blocks of 8 are one of 16.
         for flag, network in enumerate((_merge_exchange, _bitonic_merge)):
             with when(height.compare("==", size) & merging.compare("==", flag)):
                 for base in loop(blocks * (size * LANES), size * LANES):
@@ -78,6 +78,22 @@ def _within_blocks(keys: Memory, height: Value, blocks: Value, merging: Value) -
                     _exchange(rows, network(size))
                     for row, value in enumerate(rows):
                         keys.store(base + row * LANES, value)
+
+
+@emit
+def _single_block(keys: Memory, height: Value) -> None:
+    """Sort a table of one block without leaving the registers."""
+    for size in _HEIGHTS:
+        with when(height.compare("==", size)):
+            places = [height.like(row * LANES) for row in range(size)]
+            rows = [keys.load(place) for place in places]
+            _exchange(rows, _merge_exchange(size))
+            for power in range(1, LANES.bit_length()):
+                for i in range(size // 2):
+                    rows[i], rows[~i] = _exchange_lanes(rows[i], rows[~i], 1 << power)
+                _exchange(rows, _bitonic_merge(size))
+            for place, value in zip(places, rows, strict=True):
+                keys.store(place, value)
 
 
 def _merge_rows(keys: Memory, places: list[Value], width: int) -> None:
@@ -102,7 +118,7 @@ def _across_blocks(keys: Memory, height: Value, blocks: Value, span: Value, widt
     """Merge runs into runs of `span` blocks by `width` columns, leaving each block bitonic."""
     stride = height * LANES
     shapes = [(s, 1 << w) for s in _SPANS for w in range(LANES.bit_length())]
-    for fixed_span, fixed_width in shapes[1:]:
+    for fixed_span, fixed_width in shapes:
         with when(span.compare("==", fixed_span) & width.compare("==", fixed_width)):
             for base in loop(blocks * stride, stride * fixed_span):
                 for offset in loop(stride >> 1, LANES):
@@ -114,15 +130,21 @@ def _across_blocks(keys: Memory, height: Value, blocks: Value, span: Value, widt
 @inline
 def rows_for(size: int) -> int:
     """The rows in the smallest table that holds `size` keys."""
-    rows = 8
-    while rows * LANES < size:
-        rows += rows // 2 if rows & (rows - 1) == 0 else rows // 3
-    return rows
+    blocks = 1
+    while _HEIGHTS[-1] * blocks * LANES < size:
+        blocks *= 2
+    for height in _HEIGHTS:
+        if height * blocks * LANES >= size:
+            break
+    return height * blocks
 
 
 @inner
 def sort_table(keys: U32s, rows: int) -> None:
     """Sort a table whose size came from `rows_for`."""
+    if rows <= 16:
+        _single_block(keys, rows)
+        return
     height, blocks = rows, 1
     while height > 16:
         height, blocks = height // 2, blocks * 2

@@ -57,24 +57,32 @@ def _correlate(table: Memory, start: Value, factor: Memory, out: Memory) -> None
 
 
 @inner
-def normals_to_keys(draw: Draw, model: int, label: int, keys: U32s) -> None:
-    """Convert one class's standard normals, whose bits `keys` holds, in place."""
-    if draw.quantiles.size:
-        split = draw.observed_positives
-        cells = draw.quantiles[model, split:] if label else draw.quantiles[model, :split]
-        for i in range(keys.size):
-            place = _interpolate(draw.warp[0], -np.uint32(keys[i]).view(f32)) * cells.shape[0]
-            cell = min(np.int64(place), cells.shape[0] - 1)
-            keys[i] = np.int64(cells[cell, 0] + (place - cell) * cells[cell, 1])
-        return
-    if draw.warp.size and not label:
-        for i in range(keys.size):
-            warped = f32(_interpolate(draw.warp[model], np.uint32(keys[i]).view(f32)))
-            keys[i] = warped.view(np.uint32)
-    _quantise(keys, f32(draw.affine[model, label, 0]).view(np.uint32), draw.affine[model, label, 1])
+def _look_up(keys: U32s, cdf: F32s, cells: F64s) -> None:
+    for i in range(keys.size):
+        place = _interpolate(cdf, -np.uint32(keys[i]).view(f32)) * cells.shape[0]
+        cell = min(np.int64(place), cells.shape[0] - 1)
+        keys[i] = np.int64(cells[cell, 0] + (place - cell) * cells[cell, 1])
 
 
 @inner
+def _reshape(keys: U32s, warp: F32s) -> None:
+    for i in range(keys.size):
+        keys[i] = f32(_interpolate(warp, np.uint32(keys[i]).view(f32))).view(np.uint32)
+
+
+@inline
+def normals_to_keys(draw: Draw, model: int, label: int, keys: U32s) -> None:
+    """Convert one class's standard normals, whose bits `keys` holds, in place."""
+    if draw.quantiles.size:
+        cells, split = draw.quantiles[model], draw.observed_positives
+        _look_up(keys, draw.warp[0], cells[split:] if label else cells[:split])
+        return
+    if draw.warp.size and not label:
+        _reshape(keys, draw.warp[model])
+    _quantise(keys, f32(draw.affine[model, label, 0]).view(np.uint32), draw.affine[model, label, 1])
+
+
+@inline
 def draw_keys(draw: Draw, replicate: int, model: int, table: U32s, row: int) -> None:
     """Write one model's keys to a row of the table.
 

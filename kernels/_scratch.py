@@ -13,9 +13,10 @@ from ._random import TILE
 #: The most cells that one partition makes.
 MAX_CELLS = 2048
 #: Where the parts of `Scratch.small` start: the network's table, the keys that it was
-#: filled from, their observations, and a partition's cells.
-TABLE, KEYS, INDEX, CELLS = (part * (CAPACITY + TILE) for part in range(4))
-_SMALL_BYTES = 4 * (CELLS + MAX_CELLS)
+#: filled from, their observations, their ranks, and two partitions' cells.
+TABLE, KEYS, INDEX, RANKS, CELLS = (part * (CAPACITY + TILE) for part in range(5))
+PARTS = CELLS + MAX_CELLS
+_SMALL_BYTES = 4 * (PARTS + MAX_CELLS)
 #: Beyond this many counters a tally misses the cache so often that sorting is faster.
 _MAX_TALLY = 6 << 20
 

@@ -87,11 +87,7 @@ class Value:
         """Apply an LLVM intrinsic such as `umin`, `sqrt` or `fma`."""
         args = [self.raw, *(self.like(other).raw for other in others)]
         suffix = f"v{self.lanes}" * bool(self.lanes) + self.element.intrinsic_name
-        kind = ir.FunctionType(self.raw.type, [arg.type for arg in args])
-        function = cgutils.get_or_insert_function(
-            self.builder.module, kind, f"llvm.{name}.{suffix}"
-        )
-        return self._wrap(self.builder.call(function, args))
+        return _intrinsic(self.builder, f"{name}.{suffix}", self.raw.type, args)
 
     def to(self, element: Any, *, signed: bool = False) -> "Value":
         """Convert between widths, or between integers and floats (which truncates, signed)."""
@@ -141,6 +137,12 @@ class Value:
 Operand = Value | int | float | Sequence[float]
 
 
+def _intrinsic(builder: Any, name: str, result: Any, args: list[Any]) -> Value:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return Value(builder, builder.call(function, args))
+
+
 class Strip(NamedTuple):
     """One register's worth of a loop over an array."""
 
@@ -186,10 +188,10 @@ class Memory:
         storing = name == "store"
         args = [pointer, U32(4), live.raw]
         args.insert(0 if storing else 3, value.raw)
-        kind = ir.FunctionType(ir.VoidType() if storing else value.raw.type, [a.type for a in args])
-        full_name = f"llvm.masked.{name}.v{LANES}{self.element.intrinsic_name}.p0"
-        function = cgutils.get_or_insert_function(self._builder.module, kind, full_name)
-        return Value(self._builder, self._builder.call(function, args))
+        full_name = f"masked.{name}.v{LANES}{self.element.intrinsic_name}.p0"
+        return _intrinsic(
+            self._builder, full_name, ir.VoidType() if storing else value.raw.type, args
+        )
 
     def read(self, strip: Strip, offset: "Value | int" = 0, rest: "Value | int" = 0) -> Value:
         """Read a strip, with `rest` in the lanes past its end."""

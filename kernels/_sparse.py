@@ -12,7 +12,7 @@ from ._arrays import U32s
 from ._compile import inline, inner
 from ._primitives import copy
 from ._random import SPARSE_GAPS, SPARSE_SCORES, fill_normals, random_words
-from ._ranking import Ties, rank_keys
+from ._ranking import rank_distinct
 from ._scores import Draw, normals_to_keys
 from ._scratch import Scratch
 
@@ -71,7 +71,7 @@ def draw_positive_ranks(draw: Draw, replicate: int, model: int, row: U32s, work:
     fill_normals(row, ranks.size, draw.key, SPARSE_SCORES + model, replicate)
     normals_to_keys(draw, model, 0, ranks)
     copy(ranks, unsorted)
-    rank_keys(ranks, Ties(work.values[:0], np.uint64(1)), work)
+    rank_distinct(ranks, np.uint64(1), work)
     for i in range(ranks.size):
         ordered[ranks[i] - 1] = unsorted[i]
 

@@ -1,3 +1,5 @@
+import functools
+
 import numba
 import numpy as np
 import pytest
@@ -6,11 +8,15 @@ from scipy import stats
 from fastrank.kernels._logarithms import LOG_BITS, fill_logarithms
 from fastrank.kernels._midranks import rank_wide
 from fastrank.kernels._network import CAPACITY
-from fastrank.kernels._ranking import Ties, rank_keys
+from fastrank.kernels._random import tie_salt
+from fastrank.kernels._ranking import CACHED_RANKS, rank_distinct
 from fastrank.kernels._scratch import carve, scratch_bytes
 from tests.kernels.test_random import priorities
 
-SIZES = [*range(1, 70), *(n * 2**k + d for n in (2, 3) for k in range(5, 12) for d in (-1, 0, 1))]
+SIZES = [
+    *range(1, 70),
+    *(n * 2**k + d for n in (4, 5, 6) for k in range(4, 11) for d in (-1, 0, 1)),
+]
 SHAPES = {
     "uniform": lambda rng, n: rng.integers(2**32, size=n),
     "constant": lambda rng, n: np.full(n, 2**32 - 1),
@@ -28,23 +34,25 @@ def scratch(size):
     return carve(np.empty(scratch_bytes(size, 1), np.uint8), size)
 
 
+@functools.cache
+def first_salt():
+    return np.uint64(numba.njit(lambda: tie_salt(np.uint64(1), 0, 0))())
+
+
 @numba.njit
 def distinct_ranks(keys, salt, work):
     out = keys.copy()
-    rank_keys(out, Ties(work.values[:0], salt), work)
+    rank_distinct(out, salt, work)
     return out
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_distinct_ranks_follow_the_keys_and_then_the_salt(shape):
-    from fastrank.kernels._random import tie_salt
-
     rng = np.random.default_rng(2)
-    salt = np.uint64(numba.njit(lambda: tie_salt(np.uint64(1), 0, 0))())
     for size in (*SIZES, 100 * CAPACITY + 1):
         keys = SHAPES[shape](rng, size).astype(np.uint32)
         order = np.lexsort((priorities(1, np.arange(size, dtype=np.uint64))[0], keys))
-        found = distinct_ranks(keys, salt, scratch(size))
+        found = distinct_ranks(keys, first_salt(), scratch(size))
         np.testing.assert_array_equal(found[order], np.arange(1, size + 1))
 
 
@@ -69,3 +77,17 @@ def test_logarithms_are_additive_and_accurate():
     numbers = np.arange(1, len(table))
     # Half a unit for each prime factor.
     assert np.all(np.abs(table[1:] - np.log(numbers) * 2**LOG_BITS) <= 0.51 * np.log2(numbers))
+
+
+@pytest.mark.parametrize("shape", ["uniform", "dense ties", "clump and outliers"])
+def test_rankings_too_long_for_the_cache(shape):
+    size = CACHED_RANKS + 1
+    keys = SHAPES[shape](np.random.default_rng(5), size).astype(np.uint32)
+    priority = priorities(1, np.arange(size, dtype=np.uint64))[0]
+    values = (keys.astype(np.uint64) << 32) | priority
+    found = distinct_ranks(keys, first_salt(), scratch(size))
+    assert np.array_equal(found[values.argsort()], np.arange(1, size + 1))
+    values = (keys.astype(np.int64) << 8) | (priority & 1).astype(np.int64)
+    rank_wide(values, found, scratch(size))
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    assert np.array_equal(found, (2 * sizes.cumsum() - sizes + 1)[group])
