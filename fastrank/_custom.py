@@ -11,6 +11,7 @@ from numba.core.errors import NumbaError
 
 from ._errors import InputError
 from ._fusers import Fuser
+from .kernels._public import ordered_bits
 
 _SIGNATURE = types.int32(
     types.CPointer(types.uint32), *[types.int64] * 3, types.CPointer(types.int64), types.int64
@@ -25,11 +26,10 @@ def _callback(function: Any) -> Any:
         for i in range(out.size):
             for model in range(column.size):
                 column[model] = ranks[model, i] / unit
-            value = np.float64(function(column)) + 0.0
+            value = float(function(column))
             if np.isnan(value):
                 return False
-            bits = np.float64(value).view(np.int64)
-            out[i] = bits if bits >= 0 else bits ^ 0x7FFFFFFFFFFFFFFF  # Ordered as the floats are.
+            out[i] = ordered_bits(value)
         return True
 
     def callback(ranks: Any, stride: int, models: int, unit: int, out: Any, size: int) -> bool:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from ._errors import InputError, choice, is_list, keyed, listed, real, share, shown, whole
-from ._limits import MAX_FUSED_COLUMNS, MAX_FUSERS
+from ._limits import MAX_FUSED_COLUMNS, MAX_FUSERS, MAX_OBSERVATIONS
 
 DEFAULT_FUSERS = ("min", "avg", "minavg")
 _REQUIRED = object()
@@ -80,6 +80,16 @@ class Fuser(str):
     def label(self) -> str:
         """The label as a plain string."""
         return str.__str__(self)
+
+    def prepare(self, models: int, observations: int) -> Any:
+        """This fuser as `fastrank.kernels.fuse_ranks` takes it, for one size of rank table."""
+        from ._programs import make_program
+
+        if self.name in ("likelihood", "custom"):
+            raise InputError(f"{self} cannot be prepared for fuse_ranks; use simulate or fuse")
+        models = whole("models", models, 1, MAX_FUSED_COLUMNS)
+        size = whole("observations", observations, 1, MAX_OBSERVATIONS)
+        return make_program([self], models, size, 2, False, {})
 
 
 def _parse(label: str) -> tuple[str, dict[str, Any]]:

@@ -130,7 +130,7 @@ def make_program(
         check_fits(fuser, models)
         _RECIPES[fuser.name](builder, fuser)[COLUMN] = column
     steps = np.array(builder.steps, np.int64).reshape(-1, FAILED + 1)
-    return Program(steps, np.concatenate(builder.pool), models, random_ties)
+    return Program(steps, np.concatenate(builder.pool), models, random_ties, size)
 
 
 def table_rows(program: Program) -> int:

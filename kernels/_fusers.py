@@ -33,6 +33,7 @@ class Program(NamedTuple):
     pool: I64s  # weights and tables
     models: int
     random_ties: bool
+    size: int  # the observations that the tables and cuts are for
 
 
 def _fold(

@@ -1,8 +1,11 @@
+import hashlib
+
 import numba
 import numpy as np
 import pytest
 from scipy import stats
 
+import fastrank as fr
 from fastrank.kernels import _random
 from tests import naive
 
@@ -103,3 +106,15 @@ def test_every_order_of_a_tie_is_equally_likely(indices):
     _, counts = np.unique(orders @ 4 ** np.arange(len(indices)), return_counts=True)
     assert len(counts) == np.prod(range(1, len(indices) + 1))
     assert stats.chisquare(counts).pvalue > 1e-3
+
+
+def test_a_scenarios_stream_is_pinned():
+    """Stream version 1, from the seed to the scores, rebuilt without fastrank."""
+    name = b'2007 {"positives": 20, "negatives": 980, "auc": [0.9, 0.5]}'
+    key = int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), "little")
+    scores = fr.sample(fr.Scenario(20, 980, [0.9, 0.5]), seed=2007, replicate=17)[1]
+    for model, auc in enumerate([0.9, 0.5]):
+        expected = naive.normals(naive.words(1024, key, model, 17))[:1000] / np.sqrt(2)
+        expected[:20] += stats.norm.ppf(auc)
+        np.testing.assert_allclose(scores[:, model], expected, rtol=0, atol=1.5e-6)
+    assert _random.STREAM_VERSION == 1
