@@ -1,0 +1,172 @@
+import contextlib
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import h5py
+import numpy as np
+import pytest
+
+import fastrank as fr
+from tests.conftest import ROOT
+from tests.store.checks import committed
+from tests.test_simulate import assert_same
+
+DESIGN = {"positives": [2, 5], "negatives": 20, "auc": 0.8, "models": 3}
+STUDY = fr.Study(design=DESIGN, replicates=50, seed=1, metrics=["ap"])
+
+
+@pytest.fixture
+def path(tmp_path):
+    return fr.run(STUDY, tmp_path / "out.h5").path
+
+
+def reported(study, path):
+    calls = []
+    fr.run(study, path, progress=lambda *call: calls.append(call))
+    return calls
+
+
+def interrupt(study, path):
+    def stop(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr("fastrank._blocks._TASK_BYTES", 1000)
+        fr.run(study, path, progress=stop)
+
+
+def test_a_finished_file_is_left_alone(path):
+    before = path.read_bytes()
+    assert reported(STUDY.replace(seed=None), path) == [(100, 100)]
+    assert path.read_bytes() == before
+
+
+def test_more_replicates_and_points_reuse_what_is_done(path):
+    wider = fr.Study(design=DESIGN | {"auc": [0.7, 0.8]}, replicates=80, metrics=["ap"])
+    calls = reported(wider, path)
+    assert (calls[0], calls[-1]) == ((100, 320), (320, 320))
+    assert committed(path) == [80] * 4
+    assert fr.load(path).factors == {"positives": [2, 5], "auc": [0.7, 0.8]}
+
+
+def test_added_columns_replace_the_old_file_only_when_they_are_done(path):
+    old, before = list(fr.load(path)), path.read_bytes()
+    more = STUDY.replace(fusers=["likelihood", *STUDY.fusers], metrics=["tpr@0.1", "ap"], seed=None)
+    interrupt(more, path)
+    assert path.read_bytes() == before
+    assert reported(more, path)[0][0] > 0
+    assert committed(path) == [50, 50]
+    for was, now in zip(old, fr.load(path), strict=True):
+        np.testing.assert_array_equal(np.delete(now.metric("ap"), 3, 1), was.metric("ap"))
+
+
+def test_a_resumed_run_uses_the_constants_in_the_file(tmp_path, monkeypatch):
+    study = fr.Study([fr.Scenario(5, 20, 0.8, family="exponential")], replicates=200, seed=1)
+    interrupt(study, tmp_path / "out.h5")
+    assert 0 < fr.load(tmp_path / "out.h5").progress < 1
+    with monkeypatch.context() as patch:
+        patch.setattr("fastrank._compute.score_constants", None)
+        fr.run(study.replace(replicates=300), tmp_path / "out.h5")
+        fr.run(study.replace(replicates=300, metrics=["ap"]), tmp_path / "out.h5")
+    assert committed(tmp_path / "out.h5") == [300]
+
+
+def test_an_unfinished_file_summarises_what_it_has(tmp_path, cli):
+    interrupt(STUDY, tmp_path / "out.h5")
+    results = fr.load(tmp_path / "out.h5")
+    assert not results.complete
+    assert results[1].model_auc.shape == (0, 3)
+    assert {row.point for row in results.summary()} == {0}
+    assert [row.points for row in results.winners()] == [1]
+    assert f"{results[0].replicates}.0% done" in cli("summary", results.path)[1]
+
+
+@pytest.mark.parametrize(
+    ("study", "named"),
+    [
+        (STUDY.replace(seed=2), "seed 1, not 2"),
+        (STUDY.replace(ties="random"), "tie rule 'midrank', not 'random'"),
+        (STUDY.replace(bins=4, keep="summary"), "bins 'ranks', not 4; keep 'all'"),
+        (STUDY.replace(replicates=10), "50 replicates, more than 10"),
+        (STUDY.replace(fusers=["min", "max"]), r"fusers that this study lacks \(avg, minavg\)"),
+        (STUDY.replace(metrics=[]), r"metrics that this study lacks \(ap\)"),
+        (
+            fr.Study(design=DESIGN | {"positives": 2}, replicates=50, metrics=["ap"]),
+            "1 design point",
+        ),
+    ],
+)
+def test_other_differences_are_named_and_need_overwrite(path, study, named):
+    before = path.read_bytes()
+    with pytest.raises(fr.InputError, match=f"{named}.*--overwrite"):
+        fr.run(study, path)
+    assert path.read_bytes() == before
+    fr.run(study, path, overwrite=True)
+    assert committed(path) == [study.replicates] * len(study)
+
+
+def test_another_stream_version_can_be_read_but_not_resumed(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["stream_version"] = 0
+    assert fr.load(path).complete
+    with pytest.raises(fr.InputError, match="stream version 0, not 1"):
+        fr.run(STUDY, path)
+
+
+def newer(path):
+    with h5py.File(path, "r+") as file:
+        file.attrs["format_version"] = 2
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-100]), "is truncated"),
+        (lambda path: path.write_bytes(path.read_bytes()[:300]), "is truncated"),
+        (lambda path: path.write_text("my notes"), "not a fastrank results file"),
+        (lambda path: path.write_text(""), "not a fastrank results file"),
+        (lambda path: h5py.File(path, "w").close(), "not a fastrank results file"),
+        (newer, "newer format version 2"),
+    ],
+)
+def test_files_that_are_not_ours_are_named_and_left_alone(path, spoil, message):
+    spoil(path)
+    before = path.read_bytes()
+    for use in (fr.load, lambda path: fr.run(STUDY, path)):
+        with pytest.raises(fr.InputError, match=message):
+            use(path)
+    assert path.read_bytes() == before
+
+
+def test_a_second_writer_in_the_same_process_is_refused(tmp_path):
+    path, refusals = tmp_path / "out.h5", []
+
+    def intrude(done, total):
+        with ThreadPoolExecutor(1) as pool:
+            refusals.append(pool.submit(fr.run, STUDY, path, overwrite=True).exception())
+
+    fr.run(STUDY, path, progress=intrude)
+    assert all("another run is writing" in str(refusal) for refusal in refusals)
+    assert committed(path) == [50, 50]
+
+
+def test_an_open_notebook_blocks_nothing_and_is_told_of_a_replacement(path):
+    results = pickle.loads(pickle.dumps(fr.load(path)))
+    with h5py.File(path):
+        assert_same(results[-1], results[:][1])
+        fr.run(STUDY.replace(replicates=60), path)
+    with pytest.raises(fr.InputError, match="load it again"):
+        results[0]
+
+
+@pytest.mark.parametrize("name", ["rows", "sums"])
+def test_format_1_opens_reproduces_and_extends(tmp_path, name):
+    """These files pin the format and the stream. They must never be written again."""
+    path = shutil.copy(ROOT / "tests" / "files" / f"format1-{name}.h5", tmp_path)
+    study = tmp_path / "study.toml"
+    study.write_text(fr.load(path).study_text)
+    assert set(committed(path)) == {4}
+    fr.run(fr.Study.read(study).replace(replicates=7), path)
+    assert set(committed(path)) == {7}
