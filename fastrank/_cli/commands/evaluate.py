@@ -1,0 +1,74 @@
+"""`fastrank evaluate`."""
+
+import argparse
+import sys
+from typing import Any
+
+from ..._csv.flags import add_score_flags
+from ..._errors import share
+from ..._table import FORMATS, Row, Table, write_rows
+from ..messages import compile_notice, say
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    parser = commands.add_parser(
+        "evaluate",
+        help="compare your models and their fusions by AUC, with DeLong's intervals",
+        description="Print each model's and each fuser's AUC with DeLong's interval, and a paired "
+        "test against the best single model.",
+    )
+    add_score_flags(parser)
+    parser.add_argument(
+        "--fusers", metavar="A,B", help="default: min,avg,minavg if there are several models"
+    )
+    parser.add_argument(
+        "--metrics", default=(), metavar="A,B", help="such as tpr@0.001,pauc@0.1,ap,precision@50"
+    )
+    parser.add_argument(
+        "--confidence", type=float, default=0.95, metavar="LEVEL", help="default: 0.95"
+    )
+    parser.add_argument("--format", choices=FORMATS, default="table")
+    parser.set_defaults(execute=_execute)
+
+
+def _execute(arguments: argparse.Namespace) -> None:
+    from ..._csv.scores import read_labelled
+    from ..._fusers import DEFAULT_FUSERS, checked_fusers
+    from ..._metrics import checked_metrics
+    from ..._observed.evaluation import evaluate
+
+    metrics = checked_metrics(arguments.metrics)
+    confidence = share("--confidence", arguments.confidence)
+    fusers = checked_fusers(DEFAULT_FUSERS if arguments.fusers is None else arguments.fusers)
+    data = read_labelled(arguments)
+    if arguments.fusers is None and data.scores.models == 1:
+        fusers = ()
+    with compile_notice():
+        table, caveat = evaluate(data, fusers, metrics, confidence)
+    if caveat:
+        say(f"There are no intervals or tests. {caveat}.")
+    for row in table:
+        if row.kind == "model" and row.auc_high is not None and row.auc_high < 0.5:
+            say(f"{row.ranker!r} is worse than chance; if lower means positive there, use --lower.")
+    if arguments.format == "table":
+        _print(table, confidence)
+    else:
+        write_rows(table, table.columns, arguments.format, sys.stdout)
+
+
+def _print(table: Table, confidence: float) -> None:
+    hidden = ("variance", "versus", "statistic")
+    short = {"difference_low": "low", "difference_high": "high"}
+    print(
+        Table(Row(**{short.get(k, k): v for k, v in r.items() if k not in hidden}) for r in table)
+    )
+    if table[0].variance is None:
+        return
+    print(f"\nIntervals are DeLong's, at {100 * confidence:g}%.")
+    if best := next((row.versus for row in table if row.versus), None):
+        print(
+            f"difference is the AUC minus that of {best!r}, the best single model on these rows.\n"
+            "pvalue is two-sided and paired, with no allowance for picking the best or for the "
+            "number of tests."
+        )

@@ -1,0 +1,159 @@
+"""A sheet's columns as numbers or as classes."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import InputError, shown
+from .._extras import require
+from .._observed.containers import EXACT_INTEGERS, Column, Mask, numeric
+from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number, tidy
+from .sheet import Cells, Sheet, listing
+
+_SAMPLE = 200
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]")
+#: The most common spellings of a missing number, as `float` reads them.
+_AS_NAN = {spelt: "nan" for word in MISSING for spelt in (word, word.upper(), word.title())}
+
+
+def content_of(sheet: Sheet, column: int) -> str:
+    """Whether a column is `"empty"`, or mostly `"numbers"` or `"text"`, or an `"identifier"`."""
+    cells = sheet.columns[column]
+    present = [cell for cell in cells[:: len(cells) // _SAMPLE + 1] if not is_missing(cell)]
+    if len(present) < min(len(cells), _SAMPLE) // 4 + 1:
+        present = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)][:_SAMPLE]
+    if not present:
+        return "empty"
+    name = tidy(sheet.layout.header[column])
+    if _IDENTIFIER.fullmatch(name) or not (name or column):
+        return "identifier"
+    return "numbers" if 2 * sum(map(is_number, present)) >= len(present) else "text"
+
+
+def _plain_numbers(cells: Cells, mark: str) -> Column | None:
+    """The quick way, for a column that `float` reads once its decimal mark is a point."""
+    text = "\0".join(cells)
+    if "_" in text or MARKS[mark == "."] in text:
+        return None
+    plain = cells if mark == "." else text.replace(",", ".").split("\0")
+    for words in (plain, map(_AS_NAN.get, plain, plain)):
+        try:
+            values = np.fromiter(map(float, words), np.float64, len(cells))
+        except ValueError:
+            continue
+        large = np.isfinite(values) & (abs(values) >= EXACT_INTEGERS)
+        return None if large.any() else values
+    return None
+
+
+class _Reading(NamedTuple):
+    values: Column
+    absent: Mask
+    bad: NDArray[np.intp]  # the rows that hold no number
+
+
+def _reading(cells: Cells, mark: str) -> _Reading:
+    if (values := _plain_numbers(cells, mark)) is not None:
+        return _Reading(values, np.isnan(values), np.empty(0, np.intp))
+    codes, distinct = require("pandas", "analysis").factorize(cells)
+    found = np.array([number(cell, mark) for cell in distinct], object)
+    unread = np.array([value is None for value in found])
+    absent = unread.copy()
+    absent[unread] = [is_missing(cell) for cell in distinct[unread]]
+    values = numeric("a column", found, unread)[codes]
+    if values.dtype.kind == "f":
+        values[unread[codes]] = np.nan
+    return _Reading(values, absent[codes], np.flatnonzero((unread & ~absent)[codes]))
+
+
+def _check_unambiguous(sheet: Sheet, column: int, ours: _Reading, mark: str) -> None:
+    """Refuse a column such as 1,234 and 987, whose order depends on what the mark means."""
+    cells = sheet.columns[column]
+    if sheet.layout.separator == "," and "," not in "".join(cells):
+        return
+    other = MARKS[mark == "."]
+    if any(number(cell, other) is None for cell in cells[~ours.absent]):
+        return
+    differs = (_reading(cells, other).values != ours.values) & ~ours.absent
+    if differs.any() and not (differs | ours.absent).all():
+        raise InputError(
+            f"{sheet.cell(int(differs.argmax()), column)}, where the mark may part thousands or "
+            "decimals; say which mark is decimal with --decimal . or --decimal ,"
+        )
+
+
+def numbers_of(sheet: Sheet, column: int) -> tuple[Column, Mask | None]:
+    """A column's numbers, and which are missing if any are. Any other cell is an error."""
+    cells = sheet.columns[column]
+    if folded(cells[0]) in TRUTHS and all(folded(cell) in TRUTHS for cell in set(cells)):
+        return np.array([TRUTHS[folded(cell)] for cell in cells], np.float64), None
+    known = sheet.decimal or sheet.layout.mark
+    mark = known or "."
+    reading = _reading(cells, mark)
+    if len(reading.bad) and not sheet.decimal:
+        second = _reading(cells, MARKS[mark == "."])
+        reading = min(reading, second, key=lambda found: len(found.bad))
+    elif not known:
+        _check_unambiguous(sheet, column, reading, mark)
+    if len(reading.bad):
+        row, more = int(reading.bad[0]), len(reading.bad) - 1
+        mend = "correct it, or leave the column out with --exclude"
+        raise InputError(
+            f"{sheet.cell(row, column)}, which is not a number"
+            + (" with the column's decimal mark" if is_number(cells[row]) else "")
+            + (f", nor are {more:,} more of its cells" if more else "")
+            + f"; {mend}"
+        )
+    return reading.values, reading.absent if reading.absent.any() else None
+
+
+def _class_key(cell: str) -> Any:
+    """What a label means: TRUE, 1 and 1.0 are one class, as are Poor and POOR."""
+    values = (TRUTHS.get(folded(cell)), *(number(cell, mark) for mark in MARKS))
+    return next((value for value in values if value is not None), folded(cell))
+
+
+def classes_of(sheet: Sheet, column: int) -> tuple[NDArray[np.intp], list[str]]:
+    """Each row's class as an index, and the classes as first typed. None may be missing."""
+    codes, distinct = require("pandas", "analysis").factorize(sheet.columns[column])
+    places: dict[Any, int] = {}
+    names: list[str] = []
+    merged = []
+    for code, cell in enumerate(distinct):
+        if is_missing(cell) and folded(cell) != "none":
+            row = int((codes == code).argmax())
+            raise InputError(f"{sheet.cell(row, column)}, but every row needs a label")
+        merged.append(places.setdefault(_class_key(cell), len(places)))
+        if len(places) > len(names):
+            names.append(tidy(cell))
+    return np.array(merged, np.intp)[codes], names
+
+
+def labels_of(
+    sheet: Sheet, column: int, positive: str | None, rest: bool = False
+) -> tuple[Mask, str]:
+    """Which rows are positive, and their label. With `rest`, any other label is negative."""
+    codes, names = classes_of(sheet, column)
+    keys, called = list(map(_class_key, names)), f"column {sheet.names[column]!r}"
+    if len(names) == 1:
+        raise InputError(
+            f"every label in {called} is {shown(names[0])}; both positives and negatives are needed"
+        )
+    if len(names) > 2 and not rest:
+        rarest = int((codes == np.bincount(codes).argmin()).argmax())
+        raise InputError(
+            f"there are {len(names):,} labels, not two: {listing(names, 6)}. For one, "
+            f"{sheet.cell(rarest, column)}; correct it, or use --positive with --one-vs-rest"
+        )
+    if positive is None and set(keys) not in ({0, 1}, {-1, 1}):
+        raise InputError(
+            f"the labels in {called} are {listing(names, 6)}; name the positive one with --positive"
+        )
+    wanted = 1 if positive is None else _class_key(positive)
+    if wanted not in keys:
+        raise InputError(
+            f"--positive is {shown(positive)}, but the labels in {called} are {listing(names, 6)}"
+        )
+    return codes == keys.index(wanted), names[keys.index(wanted)]
