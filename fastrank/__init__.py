@@ -4,10 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._advice import Advice as Advice
+    from ._advice import advise as advise
     from ._blocks import Block as Block
     from ._blocks import blocks as blocks
     from ._errors import InputError as InputError
     from ._fusers import Fuser as Fuser
+    from ._observed.auc import auc as auc
+    from ._observed.delong import delong as delong
+    from ._observed.delong import delong_test as delong_test
+    from ._observed.fuse import fuse as fuse
+    from ._observed.fuse import ranks as ranks
+    from ._observed.fusion import Fusion as Fusion
+    from ._observed.roc import Roc as Roc
+    from ._observed.roc import roc as roc
     from ._result import Result as Result
     from ._results import Results as Results
     from ._results import load as load
@@ -41,6 +51,8 @@ _HOMES = {
     "Fusion": "_observed.fusion",
     "delong": "_observed.delong",
     "delong_test": "_observed.delong",
+    "advise": "_advice",
+    "Advice": "_advice",
     "advisor_weights": "_perceptrons",
 }
 _SUBMODULES = ("exact", "kernels", "learn", "plot")

@@ -54,7 +54,8 @@ def plain(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else str(value)
 
 
-def _class_sizes(values: Mapping[str, Any]) -> tuple[int, int]:
+def class_sizes(values: Mapping[str, Any]) -> tuple[int, int]:
+    """The positives and negatives, from any two of the counts."""
     given = [name for name in _COUNTS if name in values]
     if len(given) != 2:
         raise InputError(
@@ -97,7 +98,7 @@ def _aucs(values: Mapping[str, Any]) -> Any:
 
 def _scenario(values: Mapping[str, Any]) -> Scenario:
     options = {name: values[name] for name in _MODEL_OPTIONS if name in values}
-    return Scenario(*_class_sizes(values), _aucs(values), **options)
+    return Scenario(*class_sizes(values), _aucs(values), **options)
 
 
 def describe(factors: Mapping[str, Any]) -> str:

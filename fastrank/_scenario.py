@@ -12,7 +12,7 @@ from ._limits import MAX_MODELS, MAX_OBSERVATIONS
 
 FAMILIES = ("binormal", "exponential", "empirical")
 _DEFAULTS = {"correlation": 0.0, "family": "binormal", "spread": 1.0, "segments": None}
-_SPREAD_RANGE = 0.05, 20.0
+SPREAD_RANGE = 0.05, 20.0
 
 
 @dataclass(frozen=True, init=False, repr=False, slots=True)
@@ -84,6 +84,32 @@ class Scenario:
         for name, value in zip(self.__dataclass_fields__, values, strict=True):
             object.__setattr__(self, name, value)
 
+    @classmethod
+    def fit(
+        cls,
+        labels: Any,
+        scores: Any,
+        *,
+        family: str = "empirical",
+        prevalence: float | None = None,
+        observations: int | None = None,
+        positive: Any = None,
+        missing: str = "error",
+    ) -> "Scenario":
+        """Calibrate each model's curve, and each class's correlations, on labelled scores.
+
+        The class sizes are the data's, unless `prevalence` or `observations` is given. See `auc`
+        for `positive` and `missing`. Simulated scores have no ties, so for coarse detectors use
+        `advise`, which corrects for that.
+        """
+        from . import _calibration
+
+        data = _calibration.ranked(labels, scores, positive, missing)
+        counts = _calibration.target_counts(data, prevalence, observations)
+        return _calibration.fitted_scenario(
+            data, family, counts, _calibration.fitted_correlation(data)
+        )
+
     @property
     def observations(self) -> int:
         """Positives and negatives together."""
@@ -116,7 +142,7 @@ def _checked_spread(spread: Any, models: int) -> float | tuple[float, ...]:
     ratios = [round(real("spread", value), 12) for value in listed(spread)]
     if len(ratios) not in (1, models):
         raise InputError(f"spread must be one number or {models}, one for each model")
-    least, most = _SPREAD_RANGE
+    least, most = SPREAD_RANGE
     if not least <= min(ratios) <= max(ratios) <= most:
         raise InputError(f"spread must lie between {least} and {most}, not {spread}")
     return ratios[0] if len(set(ratios)) == 1 else tuple(ratios)

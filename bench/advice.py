@@ -1,0 +1,95 @@
+"""Judge `advise` on real ensembles: calibrate on half the rows, and score on the other half.
+
+python -m bench.advice DATA_FOLDER
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+import fastrank as fr
+from fastrank._advice import CANDIDATES
+
+from .detectors import Ensemble, ensembles
+from .timing import table
+
+EACH, SEED = 30, 2007
+POLICIES = {
+    "advice": "`advise`",
+    "untold": "`advise`, not told the balance",
+    "hindsight": "Best on the calibration half",
+    "minavg": "Always `minavg`",
+    "avg": "Always `avg`",
+    "rrf": "Always `rrf`",
+}
+
+
+def trial(ensemble: Ensemble, positives: int | None, rng: np.random.Generator) -> dict[str, float]:
+    """The AUC that each policy loses on the second half, and how honest the advice was."""
+    labels, scores = ensemble.labels, ensemble.scores
+    half = len(labels) // 2
+    truth = {f: fr.auc(labels[half:], fr.fuse(scores[half:], f)) for f in CANDIDATES}
+    kept = np.r_[
+        rng.permutation(np.flatnonzero(labels[:half]))[:positives], np.flatnonzero(~labels[:half])
+    ]
+    rows = labels[kept], scores[kept]
+    advice = untold = fr.advise(*rows, seed=1)
+    if positives:
+        advice = fr.advise(*rows, prevalence=labels[:half].mean(), observations=half, seed=1)
+    observed = np.array([advice.observed[f] for f in CANDIDATES])
+    choices = {"advice": [advice.best], "untold": [untold.best]}
+    choices["hindsight"] = [f for f in CANDIDATES if advice.observed[f] == observed.max()]
+    found = {
+        p: max(truth.values()) - np.mean([truth[f] for f in choices.get(p, [p])]) for p in POLICIES
+    }
+    simulated = fr.simulate(fr.Scenario.fit(*rows), 200, fusers=CANDIDATES, seed=1).fused_auc.mean(
+        0
+    )
+    return found | {
+        "expected": np.mean([abs(row.expected - row.observed) for row in untold.table]),
+        "simulated": np.abs(simulated - observed).mean(),
+        "covered": np.mean([row.low <= truth[row.fuser] <= row.high for row in advice.table]),
+        "contended": max(truth[f] for f in advice.contenders) == max(truth.values()),
+        "clear": advice.clear,
+    }
+
+
+def main(folder: Path) -> None:
+    """Print the tables of docs/advice.md."""
+    rng = np.random.default_rng(SEED)
+    built = list(ensembles(folder, EACH, rng))
+    frames = [
+        pd.DataFrame(
+            [trial(e, positives, rng) for e in tqdm(built, f"{positives or 'all'} positives")]
+        )
+        for positives in (5, 20, None)
+    ]
+    header = ["5 positives", "20 positives", "All positives"]
+    rows = [[name, *(f"{f[key].mean():.4f}" for f in frames)] for key, name in POLICIES.items()]
+    for rival in ("hindsight", "minavg", "avg"):
+        leads = [frame[rival] - frame["advice"] for frame in frames]
+        name = POLICIES[rival][0].lower() + POLICIES[rival][1:]
+        rows.append(
+            [f"Lead of `advise` over: {name}", *(f"{d.mean():+.4f} ± {d.sem():.4f}" for d in leads)]
+        )
+    print(table([f"AUC lost, mean of {len(built)} ensembles", *header], rows), end="\n\n")
+    checks = {
+        "expected": ("Mean error of `expected` on the calibration rows", ".4f"),
+        "simulated": ("The same for `Scenario.fit` and `simulate` alone", ".4f"),
+        "covered": ("Intervals that hold the other half's AUC", ".0%"),
+        "contended": ("The other half's best is among the contenders", ".0%"),
+        "clear": ("The verdict is called clear", ".0%"),
+    }
+    print(
+        table(
+            ["Check", *header],
+            [[n, *(format(f[k].mean(), s) for f in frames)] for k, (n, s) in checks.items()],
+        )
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,66 @@
+"""What to expect of each fuser, from the labelled rows and from simulations calibrated on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ._calibration import PRIOR_POSITIVES
+from .kernels._arrays import F64s
+
+
+class Evidence(NamedTuple):
+    """One metric for some fusers. The simulations are (replicates, fusers)."""
+
+    observed: F64s  # on the labelled rows
+    here: F64s  # empirical scores, in the labelled rows' class sizes
+    there: F64s  # the same in the class sizes asked for
+    smooth: F64s  # exponential scores, in the class sizes asked for
+    labelled: tuple[int, int]
+    asked: tuple[int, int]
+    tied: float  # the share of pairs of rows that a model ties
+
+
+def _noise(counts: tuple[int, int]) -> float:
+    """A sample's variance, up to a constant."""
+    return 1 / counts[0] + 1 / counts[1]
+
+
+def forecast(evidence: Evidence, confidence: float) -> dict[str, F64s]:
+    """The columns of `Advice.table`."""
+    observed, *runs, labelled, asked, tied = evidence
+    # With many labelled rows, or with ties that no simulation has, the rows decide and simulation
+    # only moves them to another balance. With few, a curve of one parameter is steadier.
+    rare = min(labelled)
+    trust = max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * tied))
+    weights = (
+        (-(trust**2), trust, 1 - trust) if labelled != asked else (0, trust - trust**2, 1 - trust)
+    )
+    means = [weight * run.mean(0) for weight, run in zip(weights, runs, strict=True)]
+    expected = (trust**2 * observed + sum(means)).clip(0, 1)
+
+    def variances(here: F64s, there: F64s, smooth: F64s) -> tuple[F64s, F64s]:
+        """From the few labelled rows, and from the simulation itself."""
+        # Replicates scatter as samples of their size do, which scales to the labelled size.
+        scatter = trust * there.var(0) + (1 - trust) * smooth.var(0)
+        terms = zip(weights, (here, there, smooth), strict=True)
+        monte_carlo = sum(weight**2 * run.var(0) / len(run) for weight, run in terms)
+        return scatter * _noise(labelled) / _noise(asked), np.asarray(monte_carlo)
+
+    width = float(stdtrit(max(rare - 1, 1), (1 + confidence) / 2))
+    sampling, monte_carlo = variances(*runs)
+    # A few positives that all rank well may still hide a kind that ranks as negatives do.
+    margin = width * np.sqrt(sampling + monte_carlo + (0.5 / (rare + 1)) ** 2)
+    best = int(expected.argmax())
+    behind = expected[best] - expected
+    gap_margin = width * np.sqrt(np.add(*variances(*(run - run[:, [best]] for run in runs))))
+    return {
+        "expected": expected,
+        "low": (expected - margin).clip(0),
+        "high": (expected + margin).clip(max=1),
+        "observed": observed,
+        "behind": behind,
+        "behind_low": behind - gap_margin,
+        "behind_high": behind + gap_margin,
+        "mc_se": np.sqrt(monte_carlo),
+    }
