@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._bins import rank_edges
-from ._costs import ranked_size, replicate_seconds
+from ._costs import ranked_size, replicate_seconds, tally_bytes
 from ._draws import make_draw, score_constant_count, score_constants
 from ._fusers import Fuser
 from ._metrics import metric_rows
@@ -132,7 +132,10 @@ def compute(
     """Compute a piece. After each kernel call, `report` is told how many replicates are done."""
     cost = replicate_seconds(piece.scenario, options)
     count = piece.stop - piece.start
-    threads = max(1, min(threads, count, int(count * cost / _THREAD_SECONDS)))
+    if threads > 1:
+        # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
+        price = _THREAD_SECONDS + 1e-9 * tally_bytes(piece.scenario, options)
+        threads = max(1, min(threads, count, int(count * cost / price)))
     arguments = _arguments(piece, options, threads)
     _, program, _, outputs, buffers = arguments
 

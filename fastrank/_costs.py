@@ -21,6 +21,7 @@ def replicate_seconds(scenario: Scenario, options: Options) -> float:
     per_score = 60 if options.method == "sparse" else 2.5 if scenario.family == "binormal" else 8
     per_fuser = 2 + 15 * (options.ties == "random") + 15 * options.fused_counts
     per_metric = (len(options.metrics) - 1) * (scenario.models + fusers) * (20 + scenario.positives)
+    per_score += 20 * sum(fuser.name == "custom" for fuser in options.fusers)
     cache_penalty = 1 if size < 10**4 else 2 if size < 10**6 else 6
     work = size * (scenario.models * per_score + fusers * per_fuser) * cache_penalty
     return (work + per_metric + 500) * 1e-9

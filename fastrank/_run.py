@@ -58,14 +58,13 @@ class _Job:
 
     def target(self, path: Path, old: Stored | None) -> Stored:
         """The file to fill: `path`, or one that will replace it once it holds as much."""
-        if old is None:
-            return self.create(path)
-        found = self.relation_to(old)
-        if found is Relation.SAME:
+        found, successor = old and self.relation_to(old), disk.beside(path, "next")
+        if old and found is Relation.SAME:
             return old
-        if found is Relation.LARGER:
-            return self.create(path, old)
-        successor = disk.beside(path, "next")
+        if found is not Relation.MORE_COLUMNS:
+            stored = self.create(path, old)
+            successor.unlink(missing_ok=True)  # It was to follow the file that is now gone.
+            return stored
         with contextlib.suppress(InputError):
             begun = read_header(successor)
             if self.relation_to(begun) is Relation.SAME:

@@ -43,6 +43,8 @@ class Study:
         **options: Any,
     ) -> None:
         self._options = checked_options(**keyed("study", options, _OPTIONS))
+        if isinstance(scenarios, Mapping):
+            raise InputError("pass a grid as design={...}, or single scenarios in a list")
         entries = listed(scenarios)
         points = [] if design is None else list(design_points(design))
         whole("the number of design points", len(points) + len(entries), 0, MAX_POINTS)
@@ -75,7 +77,7 @@ class Study:
                 "study", tomllib.loads(text), (*_OPTIONS, "design", "scenario", "published")
             )
             published = _checked_published(table.pop("published", {}))
-            study = cls(table.pop("scenario", ()), **table)
+            study = cls(listed(table.pop("scenario", ())), **table)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{source} is not valid TOML: {error}") from None
         except InputError as error:

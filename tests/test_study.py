@@ -101,6 +101,11 @@ def test_unreadable_sources(tmp_path):
         fr.Study.read("papr")
 
 
+def test_a_bare_table_is_not_taken_for_one_scenario():
+    with pytest.raises(fr.InputError, match="design="):
+        fr.Study({"positives": 5, "negatives": 5, "auc": [0.8, 0.9]})
+
+
 def test_a_huge_design_is_refused_before_it_is_built():
     with pytest.raises(fr.InputError, match="design points is 1000000000000, past the limit"):
         fr.Study(
