@@ -14,6 +14,7 @@ from .sheet import Cells, Sheet, listing
 
 _SAMPLE = 200
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]")
+_AMOUNT = re.compile(r"-?([$€£¥]?) ?[-+]?\d+(?:[.,]\d+)*\s?([^\d\s.,]{0,8})")
 #: The most common spellings of a missing number, as `float` reads them.
 _AS_NAN = {spelt: "nan" for word in MISSING for spelt in (word, word.upper(), word.title())}
 
@@ -29,7 +30,10 @@ def content_of(sheet: Sheet, column: int) -> str:
     name = tidy(sheet.layout.header[column])
     if _IDENTIFIER.fullmatch(name) or not (name or column):
         return "identifier"
-    return "numbers" if 2 * sum(map(is_number, present)) >= len(present) else "text"
+    # Amounts such as "12 kg" are not read, but must be refused and not passed over as text.
+    units = {found and found.groups() for found in map(_AMOUNT.fullmatch, map(tidy, present))}
+    amounts = len(units) == 1 and None not in units
+    return "numbers" if amounts or 2 * sum(map(is_number, present)) >= len(present) else "text"
 
 
 def _plain_numbers(cells: Cells, mark: str) -> Column | None:

@@ -106,7 +106,9 @@ def _parse(
     text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     lines = text.readlines(_HEAD) + list(itertools.islice(text, (header or 0) + 8))
     if "\0" in "".join(lines) or (encoding == "utf-8-sig" and b"\0" in content):
-        raise UnicodeError
+        raise InputError(  # pandas would cut a cell short there.
+            "it holds NUL characters; save it as CSV, or name its encoding, as in --encoding utf-16"
+        )
     layout = find_layout(lines, separator, header, expected)
     width = len(layout.header)
     if width > MAX_FUSED_COLUMNS:
