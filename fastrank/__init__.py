@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._observed.fusion import Fusion as Fusion
     from ._observed.roc import Roc as Roc
     from ._observed.roc import roc as roc
+    from ._perceptrons import advisor_weights as advisor_weights
     from ._result import Result as Result
     from ._results import Results as Results
     from ._results import load as load

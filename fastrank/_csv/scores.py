@@ -7,14 +7,12 @@ import numpy as np
 
 from .._cli.messages import say
 from .._errors import InputError
-from .._observed.containers import Column, Mask
+from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
-from .cells import folded
-from .columns import content_of, labels_of, numbers_of
+from .choosing import choose
+from .columns import labels_of
 from .flags import sheet_from
 from .sheet import Sheet, listing
-
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,54 +24,6 @@ class ScoreFile:
     scores: Scores  # as typed, with their names
     lower: list[int]  # the scores in which lower means positive
     labels: Mask | None
-
-
-def _looks_like_labels(values: Column) -> bool:
-    ones = values == 1
-    return bool(ones.any() and any((ones | (values == other)).all() for other in (0, -1)))
-
-
-def _choose(
-    sheet: Sheet, arguments: argparse.Namespace, labelled: bool
-) -> tuple[dict[int, tuple[Column, Mask | None]], dict[int, str]]:
-    """The score columns' numbers, and why each other column is left out."""
-    named = [sheet.find(name, "--columns") for name in arguments.columns]
-    if len(set(named)) < len(named):
-        raise InputError("--columns names a column twice")
-    left = {sheet.find(name, "--exclude"): "excluded" for name in arguments.exclude}
-    if arguments.label:
-        label = sheet.find(arguments.label, "--label")
-        if label in named:
-            raise InputError(f"column {sheet.names[label]!r} cannot be both the label and a score")
-        left[label] = "the label"
-    taken = {}
-    for column in named or range(len(sheet.columns)):
-        if column in left:
-            continue
-        if not named and (content := content_of(sheet, column)) != "numbers":
-            left[column] = content
-            continue
-        sheet.find(sheet.names[column], "")  # Results go by name, so it must be the only one.
-        taken[column] = numbers_of(sheet, column)
-        if not (named or labelled or arguments.label) and _looks_like_labels(taken[column][0]):
-            del taken[column]
-            left[column] = "looks like labels"
-    others = (column for column in range(len(sheet.columns)) if column not in taken)
-    return taken, {column: left.get(column, "not asked for") for column in others}
-
-
-def _account(sheet: Sheet, left: dict[int, str]) -> str:
-    by_reason: dict[str, list[str]] = {}
-    for column, reason in left.items():
-        by_reason.setdefault(reason, []).append(sheet.names[column])
-    return "; ".join(f"{listing(names)} ({reason})" for reason, names in by_reason.items())
-
-
-def _check_no_totals(sheet: Sheet, left: dict[int, str]) -> None:
-    for column in left:
-        cells = sheet.columns[column]
-        if folded(cells[-1]).rstrip(":") in _TOTALS and cells[-1] not in cells[:-1]:
-            raise InputError(f"{sheet.cell(-1, column)}, so it sums up the others; delete the row")
 
 
 def _report_missing(file: ScoreFile) -> None:
@@ -112,12 +62,7 @@ def read_scores(arguments: argparse.Namespace, *, labelled: bool = False) -> Sco
         label = sheet.find(arguments.label, "--label")
         labels, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest)
         found += f": {labels.sum():,} positive ({positive!r}) and {(~labels).sum():,} negative"
-    taken, left = _choose(sheet, arguments, labelled)
-    if not taken:
-        raise InputError(
-            f"no column holds scores: {_account(sheet, left)}; name them with --columns"
-        )
-    _check_no_totals(sheet, left)
+    taken, left_out = choose(sheet, arguments, "scores")
     places, names = list(taken), tuple(sheet.names[column] for column in taken)
     lower = sorted({sheet.find(name, "--lower") for name in arguments.lower})
     if strays := [sheet.names[column] for column in lower if column not in taken]:
@@ -131,8 +76,8 @@ def read_scores(arguments: argparse.Namespace, *, labelled: bool = False) -> Sco
     say(f"{found}.\nScores: {listing(names)}.")
     if lower:
         say(f"Lower means positive in: {listing([sheet.names[column] for column in lower])}.")
-    if left:
-        say(f"Left out: {_account(sheet, left)}.")
+    if left_out:
+        say(f"Left out: {left_out}.")
     _report_missing(file)
     return file
 

@@ -1,0 +1,118 @@
+"""`fastrank ensemble`."""
+
+import argparse
+import secrets
+import sys
+from typing import Any
+
+from ..._csv.flags import add_sheet_flags, names, sheet_from
+from ..._errors import InputError, whole
+from ..._limits import MAX_THREADS
+from ..._table import FORMATS, Table, write_rows
+from ..messages import compile_notice, progress_bar, say
+
+#: The flags that are options of `compare_fusers`: each one's name there, type, metavar and help.
+_SUBSPACE_FLAGS: dict[str, tuple[str, Any, str, str]] = {
+    "--detector": ("detector", str, "KERNEL", "the one-class SVM's: linear (the default) or rbf"),
+    "--members": ("n_members", int, "N", "detectors in an ensemble (default: 5)"),
+    "--leave-out": ("leave_out", int, "N", "features that each goes without (default: 15%%)"),
+    "--fusers": ("fusers", str, "A,B", "default: product,min,minavg,avg"),
+    "--splits": ("splits", int, "N", "default: 30"),
+    "--train-fraction": ("train_fraction", float, "SHARE", "default: 0.5"),
+}
+_SUBSPACE_NOTE = """
+auc is the mean over the splits, and gain is that less the baseline's, which sees every feature.
+pvalue is from a one-sided paired t-test. The splits share rows, so it speaks of this file alone.
+Test rows are ranked among each other, as in the paper, or among the training rows, as in use."""
+_LADDER_NOTE = """
+Each individual was tested by learners fitted on the others. case_accuracy is on accepted cases.
+The last two columns are shares of the individuals, judged by a plurality of their accepted cases
+or by the mean of those cases' distributions. A tie counts half right."""
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    parser = commands.add_parser(
+        "ensemble",
+        help="train ensembles on your features, and test whether fusing them helps",
+        description="Test subspace ensembles of one-class SVMs against one SVM with every feature. "
+        "With --group, test Elder's diverse classifiers and their fusions instead.",
+    )
+    add_sheet_flags(parser, "DATA.csv")
+    parser.add_argument("--label", required=True, metavar="COLUMN", help="the column of classes")
+    for flag, meaning in (
+        ("--columns", "the features (default: all columns of numbers but identifiers)"),
+        ("--exclude", "columns that are not features"),
+    ):
+        parser.add_argument(
+            flag, type=names, action="extend", default=[], metavar="A,B", help=meaning
+        )
+    parser.add_argument("--seed", type=int, metavar="S", help="default: a fresh one, printed")
+    parser.add_argument("--threads", type=int, metavar="T", help="default: all cores")
+    parser.add_argument("--format", choices=FORMATS, default="table")
+
+    subspaces = parser.add_argument_group("subspace ensembles, for two classes")
+    subspaces.add_argument(
+        "--positive", metavar="VALUE", help="the positive label, unless it is 1 or true"
+    )
+    subspaces.add_argument(
+        "--one-vs-rest", action="store_true", help="count all other labels as negative"
+    )
+    subspaces.add_argument(
+        "--split-by", metavar="COLUMN", help="rows that agree here stay on one side of a split"
+    )
+    for flag, (option, kind, metavar, meaning) in _SUBSPACE_FLAGS.items():
+        subspaces.add_argument(flag, dest=option, type=kind, metavar=metavar, help=meaning)
+    parser.add_argument_group("Elder's ladder, for any number of classes").add_argument(
+        "--group", metavar="COLUMN", help="each case's individual; one is left out at a time"
+    )
+    parser.set_defaults(execute=_execute)
+
+
+def _subspace_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given, none of which suits --group."""
+    options = {flag: option for flag, (option, *_) in _SUBSPACE_FLAGS.items()}
+    given = {flag: name for flag, name in options.items() if getattr(arguments, name) is not None}
+    others = ("--positive", "--one-vs-rest", "--split-by")
+    strays = [*given, *(flag for flag in others if getattr(arguments, flag[2:].replace("-", "_")))]
+    if arguments.group and strays:
+        raise InputError(
+            f"{strays[0]} is for subspace ensembles, but --group runs Elder's ladder; "
+            "to keep groups whole in subspace ensembles, use --split-by"
+        )
+    return {name: getattr(arguments, name) for name in given.values()}
+
+
+def _execute(arguments: argparse.Namespace) -> None:
+    options = _subspace_options(arguments)
+    seed = secrets.randbits(32) if arguments.seed is None else arguments.seed
+    options["random_state"] = whole("--seed", seed, 0, 2**32 - 1)
+    if arguments.threads is not None:
+        options["n_jobs"] = whole("--threads", arguments.threads, 1, MAX_THREADS)
+
+    from ... import learn
+    from ..._csv.columns import labels_of
+    from ..._csv.features import features_of, texts_of
+
+    sheet = sheet_from(arguments)
+    label, group = sheet.find(arguments.label, "--label"), None
+    if grouping := arguments.group or arguments.split_by:
+        group = sheet.find(grouping, "--group" if arguments.group else "--split-by")
+        if group == label:
+            raise InputError(f"column {sheet.names[label]!r} cannot be both label and group")
+    groups: Any = None if group is None else texts_of(sheet, group)
+    if arguments.group:
+        y = texts_of(sheet, label)
+        found = f"{len(set(y)):,} classes and {len(set(groups)):,} individuals"
+    else:
+        y, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest)
+        found = f"{y.sum():,} positive ({positive!r}) and {(~y).sum():,} negative"
+    X = features_of(sheet, arguments, group)
+    say(f"Read {len(X):,} rows: {found}. The seed is {seed}.")
+
+    experiment: Any = learn.compare_merges if arguments.group else learn.compare_fusers
+    with compile_notice(), progress_bar("individuals" if arguments.group else "splits") as progress:
+        table: Table = experiment(X, y, groups, progress=progress, **options)
+    write_rows(table, table.columns, arguments.format, sys.stdout)
+    if arguments.format == "table":
+        print(_LADDER_NOTE if arguments.group else _SUBSPACE_NOTE)

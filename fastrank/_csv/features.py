@@ -1,0 +1,38 @@
+"""A sheet as the features, classes and groups that learners are trained on."""
+
+import argparse
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._cli.messages import say
+from .._errors import InputError
+from ..kernels._arrays import F64s
+from .choosing import choose
+from .columns import classes_of
+from .sheet import Sheet, listing
+
+#: Some of scikit-learn's learners work in float32.
+_LARGEST_FEATURE = 1e30
+
+
+def features_of(sheet: Sheet, arguments: argparse.Namespace, group: int | None) -> F64s:
+    """The (rows, features) numbers, with an account of them on standard error."""
+    taken, left_out = choose(sheet, arguments, "features", group)
+    for column, (values, gaps) in taken.items():
+        unusable = ~(abs(values) <= _LARGEST_FEATURE) | (False if gaps is None else gaps)
+        if unusable.any():
+            raise InputError(
+                f"{sheet.cell(int(unusable.argmax()), column)}, but a feature needs a number "
+                f"within ±{_LARGEST_FEATURE:g} in every row; correct it, or use --exclude"
+            )
+    say(f"Features: {listing([sheet.names[column] for column in taken])}.")
+    say(f"Left out: {left_out}.")
+    return np.column_stack([values.astype(float) for values, _ in taken.values()])
+
+
+def texts_of(sheet: Sheet, column: int) -> NDArray[Any]:
+    """A column of classes or groups, with one spelling for each."""
+    codes, spellings = classes_of(sheet, column)
+    return np.array(spellings)[codes]

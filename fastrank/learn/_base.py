@@ -1,0 +1,127 @@
+"""What the estimators share: input checks, seeds and parallel work."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
+
+from .._errors import InputError, whole
+from .._limits import MAX_THREADS
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Progress = Callable[[int, int], None]
+T = TypeVar("T")
+
+
+@contextlib.contextmanager
+def input_errors() -> Iterator[None]:
+    """Raise scikit-learn's complaints about input as `InputError`."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def new_rows(estimator: Any, X: Any) -> Floats:
+    """Accept rows for a fitted estimator to judge."""
+    check_is_fitted(estimator)
+    with input_errors():
+        return np.asarray(validate_data(estimator, X, dtype=np.float64, reset=False))
+
+
+def one_each(name: str, values: Any, rows: int) -> NDArray[Any]:
+    """Accept one value for each row."""
+    values = np.asarray(values)
+    if values.shape != (rows,):
+        raise InputError(
+            f"{name} must hold one value for each of {rows} rows, not shape {values.shape}"
+        )
+    return np.asarray(values)
+
+
+def numbered_groups(groups: Any, rows: int) -> tuple[NDArray[Any], Indices]:
+    """The sorted groups, and each row's position among them."""
+    groups = one_each("groups", groups, rows)
+    try:
+        names, numbers = np.unique(groups, return_inverse=True)
+        if (names == names).all():
+            return names, numbers
+    except TypeError:
+        pass
+    raise InputError("groups must be all numbers or all text, with none missing")
+
+
+def seed_source(random_state: Any) -> np.random.RandomState:
+    """Accept scikit-learn's `random_state`."""
+    with input_errors():
+        source: np.random.RandomState = check_random_state(random_state)
+    return source
+
+
+def draw_seed(source: np.random.RandomState) -> int:
+    """A seed for one piece of work."""
+    return int(source.randint(2**31 - 1))
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy in which every `random_state` left open is `seed`."""
+    copy = clone(estimator)
+    unset = [
+        name
+        for name, value in copy.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return copy.set_params(**dict.fromkeys(unset, seed))
+
+
+def _on_one_thread(task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    with threadpool_limits(1):  # The bits of a matrix product depend on BLAS's thread count.
+        return task(*arguments)
+
+
+def run_tasks(
+    task: Callable[..., T],
+    arguments: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    progress: Progress | None = None,
+) -> list[T]:
+    """Call `task` with each tuple of arguments. The results do not depend on `n_jobs`."""
+    if n_jobs is not None and whole("n_jobs", n_jobs, -MAX_THREADS, MAX_THREADS) == 0:
+        raise InputError("n_jobs must not be 0; use -1 for all cores")
+    report = progress or (lambda done, total: None)
+    report(0, len(arguments))
+    results: list[T] = []
+    calls = (delayed(_on_one_thread)(task, each) for each in arguments)
+    for result in Parallel(n_jobs, return_as="generator")(calls):
+        results.append(result)
+        report(len(results), len(arguments))
+    return results
+
+
+class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier that predicts the most likely class of its `predict_proba`."""
+
+    classes_: NDArray[Any]
+
+    def _training_rows(self, X: Any, y: Any) -> tuple[Floats, Indices]:
+        """Accept training data, set `classes_`, and number the labels from 0."""
+        with input_errors():
+            X, y = validate_data(self, X, y, dtype=np.float64)
+            check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return X, codes
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's most likely class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])

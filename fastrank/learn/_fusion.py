@@ -1,0 +1,154 @@
+"""Elder's fusion of diverse classifiers."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._errors import InputError, choice, shown, whole
+from .._perceptrons import MAX_ADVISORS
+from ._base import (
+    Classifier,
+    Floats,
+    Indices,
+    Mask,
+    draw_seed,
+    new_rows,
+    numbered_groups,
+    run_tasks,
+    seed_source,
+)
+from ._committee import Committee, Members
+from ._merging import MERGES, chosen_weights, merged
+
+
+def _checked_members(members: Any) -> Members | None:
+    if members is None:
+        return None
+    try:
+        named = dict(members)
+    except (TypeError, ValueError):
+        named = {}
+    if not named or len(named) < len(members):
+        raise InputError(
+            "members must be a list of (name, classifier) pairs with distinct names, "
+            f"not {shown(members)}"
+        )
+    for name, estimator in named.items():
+        if not hasattr(estimator, "predict_proba"):
+            raise InputError(
+                f"the member {shown(name)} has no predict_proba; "
+                "scikit-learn's CalibratedClassifierCV can give it one"
+            )
+    return list(named.items())
+
+
+def _dealt_folds(codes: Indices, groups: Indices, folds: int, seed: int) -> Indices:
+    """Each row's fold. Whole groups are dealt in turn, class by class, however rare a class is."""
+    _, first = np.unique(groups, return_index=True)
+    if len(first) < 2:
+        raise InputError("choosing weights needs two or more rows or groups, but there is 1 sample")
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), codes[first]))
+    return np.asarray(np.argsort(order)[groups] % folds)
+
+
+class FusionClassifier(Classifier):
+    """Merges the class distributions of diverse classifiers, which also share what they learn.
+
+    Parameters
+    ----------
+    members
+        (name, classifier) pairs, each with `predict_proba`. By default Elder's four: the
+        look-ahead `tree`, a `neural` network, five nearest `neighbours` and the `polynomial`
+        network.
+    merge
+        "average"; "weighted", in proportion to each member's accuracy; or "perceptron", the most
+        accurate advisor perceptron of up to seven members. There each member casts its weight
+        for one class, and the distributions only settle ties.
+    share_features
+        Members with `feature_importances_` see every feature. If this is true, the others see
+        only the features to which those give at least average importance.
+    cv
+        The number of inner folds. Accuracies come from predictions made out of fold.
+    n_jobs, random_state
+        As in scikit-learn. The seed reaches every member that has none of its own.
+
+    Attributes
+    ----------
+    members_
+        The fitted members by name. Their classes are positions in `classes_`.
+    weights_
+        Each member's weight.
+    shared_features_
+        The columns given to members that do not select their own.
+    out_of_fold_
+        The out-of-fold distributions, shaped (members, rows, classes). None for "average".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> fusion = FusionClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+    >>> list(fusion.members_), fusion.shared_features_.tolist()
+    (['tree', 'neural', 'neighbours', 'polynomial'], [2, 3])
+    """
+
+    def __init__(
+        self,
+        members: Members | None = None,
+        *,
+        merge: str = "average",
+        share_features: bool = True,
+        cv: int = 5,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.members = members
+        self.merge = merge
+        self.share_features = share_features
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit the members and choose their weights. No inner fold divides one of the `groups`."""
+        X, codes = self._training_rows(X, y)
+        members = _checked_members(self.members)
+        self._merge = choice("merge", self.merge, MERGES)
+        if self._merge == "perceptron" and members:
+            whole("the number of a perceptron's members", len(members), 1, MAX_ADVISORS)
+        cv = whole("cv", self.cv, 2, 1000)
+        groups = np.arange(len(X)) if groups is None else numbered_groups(groups, len(X))[1]
+        seed = draw_seed(seed_source(self.random_state))
+
+        held_out = []
+        if self._merge != "average":
+            folds = _dealt_folds(codes, groups, cv, seed)
+            held_out = [folds == fold for fold in np.unique(folds)]
+        tasks = [
+            (members, X[~rows], codes[~rows], self.share_features, seed)
+            for rows in (np.zeros(len(X), bool), *held_out)
+        ]
+        self._committee, *inner = run_tasks(Committee, tasks, self.n_jobs)
+        self.members_ = {name: fitted for name, (fitted, _) in self._committee.members.items()}
+        self.shared_features_ = self._committee.shared
+
+        unseen = np.zeros((len(self.members_), len(X), len(self.classes_)))
+        for committee, rows in zip(inner, held_out, strict=True):
+            unseen[:, rows] = committee.distributions(X[rows], len(self.classes_))
+        self.out_of_fold_ = unseen if inner else None
+        self.weights_ = chosen_weights(self._merge, unseen, codes)
+        return self
+
+    def member_distributions(self, X: Any) -> Floats:
+        """Each member's class distributions, shaped (members, rows, classes)."""
+        X = new_rows(self, X)
+        return self._committee.distributions(X, len(self.classes_))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The merged (rows, classes) distributions; for a perceptron, shares of the vote."""
+        each = self.member_distributions(X)
+        return merged(self._merge, self.weights_, each)
+
+    def accepts(self, X: Any) -> Mask:
+        """For each row, False if a member's own `accepts` marks it "don't know"."""
+        X = new_rows(self, X)
+        return self._committee.accepts(X)

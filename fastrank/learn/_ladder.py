@@ -1,0 +1,82 @@
+"""Elder's experiment: each learner alone, and then each step of their fusion."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import check_array
+
+from .._table import Row, Table
+from ._base import Floats, Mask, Progress, draw_seed, input_errors, run_tasks, seed_source
+from ._committee import Committee, elders_members
+from ._fusion import FusionClassifier
+from ._individuals import Cases
+from ._merging import MERGES, chosen_weights, merged
+
+#: Each step's name, whose distributions it takes, and whether "don't know" cases sit out.
+_STEPS = (
+    ("greedy tree", "greedy", False),
+    ("look-ahead tree", "tree", False),
+    ("neural network", "neural alone", False),
+    ("nearest neighbours", "neighbours alone", False),
+    ("polynomial network", "polynomial", False),
+    ("polynomial network + elimination", "polynomial", True),
+    ("neural network + shared variables", "neural", False),
+    ("nearest neighbours + shared variables", "neighbours", False),
+    ("average", "average", False),
+    ("weighted", "weighted", False),
+    ("weighted + elimination", "weighted", True),
+    ("perceptron", "perceptron", False),
+    ("perceptron + elimination", "perceptron", True),
+)
+
+
+def _climb(X: Floats, cases: Cases, test: Mask, seed: int) -> dict[str, Any]:
+    """Every step's distributions for one individual. All merges share one set of fits."""
+    train, codes, classes = X[~test], cases.codes[~test], len(cases.classes)
+    fusion = FusionClassifier(merge="weighted", random_state=seed)
+    fusion.fit(train, codes, groups=cases.owners[~test])
+    each = np.zeros((len(fusion.members_), test.sum(), classes))
+    each[:, :, fusion.classes_] = fusion.member_distributions(X[test])
+    found = dict(zip(fusion.members_, each, strict=True), accepted=fusion.accepts(X[test]))
+    assert fusion.out_of_fold_ is not None
+    for merge in MERGES:
+        weights = chosen_weights(merge, fusion.out_of_fold_, fusion.classes_.searchsorted(codes))
+        found[merge] = merged(merge, weights, each)
+
+    elders = dict(elders_members(*train.shape))
+    rivals = [
+        ("greedy", DecisionTreeClassifier(min_samples_leaf=elders["tree"].min_samples_leaf)),
+        ("neural alone", elders["neural"]),
+        ("neighbours alone", elders["neighbours"]),
+    ]
+    alone = Committee(rivals, train, codes, share=False, seed=seed)
+    return found | dict(zip(alone.members, alone.distributions(X[test], classes), strict=True))
+
+
+def compare_merges(
+    X: Any,
+    y: Any,
+    groups: Any,
+    *,
+    n_jobs: int | None = -1,
+    random_state: Any = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Run Elder's ladder, leaving out one individual at a time.
+
+    Returns a row for each `step`, from each learner alone to advisor perceptrons, with the fields
+    of `leave_one_group_out`. Shared variables, weights and perceptrons are chosen anew without
+    the individual that is tested.
+    """
+    with input_errors():
+        X = check_array(X, dtype=np.float64, input_name="X")
+    cases = Cases.checked(y, groups, len(X))
+    source = seed_source(random_state)
+    tasks = [(X, cases, test, draw_seed(source)) for test in cases.held_out()]
+    tested = run_tasks(_climb, tasks, n_jobs, progress)
+    found = {name: cases.in_case_order([each[name] for each in tested]) for name in tested[0]}
+    return Table(
+        Row({"step": step}, **cases.scored(found[name], found["accepted"] | (not eliminate)))
+        for step, name, eliminate in _STEPS
+    )

@@ -1,0 +1,136 @@
+"""The polynomial network, as a classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
+
+from .._errors import InputError, real, whole
+from ._base import Classifier, Floats, Mask, new_rows
+from ._polynomial_nodes import Network
+
+MAX_FEATURES = 500
+#: A feature's variance must not overflow.
+_LARGEST_VALUE = 1e100
+
+
+class PolynomialNetworkClassifier(Classifier):
+    """One polynomial network for each class, fitted to 1 for that class and 0 for the rest.
+
+    Each layer fits a cubic to every pair of inputs, and one linear node to them all, by least
+    squares. Reverse elimination pares each node's terms. The best nodes join the features as the
+    next layer's inputs, until a criterion that charges for every coefficient stops improving.
+
+    Parameters
+    ----------
+    penalty
+        A coefficient must lower the mean squared error by `penalty` / rows of the target's
+        variance. 1 is Barron's predicted squared error; more gives simpler networks.
+    width
+        The nodes kept in each layer.
+    max_layers
+        The most layers, should the criterion go on improving.
+    max_output, min_sum
+        When `accepts` answers "don't know".
+
+    Attributes
+    ----------
+    criteria_
+        For each class, the criterion of a constant and then after each layer.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> network = PolynomialNetworkClassifier().fit(X, np.hypot(*X.T) < 1)
+    >>> network.predict([[0, 0], [1.2, 1.2]]).tolist()
+    [True, False]
+    >>> network.accepts([[0, 0], [500, 500]]).tolist()
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        *,
+        penalty: float = 1.0,
+        width: int = 4,
+        max_layers: int = 8,
+        max_output: float = 1000.0,
+        min_sum: float = 0.1,
+    ) -> None:
+        self.penalty = penalty
+        self.width = width
+        self.max_layers = max_layers
+        self.max_output = max_output
+        self.min_sum = min_sum
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Grow each class's network."""
+        X, codes = self._training_rows(X, y)
+        whole("the polynomial network's number of features", X.shape[1], 1, MAX_FEATURES)
+        if abs(X).max() > _LARGEST_VALUE:
+            raise InputError(f"X holds a value past ±{_LARGEST_VALUE:g}; rescale it")
+        for name in ("penalty", "max_output", "min_sum"):
+            if real(name, getattr(self, name)) < 0:
+                raise InputError(f"{name} must not be negative, not {getattr(self, name)}")
+        width = whole("width", self.width, 1, 100)
+        max_layers = whole("max_layers", self.max_layers, 1, 100)
+
+        indicators = np.eye(len(self.classes_))[codes]
+        self._inputs, self._targets = StandardScaler().fit(X), StandardScaler().fit(indicators)
+        X, targets = _standardised(X, self._inputs), _standardised(indicators, self._targets)
+        self._networks = [
+            Network(X, target, self.penalty, width, max_layers) for target in targets.T
+        ]
+        self.criteria_ = [network.criteria for network in self._networks]
+
+        # How far the outputs, held within [0, 1], move when a feature is set to its mean.
+        self._movement = np.zeros(X.shape[1])
+        for label, network in enumerate(self._networks):
+            before = _bounded(self._output(label, X))
+            for feature in network.used_features():
+                muted = np.where(np.arange(X.shape[1]) == feature, 0.0, X)
+                after = _bounded(self._output(label, muted))
+                self._movement[feature] += np.mean((after - before) ** 2)
+        return self
+
+    def _output(self, label: int, X: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            output = self._networks[label](X)
+            return np.asarray(output * self._targets.scale_[label] + self._targets.mean_[label])
+
+    def outputs(self, X: Any) -> Floats:
+        """The networks' raw outputs, shaped (rows, classes). They may be infinite or NaN."""
+        X = _standardised(new_rows(self, X), self._inputs)
+        return np.column_stack([self._output(label, X) for label in range(len(self.classes_))])
+
+    def accepts(self, X: Any) -> Mask:
+        """For each row, False for "don't know".
+
+        That is where an output has exploded past ±`max_output`, or where the outputs, each held
+        within [0, 1], sum to under `min_sum`.
+        """
+        outputs = self.outputs(X)
+        tame = (np.abs(outputs) <= self.max_output).all(axis=1)
+        return np.asarray(tame & (_bounded(outputs).sum(axis=1) >= self.min_sum))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The outputs, held within [0, 1] and scaled to sum to 1; the class shares if all are 0."""
+        bounded = _bounded(self.outputs(X))
+        bounded[~bounded.any(axis=1)] = self._targets.mean_
+        return np.asarray(bounded / bounded.sum(axis=1, keepdims=True))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of how far the outputs move when it is set to its mean."""
+        check_is_fitted(self)
+        return self._movement / (self._movement.sum() or 1.0)
+
+
+def _standardised(X: Floats, scaler: Any) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray((X - scaler.mean_) / scaler.scale_)
+
+
+def _bounded(outputs: Floats) -> Floats:
+    return np.nan_to_num(outputs).clip(0, 1)

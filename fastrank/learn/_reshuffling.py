@@ -1,0 +1,127 @@
+"""The paper's experiment: subspace ensembles against one detector that sees every feature."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn.utils import check_array
+
+from .._errors import InputError, nearest_count, share, whole
+from .._fusers import Fuser, checked_fusers
+from .._observed.auc import auc
+from .._observed.fuse import check_fusable, fuse
+from .._observed.fusion import Fusion
+from .._observed.inputs import checked_labels
+from .._table import Row, Table
+from ._base import (
+    Floats,
+    Indices,
+    Mask,
+    Progress,
+    draw_seed,
+    input_errors,
+    numbered_groups,
+    run_tasks,
+    seed_source,
+    seeded_clone,
+)
+from ._subspace import MAX_MEMBERS, SubspaceEnsemble, checked_detector, checked_leave_out
+
+MAX_SPLITS = 10_000
+_RANKED_AMONG = ("test", "training")
+
+
+def _training_side(positive: Mask, groups: Indices, fraction: float, seed: int) -> Mask:
+    """A random share of the groups that hold a positive, and the same share of the rest."""
+    rng = np.random.default_rng(seed)
+    holds_positive = np.bincount(groups, positive) > 0
+    chosen = np.zeros(len(holds_positive), bool)
+    for kind in (np.flatnonzero(holds_positive), np.flatnonzero(~holds_positive)):
+        count = min(nearest_count(fraction, len(kind)), max(len(kind) - 1, 0))
+        chosen[rng.permutation(kind)[:count]] = True
+    training = chosen[groups]
+    if (training & ~positive).sum() < 2 or positive[~training].all():
+        raise InputError(
+            "a split needs two negatives to train on and one to test; "
+            "give more rows or groups, or another train_fraction"
+        )
+    return np.asarray(training)
+
+
+def _split_aucs(
+    ensemble: SubspaceEnsemble, X: Floats, positive: Mask, training: Mask, fusers: Sequence[Fuser]
+) -> list[float]:
+    """The baseline's AUC, and then each fuser's for each of `_RANKED_AMONG`."""
+    negatives, test = X[training & ~positive], X[~training]
+    baseline = seeded_clone(ensemble.detector, ensemble.random_state).fit(negatives)
+    ensemble.fit(negatives)
+    scores, reference = ensemble.member_scores(test), ensemble.member_scores(negatives)
+    rankers = [-baseline.score_samples(test)]
+    rankers += [fuse(scores, fuser, threads=1) for fuser in fusers]
+    rankers += [Fusion.fit(reference, fuser).score(scores) for fuser in fusers]
+    return [float(auc(positive[~training], ranker)) for ranker in rankers]
+
+
+def _paired(aucs: Floats, baseline: Floats) -> dict[str, float]:
+    gain = aucs - baseline
+    se = float(gain.std(ddof=1)) / math.sqrt(len(gain))
+    pvalue = float(stats.t.sf(gain.mean() / se, len(gain) - 1)) if se else math.nan
+    return {"auc": float(aucs.mean()), "gain": float(gain.mean()), "se": se, "pvalue": pvalue}
+
+
+def compare_fusers(
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    positive: Any = None,
+    detector: Any = "linear",
+    n_members: int = 5,
+    leave_out: int | None = None,
+    fusers: Any = ("product", "min", "minavg", "avg"),
+    splits: int = 30,
+    train_fraction: float = 0.5,
+    n_jobs: int | None = -1,
+    random_state: Any = None,
+    progress: Progress | None = None,
+) -> Table:
+    """Test whether fused subspaces beat one detector with every feature, over reshuffled splits.
+
+    Each split keeps the class balance, divides none of the `groups`, and draws new subspaces. The
+    detectors are fitted on its training negatives. `positive` is as in `fastrank.auc`, and
+    `detector`, `n_members` and `leave_out` are as in `SubspaceEnsemble`.
+
+    Returns the baseline's row, and then a row for each fuser with the test rows `ranked_among`
+    each other ("test", as in the paper) and among the "training" rows (as `SubspaceEnsemble`
+    does). It has the mean `auc`, the mean `gain` on the baseline with its `se`, and the `pvalue`
+    of a one-sided paired t-test, which is NaN if the gain never varies. The splits share rows,
+    so the test speaks of this data set, and not of new ones.
+    """
+    with input_errors():
+        X = check_array(X, dtype=np.float64, input_name="X")
+    is_positive = checked_labels(y, positive, len(X))
+    groups = np.arange(len(X)) if groups is None else numbered_groups(groups, len(X))[1]
+    fusers = checked_fusers(fusers)
+    check_fusable(fusers, whole("n_members", n_members, 1, MAX_MEMBERS))
+    leave_out = checked_leave_out(leave_out, X.shape[1])
+    fraction = share("train_fraction", train_fraction)
+
+    source, tasks = seed_source(random_state), []
+    for _ in range(whole("splits", splits, 2, MAX_SPLITS)):
+        training = _training_side(is_positive, groups, fraction, draw_seed(source))
+        ensemble = SubspaceEnsemble(
+            checked_detector(detector, int((training & ~is_positive).sum())),
+            n_members=n_members,
+            leave_out=leave_out,
+            random_state=draw_seed(source),
+        )
+        tasks.append((ensemble, X, is_positive, training, fusers))
+    baseline, *fused = np.transpose(run_tasks(_split_aucs, tasks, n_jobs, progress))
+
+    table = Table([Row(ranker="baseline", ranked_among=None, auc=float(baseline.mean()))])
+    names = [(among, fuser.label) for among in _RANKED_AMONG for fuser in fusers]
+    for (among, label), aucs in zip(names, fused, strict=True):
+        table.append(Row(ranker=label, ranked_among=among, **_paired(aucs, baseline)))
+    return table

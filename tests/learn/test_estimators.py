@@ -1,0 +1,70 @@
+"""What scikit-learn asks of every estimator."""
+
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.naive_bayes import GaussianNB
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.estimator_checks import check_estimator
+
+import fastrank as fr
+from fastrank import learn
+
+QUICK = [("tree", DecisionTreeClassifier(max_depth=3)), ("bayes", GaussianNB(var_smoothing=0.01))]
+DEFAULTS = [
+    learn.LookaheadTreeClassifier(),
+    learn.PolynomialNetworkClassifier(),
+    learn.FusionClassifier(),
+    learn.SubspaceEnsemble(),
+]
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        *DEFAULTS,
+        learn.FusionClassifier(QUICK, merge="weighted", cv=2),
+        learn.FusionClassifier(QUICK, merge="perceptron", cv=2),
+    ],
+    ids=lambda estimator: f"{type(estimator).__name__}-{getattr(estimator, 'merge', '')}",
+)
+def test_check_estimator(estimator):
+    results = check_estimator(estimator, on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=repr)
+def test_a_missing_value_is_an_input_error(estimator):
+    X, y = load_iris(return_X_y=True)
+    X[3, 1] = float("nan")
+    with pytest.raises(fr.InputError, match="NaN"):
+        estimator.fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (learn.LookaheadTreeClassifier(max_depth=0), "max_depth must be at least 1"),
+        (learn.LookaheadTreeClassifier(min_samples_leaf=0), "min_samples_leaf"),
+        (learn.LookaheadTreeClassifier(max_thresholds=2), "max_thresholds must be at least 4"),
+        (learn.PolynomialNetworkClassifier(penalty=-1), "penalty must not be negative"),
+        (learn.PolynomialNetworkClassifier(width=0), "width"),
+        (learn.FusionClassifier(merge="weigted"), "did you mean 'weighted'"),
+        (learn.FusionClassifier([GaussianNB()]), "pairs"),
+        (learn.FusionClassifier(QUICK * 2), "distinct names"),
+        (learn.FusionClassifier([("a", learn.SubspaceEnsemble())]), "no predict_proba"),
+        (
+            learn.FusionClassifier(
+                [(name, GaussianNB()) for name in "abcdefgh"], merge="perceptron"
+            ),
+            "limit of 7",
+        ),
+        (learn.FusionClassifier(n_jobs=0), "n_jobs"),
+        (learn.SubspaceEnsemble(leave_out=4), "under the 4 features"),
+        (learn.SubspaceEnsemble(fuser="order(k=6)"), "needs 6 models"),
+        (learn.SubspaceEnsemble(GaussianNB()), "score_samples"),
+        (learn.SubspaceEnsemble(negative=7), "no row has the negative label 7"),
+    ],
+)
+def test_bad_options_are_named(estimator, message):
+    with pytest.raises(fr.InputError, match=message):
+        estimator.fit(*load_iris(return_X_y=True))
