@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,16 +42,36 @@ class FuserMeans:
         variance = ((merged * self.errors[scenarios]) ** 2).sum(0)
         return (merged * self.means[scenarios]).sum(0), np.sqrt(variance)
 
-    def _groups(self, by: str | Sequence[str]) -> Iterator[tuple[dict[str, Any], int, F64s, F64s]]:
+    @property
+    def fusers(self) -> list[str]:
+        """The fusers' labels, or none if no point has begun."""
+        return [ranker for ranker, versus in self.columns if versus is None]
+
+    def levels(self, by: str | Sequence[str]) -> dict[int, dict[str, Any]]:
+        """Some factors' levels at each point that has begun. A level it lacks is None."""
         names, known = listed(by), {name for factors in self.factors for name in factors}
         for name in names:
             if name not in known | {"prevalence"}:
                 choices = ", ".join(sorted(known | {"prevalence"}))
                 raise InputError(f"the study has no factor {name!r}; choose from {choices}")
-        groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
+        found = {}
         for point in self._begun():
             every = {"prevalence": round(self.prevalence.item(self.of_point[point]), 12)}
-            levels = {name: (every | self.factors[point]).get(name) for name in names}
+            found[point] = {name: (every | self.factors[point]).get(name) for name in names}
+        return found
+
+    def only(self, points: list[int]) -> "FuserMeans":
+        """The same means over some of the points."""
+        factors = [self.factors[point] for point in points]
+        return replace(self, of_point=self.of_point[points], factors=factors)
+
+    def numbered(self) -> "FuserMeans":
+        """The same means, with each point's position as its one factor, `point`."""
+        return replace(self, factors=[{"point": point} for point in range(len(self.factors))])
+
+    def _groups(self, by: str | Sequence[str]) -> Iterator[tuple[dict[str, Any], int, F64s, F64s]]:
+        groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
+        for point, levels in self.levels(by).items():
             groups.setdefault(repr(levels), (levels, []))[1].append(point)
         for levels, points in groups.values():
             yield levels, len(points), *self._weighted(points, 1 / len(points))
@@ -76,7 +96,7 @@ class FuserMeans:
 
     def winners(self, by: str | Sequence[str]) -> Table:
         """See `Results.winners`."""
-        fusers = [ranker for ranker, versus in self.columns if versus is None]
+        fusers = self.fusers
         place = {frozenset(column): index for index, column in enumerate(self.columns)}
         table = Table()
         for levels, count, means, errors in self._groups(by):

@@ -1,8 +1,9 @@
 """What a simulation of one scenario gives."""
 
+import html
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,10 @@ from ._table import Row, Table
 from ._tally import Tally, estimates, ranker_labels
 from .kernels._arrays import F64s, I64s
 from .kernels._tallies import AUC_BINS
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,6 +137,24 @@ class Result:
             self._tally.moments, self.replicates, self.metrics, self.scenario.models, self.fusers
         )
         return Table(Row(self.factors, **row._asdict(), replicates=self.replicates) for row in rows)
+
+    def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
+        """The rows of `summary` as a tidy pandas frame.
+
+        With `per_replicate`, the columns are the factors, replicate, metric, ranker and value.
+        """
+        from ._frames import replicate_frame
+
+        return replicate_frame(self) if per_replicate else self.summary().to_frame()
+
+    def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
+        """As `Results.to_xarray`, with one level of each factor, and with any rank counts."""
+        from ._datasets import result_dataset
+
+        return result_dataset(self, per_replicate)
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(self._heading())}</p>{self.summary()._repr_html_()}"
 
     def _heading(self) -> str:
         return f"{self.replicates:,} replicates of {self.scenario}, seed {self.seed}"

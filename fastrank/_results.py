@@ -1,11 +1,13 @@
 """A results file as a lazy sequence."""
 
+import html
+import itertools
 import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -17,6 +19,12 @@ from ._scenario import Scenario
 from ._store.reader import Stored, read_header
 from ._table import Row, Table
 from ._tally import Estimate, estimates
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
+
+_SHOWN_ROWS = 20
 
 
 class Results(Sequence[Result]):
@@ -39,11 +47,15 @@ class Results(Sequence[Result]):
     def __getitem__(self, point: int | slice) -> Result | list[Result]:
         if isinstance(point, slice):
             return [self[i] for i in range(len(self))[point]]
+        return self._result(point)
+
+    def _result(self, point: int, most: int | None = None) -> Result:
+        """One point's result, without its per-replicate rows if there are more than `most`."""
         stored = self._stored
         index = int(stored.of_point[range(len(self))[point]])
         with stored.open() as reader:
             done, tally = reader.tally(index)
-            values = reader.values(index, 0, done)
+            values = reader.values(index, 0, done) if most is None or done <= most else None
         scenario = Scenario(**json.loads(stored.definitions[index]))
         factors = json.loads(stored.factors[point])
         return Result(
@@ -167,6 +179,35 @@ class Results(Sequence[Result]):
         each of its levels.
         """
         return self._means(metric).correlations(self._stored.published if metric == "auc" else {})
+
+    def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
+        """The rows of `summary` as a tidy pandas frame.
+
+        With `per_replicate`, the columns are the factors, point, replicate, metric, ranker and
+        value.
+        """
+        from ._frames import study_frame
+
+        return study_frame(self, per_replicate)
+
+    def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
+        """A labelled Dataset with a dimension for each factor.
+
+        It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by metric,
+        fuser and versus, `replicates` and `point`. `per_replicate` adds `value`. What the study
+        lacks, or has not run yet, is NaN. Points that share all their levels lie along `repeat`.
+        """
+        from ._datasets import study_dataset
+
+        return study_dataset(self, per_replicate)
+
+    def _repr_html_(self) -> str:
+        if len(self) > 1 and len(self.fusers) > 1:
+            title, table = "The best fuser at each class balance, by mean AUC", self.winners()
+        else:
+            title = f"The summary, up to its first {_SHOWN_ROWS} rows"
+            table = Table(itertools.islice(self._rows(), _SHOWN_ROWS))
+        return f"<p>{html.escape(repr(self))}</p><p>{title}:</p>{table._repr_html_()}"
 
     def __repr__(self) -> str:
         progress = self.progress

@@ -5,7 +5,10 @@ import html
 import json
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    import pandas
 
 FORMATS = ("table", "csv", "json")
 _PRINTED_ROWS = 60
@@ -47,8 +50,7 @@ class Table(list[Row]):
         cells = self._cells(rows)
         columns = []
         for column in zip(*cells, strict=True):
-            numeric = all(cell.lstrip("-+")[:1] in "0123456789" for cell in column[1:])
-            width = max(map(len, column))
+            numeric, width = _numeric(column), max(map(len, column))
             columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
         return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
@@ -62,13 +64,36 @@ class Table(list[Row]):
     def __repr__(self) -> str:
         return self._text(self[:_PRINTED_ROWS]) + self._rest()
 
-    def _repr_html_(self) -> str:
-        head, *body = ([html.escape(c) for c in row] for row in self._cells(self[:_PRINTED_ROWS]))
-        lines = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in body)
+    def _html(self, rows: Sequence[Row]) -> str:
+        if not rows:
+            return "<p>(no rows)</p>"
+        cells = self._cells(rows)
+        left = ["" if _numeric(c) else ' style="text-align:left"' for c in zip(*cells, strict=True)]
+
+        def line(tag: str, texts: list[str]) -> str:
+            pairs = zip(left, map(html.escape, texts), strict=True)
+            return f"<tr>{''.join(f'<{tag}{style}>{text}</{tag}>' for style, text in pairs)}</tr>"
+
+        body = "\n".join(line("td", texts) for texts in cells[1:])
+        # The classes keep a notebook from typesetting what stands between dollar signs.
         return (
-            f"<table><thead><tr><th>{'</th><th>'.join(head)}</th></tr></thead>"
-            f"<tbody>{lines}</tbody></table>{self._rest()}"
+            '<table class="tex2jax_ignore mathjax_ignore">'
+            f"<thead>{line('th', cells[0])}</thead><tbody>{body}</tbody></table>"
         )
+
+    def _repr_html_(self) -> str:
+        return self._html(self[:_PRINTED_ROWS]) + self._rest()
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """These rows as a pandas frame. A factor with lists among its levels becomes text."""
+        from ._frames import table_frame
+
+        return table_frame(self)
+
+
+def _numeric(column: Sequence[str]) -> bool:
+    """Whether the cells under a heading look like numbers."""
+    return all(cell.lstrip("-+")[:1] in "0123456789" for cell in column[1:])
 
 
 def printable(text: str) -> str:

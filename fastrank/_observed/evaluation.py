@@ -1,12 +1,15 @@
 """Every model and fuser measured on the same rows, and tested against the best model."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._errors import InputError
 from .._fusers import Fuser
 from .._table import Row, Table
+from ..kernels._arrays import U32s
+from .containers import Mask
 from .delong import compare, estimate, placements
 from .fuse import fused_ranks
 from .inputs import Labelled
@@ -17,31 +20,45 @@ _ESTIMATE = ("auc_low", "auc_high", "variance")
 _TEST = ("versus", "difference", "difference_low", "difference_high", "statistic", "pvalue")
 
 
+class Rankings(NamedTuple):
+    """The doubled midranks of the same rows under some models, and then some fusers."""
+
+    labels: Mask
+    ranks: list[U32s]
+    names: list[str]
+    models: int
+
+
+def rankings(data: Labelled, fusers: Sequence[Fuser]) -> Rankings:
+    """Rank rows of which none is to be dropped."""
+    scores = data.scores
+    models = doubled_ranks(scores)
+    ranks = [as_midranks(row, scores) for row in models]
+    ranks += list(fused_ranks(models, fusers)) if fusers else []
+    names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
+    return Rankings(data.labels, ranks, names, scores.models)
+
+
 def evaluate(
-    data: Labelled, fusers: Sequence[Fuser], metrics: Sequence[str], confidence: float
+    ranked: Rankings, metrics: Sequence[str], confidence: float
 ) -> tuple[Table, str | None]:
     """A row for each model and fuser, and the reason if DeLong's columns had to stay empty.
 
     `metrics` are checked, so `auc` comes first.
     """
-    data = data.complete()
-    labels, scores = data.labels, data.scores
-    models = doubled_ranks(scores)
-    rankers = [as_midranks(row, scores) for row in models]
-    rankers += list(fused_ranks(models, fusers)) if fusers else []
-    names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
+    labels, rankers, names, models = ranked
     values = np.hstack([measure_ranks(ranks[None], labels, metrics) for ranks in rankers])
     table = Table(
         Row(
             ranker=name,
-            kind="model" if index < scores.models else "fuser",
+            kind="model" if index < models else "fuser",
             auc=column[0],
             **dict.fromkeys(_ESTIMATE + _TEST),
             **dict(zip(metrics[1:], column[1:], strict=True)),
         )
         for index, (name, column) in enumerate(zip(names, values.T.tolist(), strict=True))
     )
-    best = int(values[0, : scores.models].argmax())
+    best = int(values[0, :models].argmax())
     try:
         leader = placements(rankers[best], labels)
     except InputError as error:

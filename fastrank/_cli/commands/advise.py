@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._csv.flags import add_score_flags
 from ..._table import FORMATS, write_rows
+from ..figure_flags import add_figure_flags, check_figure
 from ..messages import compile_notice, say
 from .run import number
 
@@ -29,6 +30,7 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
     parser.add_argument("--format", choices=FORMATS, default="table")
+    add_figure_flags(parser, "the fusers' expected values")
     parser.set_defaults(execute=_execute)
 
 
@@ -36,6 +38,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._advice import CANDIDATES, advise
     from ..._csv.scores import read_labelled
 
+    check_figure(arguments)
     data = read_labelled(arguments)
     with compile_notice():
         advice = advise(
@@ -53,3 +56,8 @@ def _execute(arguments: argparse.Namespace) -> None:
     else:
         say(*advice.notes)
         write_rows(advice.table, advice.table.columns, arguments.format, sys.stdout)
+    if arguments.figure:
+        from ...plot._files import write_advice_figure
+
+        write_advice_figure(advice, arguments.figure, overwrite=arguments.overwrite)
+        say(f"Wrote {arguments.figure}.")

@@ -2,12 +2,18 @@
 
 import argparse
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..._csv.flags import add_score_flags
 from ..._errors import share
 from ..._table import FORMATS, Row, Table, write_rows
+from ..figure_flags import add_figure_flags, check_figure
 from ..messages import compile_notice, say
+
+if TYPE_CHECKING:
+    from ..._observed.evaluation import Rankings
+
+_MOST_DRAWN_MODELS = 12
 
 
 def add_parser(commands: Any) -> None:
@@ -29,6 +35,7 @@ def add_parser(commands: Any) -> None:
         "--confidence", type=float, default=0.95, metavar="LEVEL", help="default: 0.95"
     )
     parser.add_argument("--format", choices=FORMATS, default="table")
+    add_figure_flags(parser, "the ROC curves")
     parser.set_defaults(execute=_execute)
 
 
@@ -36,8 +43,9 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._csv.scores import read_labelled
     from ..._fusers import DEFAULT_FUSERS, checked_fusers
     from ..._metrics import checked_metrics
-    from ..._observed.evaluation import evaluate
+    from ..._observed.evaluation import evaluate, rankings
 
+    check_figure(arguments)
     metrics = checked_metrics(arguments.metrics)
     confidence = share("--confidence", arguments.confidence)
     fusers = checked_fusers(DEFAULT_FUSERS if arguments.fusers is None else arguments.fusers)
@@ -45,7 +53,8 @@ def _execute(arguments: argparse.Namespace) -> None:
     if arguments.fusers is None and data.scores.models == 1:
         fusers = ()
     with compile_notice():
-        table, caveat = evaluate(data, fusers, metrics, confidence)
+        ranked = rankings(data, fusers)
+        table, caveat = evaluate(ranked, metrics, confidence)
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
     for row in table:
@@ -55,6 +64,21 @@ def _execute(arguments: argparse.Namespace) -> None:
         _print(table, confidence)
     else:
         write_rows(table, table.columns, arguments.format, sys.stdout)
+    if arguments.figure:
+        _draw(ranked, table, arguments)
+
+
+def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> None:
+    from ..._observed.roc import roc
+    from ...plot._files import write_roc_figure
+
+    best = sorted(range(ranked.models), key=lambda model: -table[model].auc)[:_MOST_DRAWN_MODELS]
+    names = {model: ranked.names[model] for model in sorted(best)}
+    names |= {i: f"fused by {ranked.names[i]}" for i in range(ranked.models, len(table))}
+    curves = {name: roc(ranked.labels, ~ranked.ranks[i]) for i, name in names.items()}
+    write_roc_figure(curves, arguments.figure, overwrite=arguments.overwrite)
+    some = f", with the {len(best)} best models" * (len(best) < ranked.models)
+    say(f"Wrote {arguments.figure}{some}.")
 
 
 def _print(table: Table, confidence: float) -> None:

@@ -1,0 +1,37 @@
+"""`fastrank report`."""
+
+import argparse
+from typing import Any
+
+from ..._errors import InputError
+from ..._extras import require
+from ..messages import say
+
+
+def add_parser(commands: Any) -> None:
+    """Declare the command."""
+    parser = commands.add_parser(
+        "report",
+        help="write a results file's answer, figures and tables as one HTML page",
+        description="Write one self-contained HTML page about a results file, finished or not.",
+    )
+    parser.add_argument("results", metavar="OUT.h5")
+    parser.add_argument("-o", "--output", required=True, metavar="REPORT.html")
+    parser.add_argument("--metric", default="auc", metavar="LABEL", help="to compare fusers by")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    parser.set_defaults(execute=_execute)
+
+
+def _execute(arguments: argparse.Namespace) -> None:
+    require("matplotlib", "analysis")
+    from ..._observed.outputs import checked_new_file, new_file
+    from ..._report.page import page
+    from ..._results import load
+
+    results = load(arguments.results)
+    path = checked_new_file(arguments.output, overwrite=True)
+    if path.exists() and path.samefile(results.path):
+        raise InputError(f"{arguments.output} is the results file; give the report another name")
+    with new_file(arguments.output, arguments.overwrite) as file:
+        file.write(page(results, arguments.metric).encode(errors="replace"))
+    say(f"Wrote {arguments.output}." + " The run is unfinished." * (not results.complete))

@@ -1,0 +1,74 @@
+"""What a reader needs to run a study again."""
+
+import shlex
+import tomllib
+
+from .. import __version__
+from .._errors import InputError
+from .._options import checked_options
+from .._results import Results
+from .._store.layout import stored_options
+from .._table import Row, Table, level_text
+from .markup import Markup, data_url, folded, joined, table, tag
+
+_STUDY = "study.toml"
+#: A longer study file is only offered for saving.
+_MOST_SHOWN = 20_000
+
+
+def file_argument(results: Results) -> str:
+    """The results file's name, in a form that no command takes for a flag."""
+    name = results.path.name
+    return f"./{name}" if name.startswith("-") else name
+
+
+def command(*arguments: str) -> Markup:
+    """A fastrank command, quoted for a POSIX shell."""
+    return tag("pre", tag("code", shlex.join(["fastrank", *arguments])))
+
+
+def _changed(results: Results) -> dict[str, object]:
+    """The options that were run with and that the study file does not give."""
+    recorded = {k: v for k, v in results._stored.recorded.items() if k != "custom_code"}
+    try:
+        table = {key.strip().lower(): v for key, v in tomllib.loads(results.study_text).items()}
+        written = stored_options(checked_options(**{k: table[k] for k in recorded if k in table}))
+    except (InputError, tomllib.TOMLDecodeError):  # It names a fuser that is the user's own code.
+        return recorded
+    return {name: value for name, value in recorded.items() if value != written[name]}
+
+
+def _instructions(results: Results) -> Markup:
+    changed, name = _changed(results), results.path.name
+    own_code = results._stored.recorded.get("custom_code")
+    if changed.keys() <= {"seed", "replicates"} and not own_code:
+        flags = "--seed", str(results.seed), "--replicates", str(results.replicates)
+        return command("run", _STUDY, "-o", file_argument(results), *flags)
+    if own_code:
+        return tag(
+            "p",
+            f"The fusers {', '.join(own_code)} are Python functions, which a results file does not "
+            "hold. Build the study in Python with those functions and the options below.",
+        )
+    options = "".join(f"    {key}={value!r},\n" for key, value in changed.items())
+    code = (
+        f"import fastrank as fr\n\nstudy = fr.Study.read({_STUDY!r}).replace(\n{options})\n"
+        f"fr.run(study, {name!r})"
+    )
+    return tag("pre", tag("code", code))
+
+
+def rerun(results: Results) -> Markup:
+    """The study file, the command, and the versions that made the results."""
+    stored, text = results._stored, results.study_text
+    link = tag("a", _STUDY, href=data_url("application/toml", text.encode()), download=_STUDY)
+    record = {k: v for k, v in stored.recorded.items() if k != "custom_code"}
+    record |= {"random stream": stored.stream_version, **stored.library_versions}
+    record["this report's fastrank"] = __version__
+    rows = Table(Row(name=name, value=level_text(value)) for name, value in record.items())
+    return joined(
+        tag("p", "Save ", link, " and run this. Beside an unfinished results file, it resumes."),
+        _instructions(results),
+        folded("The study file", tag("pre", tag("code", text))) if len(text) <= _MOST_SHOWN else "",
+        folded("Options and versions", table(rows)),
+    )

@@ -1,0 +1,21 @@
+"""Figures. Each function draws on a Matplotlib `ax`, or on a new figure, and returns the axes."""
+
+from .._extras import require as _require
+
+_require("matplotlib", "analysis")
+
+from ._fusers import compare, differences  # noqa: E402
+from ._map import winner_map  # noqa: E402
+from ._pseudo import pseudo_roc  # noqa: E402
+from ._ranks import rank_distribution  # noqa: E402
+from ._roc import decision_roc, roc  # noqa: E402
+
+__all__ = [
+    "compare",
+    "decision_roc",
+    "differences",
+    "pseudo_roc",
+    "rank_distribution",
+    "roc",
+    "winner_map",
+]

@@ -1,0 +1,54 @@
+"""Figures that commands write to a file."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from .._advice import Advice
+from .._errors import InputError
+from .._observed.outputs import checked_new_file, new_file
+from .._observed.roc import Roc
+from ._intervals import draw_intervals
+from ._roc import roc
+from ._style import COLOURS, metric_name, new_axes
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def checked_figure_path(path: Any, overwrite: bool = False) -> Path:
+    """Accept the path of a figure that can be written. Call this before any long work."""
+    resolved = checked_new_file(path, overwrite)
+    if Path(path).suffix.lower() not in _SUFFIXES:
+        raise InputError(f"the name of a figure must end in {', '.join(_SUFFIXES)}, unlike {path}")
+    return resolved
+
+
+@contextlib.contextmanager
+def any_glyphs() -> Iterator[None]:
+    """Draw without Matplotlib's warning for each character that its font lacks."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from|Matplotlib currently does not")
+        yield
+
+
+def _write(ax: Axes, path: Any, overwrite: bool) -> None:
+    with new_file(path, overwrite) as file, any_glyphs():
+        ax.figure.figure.savefig(file, format=Path(path).suffix.lower()[1:], dpi=200)
+
+
+def write_roc_figure(curves: Mapping[str, Roc], path: Any, *, overwrite: bool = False) -> None:
+    """Write named ROC curves, in the format of the path's suffix."""
+    key_columns = math.ceil(len(curves) / 20) if len(curves) > len(COLOURS) else 0
+    _write(roc(curves, ax=new_axes(5.2 + 3 * key_columns, 4.8)), path, overwrite)
+
+
+def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -> None:
+    """Write each fuser's expected value, its interval and its observed value."""
+    ax = new_axes(6.0, 1.2 + 0.3 * len(advice.table))
+    draw_intervals(metric_name(advice.metric), advice.table, ("expected", "95% interval"), ax)
+    _write(ax, path, overwrite)

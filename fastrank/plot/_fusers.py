@@ -1,0 +1,208 @@
+"""Fusers set against each other, over a study's design points."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from .._errors import InputError
+from .._pooling import CLEAR_LEAD, FuserMeans
+from .._results import Results
+from ._factors import (
+    are_numbers,
+    factor_name,
+    fuser_label,
+    fuser_means,
+    label_levels,
+    level_name,
+    ordered,
+)
+from ._style import (
+    COLOURS,
+    GUIDE,
+    MANY_MARKS,
+    colour,
+    dashes,
+    legend,
+    literal,
+    marker,
+    metric_name,
+    prepared,
+    ramp,
+)
+
+_MOST_ERROR_BARS = 30
+
+
+def _spans_decades(levels: list[Any]) -> bool:
+    """Whether rising levels would crowd at the low end of a linear axis."""
+    low, middle, high = levels[0], levels[(len(levels) - 1) // 2], levels[-1]
+    return bool(low > 0 and high >= 20 * low and high >= 4 * middle)
+
+
+def compare(
+    results: Results,
+    fuser: Any,
+    versus: Any,
+    *,
+    by: str = "prevalence",
+    metric: str = "auc",
+    where: Mapping[str, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """One fuser's mean against another's, a mark for each design point (the paper's Figure 6).
+
+    Args:
+        results: A study's results, finished or not.
+        fuser: The fuser on the vertical axis, which is the better one above the diagonal.
+        versus: The fuser on the horizontal axis.
+        by: The factor that colours the marks; by default the class balance.
+        metric: The metric to compare.
+        where: Levels that the points must have, such as `{"models": 4}`.
+        ax: The axes to draw on; by default those of a new figure.
+    """
+    return draw_comparison(fuser_means(results, metric, where), fuser, versus, by, ax)
+
+
+def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axes | None) -> Axes:
+    """See `compare`."""
+    pair = fuser_label(means, versus), fuser_label(means, fuser)
+    if pair[0] == pair[1]:
+        raise InputError(f"fuser and versus are both {pair[0]}; choose two different fusers")
+    of_point = {point: levels[by] for point, levels in means.levels([by]).items()}
+    scenarios = means.of_point[list(of_point)]
+    x, y = (means.means[scenarios, means.fusers.index(label)] for label in pair)
+    levels = ordered(of_point.values())
+    numeric = are_numbers(levels.values())
+
+    ax = prepared(ax, (5.2, 4.8))
+    many = len(x) > MANY_MARKS
+    style: dict[str, Any] = {
+        "s": 5 if many else 20 if len(x) > 30 else 45,
+        "linewidths": 0,
+        "rasterized": many,
+    }
+    if len(levels) <= len(COLOURS):
+        keys, entries = np.array(list(map(repr, of_point.values()))), []
+        colours = ramp(len(levels)) if numeric else COLOURS
+        for index, (key, level) in enumerate(levels.items()):
+            name, held = literal(level_name(by, level), 24), keys == key
+            style |= {"color": colours[index], "marker": marker(index), "label": name}
+            entries.append((ax.scatter(x[held], y[held], alpha=0.8, **style), name))
+        legend(ax, entries, "lower right", title=factor_name(by), markerscale=1 + 1.5 * many)
+    elif numeric:
+        norm = LogNorm() if _spans_decades(list(levels.values())) else Normalize()
+        # In study order the last level would cover the others.
+        mixed = np.random.default_rng(0).permutation(len(x))
+        shades = np.array(list(of_point.values()))[mixed]
+        marks = ax.scatter(x[mixed], y[mixed], c=shades, cmap="viridis", norm=norm, **style)
+        ax.figure.colorbar(marks, ax=ax, label=factor_name(by), format=_level_formatter(by))
+    else:  # Too many names for colours to tell apart.
+        ax.scatter(x, y, color=colour(0), **style)
+    low, high = min(x.min(), y.min()), max(x.max(), y.max())
+    margin = max(0.05 * (high - low), 0.002)
+    limits = low - margin, high + margin
+    ax.axline((low, low), slope=1, color=GUIDE, linewidth=1, zorder=0)
+    ax.set(xlim=limits, ylim=limits)
+    xlabel, ylabel = (f"Mean {metric_name(means.metric)} of {literal(n, 28)}" for n in pair)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    note = f"{literal(pair[1], 24)} is better\nabove the line"
+    ax.text(0.03, 0.97, note, transform=ax.transAxes, va="top", fontsize="small")
+    return ax
+
+
+def _level_formatter(factor: str) -> FuncFormatter:
+    return FuncFormatter(lambda level, _: level_name(factor, round(float(level), 12)))
+
+
+def differences(
+    results: Results,
+    *,
+    versus: Any = None,
+    by: str = "prevalence",
+    metric: str = "auc",
+    where: Mapping[str, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Each fuser's mean gain over one of them, along a factor. The highest line wins.
+
+    The numbers are those of `results.pooled(by)`. The bars span two standard errors each way.
+
+    Args:
+        results: A study's results, finished or not.
+        versus: The fuser at zero; by default `avg`, or else the first.
+        by: The factor on the horizontal axis; by default the class balance.
+        metric: The metric to compare.
+        where: Levels that the points must have, such as `{"models": 4}`.
+        ax: The axes to draw on; by default those of a new figure.
+    """
+    return draw_differences(fuser_means(results, metric, where), versus, by, ax)
+
+
+def baseline(means: FuserMeans) -> str:
+    """The fuser that the others are measured from, unless one is named."""
+    return "avg" if "avg" in means.fusers else means.fusers[0]
+
+
+def draw_differences(
+    means: FuserMeans, versus: Any, by: str, ax: Axes | None, key: str = "beside"
+) -> Axes:
+    """See `differences`. `key` is the legend's place."""
+    base = baseline(means) if versus is None else fuser_label(means, versus)
+    rows = means.pooled([by])
+    levels = ordered(row.factors[by] for row in rows)
+    gains = {}
+    for row in rows:
+        if row["versus"] and base in (row["ranker"], row["versus"]):
+            other, sign = (row["ranker"], 1) if row["versus"] == base else (row["versus"], -1)
+            gains[other, repr(row.factors[by])] = sign * row["mean"], CLEAR_LEAD * row["se"]
+    values = list(levels.values())
+    numeric = are_numbers(values) and len(values) > 1
+
+    ax = prepared(ax)
+    entries: list[tuple[Any, str]] = []
+    for index, fuser in enumerate(means.fusers):
+        name = literal(fuser, 24)
+        style: dict[str, Any] = {"color": colour(index), "label": name}
+        if fuser == base:
+            entries.append((ax.axhline(0, linewidth=1.5, zorder=1.5, **style), name))
+            continue
+        gain, error = np.array([gains[fuser, level] for level in levels]).T
+        dodge = 0.5 * ((index + 0.5) / len(means.fusers) - 0.5)
+        x = np.array(values) if numeric else np.arange(len(values)) + dodge
+        style["linestyle"] = dashes(index) if numeric else "none"
+        many = len(x) > MANY_MARKS
+        if len(x) <= _MOST_ERROR_BARS:
+            drawn: Any = ax.errorbar(x, gain, error, marker=marker(index), ms=5, **style)
+        elif numeric:
+            (drawn,) = ax.plot(x, gain, linewidth=1.2, rasterized=many, **style)
+            band = {"color": colour(index), "alpha": 0.2, "linewidth": 0, "rasterized": many}
+            ax.fill_between(x, gain - error, gain + error, **band)  # type: ignore[arg-type]
+        else:
+            style |= {"marker": marker(index), "ms": 2, "elinewidth": 0.3, "rasterized": many}
+            drawn = ax.errorbar(x, gain, error, **style)
+        entries.append((drawn, name))
+    if numeric:
+        _numeric_axis(ax, by, values)
+    else:
+        label_levels(ax.xaxis, by, values)
+        ax.set_xlim(-0.5, len(values) - 0.5)
+    ax.set_ylabel(f"Mean {metric_name(means.metric)} minus that of {literal(base, 20)}")
+    legend(ax, entries, key)
+    return ax
+
+
+def _numeric_axis(ax: Axes, factor: str, levels: list[Any]) -> None:
+    log = _spans_decades(levels)
+    ax.set_xscale("log" if log else "linear")
+    places = np.log(levels) if log else np.array(levels)
+    if np.diff(places).min() >= np.ptp(places) / 7.5:
+        ax.set_xticks(levels)
+    elif log and levels[-1] <= 200 * levels[0]:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_formatter(_level_formatter(factor))
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set_xlabel(factor_name(factor))

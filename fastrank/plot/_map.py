@@ -1,0 +1,101 @@
+"""The map of the winning fuser over two factors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+
+from .._errors import InputError
+from .._pooling import FuserMeans
+from .._results import Results
+from ._factors import fuser_means, label_levels, ordered
+from ._style import COLOURS, GUIDE, MANY_MARKS, colour, legend, literal, metric_name, prepared
+
+_SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+#: Cells have room for words up to this many columns and rows.
+_WORDY = 5, 8
+#: About this many characters of names fit across a small map.
+_NAME_ROOM = 40
+_HATCH = "///"
+
+
+def winner_map(
+    results: Results,
+    x: str,
+    y: str,
+    *,
+    metric: str = "auc",
+    where: Mapping[str, Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The best fuser at each pair of two factors' levels, as `results.winners([x, y])` has it.
+
+    A cell is pale and hatched where the lead is within two standard errors, and blank where no
+    design point has been run. Large cells also give the winner's name and its lead.
+
+    Args:
+        results: A study's results, finished or not.
+        x: The factor across: one of the study's, or `"prevalence"`.
+        y: The factor upwards. The points that differ only in other factors are averaged.
+        metric: The metric to compare.
+        where: Levels that the points must have, such as `{"models": 4}`.
+        ax: The axes to draw on; by default those of a new figure.
+    """
+    return draw_map(fuser_means(results, metric, where), x, y, ax)
+
+
+def _tint(hue: str, strength: float) -> tuple[float, ...]:
+    return tuple(1 - strength * (1 - part) for part in to_rgb(hue))
+
+
+def draw_map(means: FuserMeans, x: str, y: str, ax: Axes | None, key: str = "beside") -> Axes:
+    """See `winner_map`. `key` is the legend's place."""
+    if x == y:
+        raise InputError(f"x and y are both {x!r}; choose two different factors")
+    rows = means.winners([x, y])
+    levels = {name: ordered(row.factors[name] for row in rows) for name in (x, y)}
+    places = {name: {k: i for i, k in enumerate(found)} for name, found in levels.items()}
+    centres = np.array([[places[n][repr(row.factors[n])] for n in (x, y)] for row in rows])
+    winner, clear = (np.array([row[name] for row in rows]) for name in ("winner", "clear"))
+    winners = [fuser for fuser in means.fusers if fuser in winner]
+    # A fuser has the same colour in every figure, for as long as there are colours enough.
+    order = means.fusers if len(means.fusers) <= len(COLOURS) else winners
+    across, up = len(levels[x]), len(levels[y])
+
+    ax = prepared(ax)
+    entries: list[tuple[Any, str]] = []
+    fine = max(across, up) > 30
+    for fuser in winners:
+        hue, name = colour(order.index(fuser)), literal(fuser, 24)
+        sure = {"facecolor": hue, "edgecolor": "white", "label": name}
+        unsure = {"facecolor": _tint(hue, 0.3), "edgecolor": _tint(hue, 0.6), "hatch": _HATCH}
+        for held, style in (clear, sure), (~clear, unsure):
+            cells = PolyCollection(
+                list(centres[(winner == fuser) & held, None] + _SQUARE),
+                linewidth=0 if fine or style is unsure else 1,
+                antialiased=not fine,
+                rasterized=len(rows) > MANY_MARKS,
+            )
+            ax.add_collection(cells)
+            cells.set(**style)
+        entries.append((Patch(facecolor=hue), name))
+    if not clear.all():
+        entries.append((Patch(fc="white", ec=GUIDE, hatch=_HATCH), "too close to call"))
+    if across <= _WORDY[0] and up <= _WORDY[1]:
+        named = across * max(map(len, winners)) <= _NAME_ROOM
+        for (left, bottom), row in zip(centres.tolist(), rows, strict=True):
+            dark = row["clear"] and colour(order.index(row["winner"])) in (COLOURS[0], COLOURS[-1])
+            lead = f"{row['lead']:+.4f}" if not 0 < row["lead"] < 5e-5 else f"{row['lead']:+.0e}"
+            words = f"{literal(row['winner'])}\n{lead}" if named else lead
+            ink = "white" if dark else "black"
+            ax.text(left, bottom, words, ha="center", va="center", fontsize="small", color=ink)
+    label_levels(ax.xaxis, x, list(levels[x].values()))
+    label_levels(ax.yaxis, y, list(levels[y].values()))
+    ax.set(xlim=(-0.5, across - 0.5), ylim=(-0.5, up - 0.5))
+    ax.spines[:].set_visible(False)
+    legend(ax, entries, key, title=f"Best by {metric_name(means.metric)}")
+    return ax
