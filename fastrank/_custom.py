@@ -11,7 +11,7 @@ from numba.core.errors import NumbaError
 
 from ._errors import InputError
 from ._fusers import Fuser
-from .kernels._public import ordered_bits
+from .kernels._columns import float_key
 
 _SIGNATURE = types.int32(
     types.CPointer(types.uint32), *[types.int64] * 3, types.CPointer(types.int64), types.int64
@@ -29,7 +29,7 @@ def _callback(function: Any) -> Any:
             value = float(function(column))
             if np.isnan(value):
                 return False
-            out[i] = ordered_bits(value)
+            out[i] = float_key(-value)  # The lowest value ranks first.
         return True
 
     def callback(ranks: Any, stride: int, models: int, unit: int, out: Any, size: int) -> bool:

@@ -118,7 +118,7 @@ def _cell(row: Row, name: str) -> str:
         return printable(level_text(value))
     if math.isnan(value):
         return "-"
-    return f"{value:.1e}" if 0 < abs(value) < 5e-5 else f"{value:.5f}"
+    return f"{value:.1e}" if 0 < abs(value) < 1e-5 else f"{value:.5f}"
 
 
 def spreadsheet_safe(text: str) -> str:

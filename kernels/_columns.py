@@ -3,19 +3,26 @@
 import numpy as np
 
 from ._arrays import Bytes, F64s, I64s, U32s
-from ._compile import kernel
+from ._compile import inline, kernel
 from ._fusers import Program, run_step
 from ._metrics import auc_of_rank_sum
 from ._midranks import rank_wide
 from ._scratch import Scratch
 
 
+@inline
+def float_key(score: float) -> np.int64:
+    """An integer that is the lowest for the highest score. The two zeros tie."""
+    bits = np.float64(score).view(np.int64)
+    size = bits & 0x7FFFFFFFFFFFFFFF
+    return size if bits < 0 else -size
+
+
 @kernel
 def float_keys(bits: I64s) -> None:
-    """Turn the bits of float64 scores into integers, the lowest for the highest score."""
+    """Replace the bits of float64 scores by their keys."""
     for i in range(bits.size):
-        size = bits[i] & 0x7FFFFFFFFFFFFFFF
-        bits[i] = size if bits[i] < 0 else -size  # So the two zeros tie.
+        bits[i] = float_key(np.int64(bits[i]).view(np.float64))
 
 
 @kernel

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from ._arrays import F64s, U32s
+from ._columns import float_key
 from ._compile import allocating, inline, kernel
 from ._fusers import ROW, Program, run_step
 from ._leaf import key_range
@@ -53,13 +54,6 @@ def draw_scores(
         out[i] = normals[i] * math.sqrt(0.5) + (shift if i < positives else 0.0)
 
 
-@inline
-def ordered_bits(number: float) -> np.int64:
-    """An integer that sorts as the float does, with -0.0 equal to 0.0."""
-    bits = np.float64(number + 0.0).view(np.int64)
-    return bits if bits >= 0 else bits ^ 0x7FFFFFFFFFFFFFFF
-
-
 @kernel
 def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
     """Write twice each midrank to `out`, a contiguous uint32 array. The highest is first."""
@@ -70,7 +64,7 @@ def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
     for i in range(scores.size):
         if math.isnan(scores[i]):
             raise ValueError("scores hold NaN")
-        values[i] = ~ordered_bits(scores[i])
+        values[i] = float_key(scores[i])
     rank_wide(values, out, scratch)
 
 
