@@ -1,12 +1,24 @@
-"""`fastrank.auc` beside scikit-learn and scors, on one thread. Run as `python -m bench.auc`."""
+"""Real scores: `fastrank.auc` beside scikit-learn and scors, and large files and figures.
+
+python -m bench.auc
+"""
+
+import io
+import subprocess
+import sys
+import tempfile
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import scors
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 import fastrank as fr
-from bench.timing import best_seconds, hardware, table
+
+from .timing import best_seconds, hardware, table
 
 #: Each case's name, rows, columns, and the decimals that its scores are rounded to.
 CASES = (
@@ -39,16 +51,45 @@ def measure(rows: int, models: int, decimals: int | None) -> dict[str, float]:
     return seconds
 
 
-def main() -> None:
-    """Print the table."""
+def large_jobs() -> dict[str, float]:
+    """Seconds for the commands, each in a new process, and for the figures."""
+    labels, scores = fr.sample(fr.Scenario(40_000, 1_960_000, [0.9, 0.8, 0.5] * 2), seed=1)
+
+    def draw(plot: str) -> None:
+        curve, figure = fr.roc(labels[: 10**6], scores[: 10**6, 0]), Figure()
+        getattr(fr.plot, plot)(curve, ax=figure.subplots())
+        figure.savefig(io.BytesIO())
+
+    with tempfile.TemporaryDirectory() as folder:
+        frame = pd.DataFrame(scores, columns=list("abcdef")).assign(y=labels.astype(int))
+        frame.to_csv(f"{folder}/scores.csv", index=False, float_format="%.6f")
+
+        def command(name: str, *rest: str) -> None:
+            words = [sys.executable, "-m", "fastrank", name, "scores.csv", "--label", "y", *rest]
+            subprocess.run(words, cwd=folder, check=True, capture_output=True)
+
+        jobs = {
+            "`fastrank evaluate`, 2,000,000 rows of 6 models": partial(command, "evaluate"),
+            "`fastrank fuse`, the same": partial(
+                command, "fuse", "--fuser", "minavg", "-o", "fused.csv", "--overwrite"
+            ),
+            "`plot.roc`, from 1,000,000 scores to a PNG": partial(draw, "roc"),
+            "`plot.decision_roc`, the same": partial(draw, "decision_roc"),
+        }
+        return best_seconds(jobs, 2)
+
+
+def report() -> str:
+    """Two tables."""
     lines = []
     for name, *case in CASES:
         ours, *others = measure(*case).values()
         rivals = (f"{1e3 * theirs:,.1f} ms ({theirs / ours:.1f}×)" for theirs in others)
         lines.append([name, f"{1e3 * ours:,.1f} ms", *rivals])
-    print(table(["Scores", "fastrank", "scikit-learn", "scors"], lines))
-    print(f"\n{hardware('numpy', 'numba', 'scikit-learn', 'scors')}")
+    areas = table(["AUC of", "fastrank", "scikit-learn", "scors"], lines)
+    jobs = [(name, f"{seconds:.1f}") for name, seconds in large_jobs().items()]
+    return f"{areas}\n\n{table(['Job', 'Seconds'], jobs)}"
 
 
 if __name__ == "__main__":
-    main()
+    print(f"{report()}\n\n{hardware('numpy', 'numba', 'scikit-learn', 'scors')}")

@@ -1,4 +1,4 @@
-"""Measure everything about speed, and write docs/performance.md. It takes about ten minutes.
+"""Measure everything about speed, and write docs/performance.md. It takes 15 to 40 minutes.
 
 python -m bench.page
 """
@@ -10,7 +10,7 @@ from pathlib import Path
 import fastrank as fr
 from fastrank._fusers import DEFAULT_FUSERS
 
-from . import baselines, cluster, processes
+from . import auc, baselines, cluster, processes
 from .speed import HEADLINE_AUC, compare, headline, nanoseconds
 from .stages import stage_nanoseconds
 from .timing import best_seconds, hardware, table
@@ -140,8 +140,10 @@ def page() -> str:
         threads = _threads(Path(folder, "out.h5"))
     return f"""# Performance
 
-`python -m bench.page` writes this page. `python -m bench.speed` repeats the headline comparison
-in half a minute. Hardware: {hardware("numba", "numpy", "scipy")}.
+`python -m bench.page` writes this page, after `pip install ".[bench]"`. `python -m bench.speed`
+repeats the headline comparison in half a minute, and needs only the plain install.
+
+Hardware: {hardware("numba", "numpy", "scipy", "scikit-learn", "scors")}.
 
 The headline job has five models with AUCs {HEADLINE_AUC}, 2% positives and the fusers
 `min`, `avg` and `minavg`. Rivals take turns within one run, each time is the best of several,
@@ -151,7 +153,7 @@ and compiling is not counted. The machine is a virtual one, whose times vary by 
 
 Nanoseconds a score on one thread. The rivals are in `bench/baselines.py`, and the run stops unless
 their AUCs and rank counts agree with fastrank's. The last three columns hold both Numba and NumPy
-to AVX2. Ratios depend on the CPU, mostly through the speed of NumPy's `argsort` on it.
+to AVX2. Ratios [depend on the CPU](limits.md#platforms).
 
 {_sizes()}
 
@@ -170,8 +172,8 @@ are partitioned first, which is the step in cost past that size.
 
 ## Threads, and the cost of the file
 
-Each design point costs about 0.2 ms of Python, which threads cannot share. Points with less
-work than that gain little from more threads.
+Each design point costs some Python, which threads cannot share. The last row's points are so
+small that this is most of their time.
 
 {threads}
 
@@ -190,6 +192,13 @@ The headline job, with the workers, the scheduler and the writer on the same cor
 Two different models.
 
 {_exact()}
+
+## Real scores
+
+`fr.auc` and its rivals get the same float64 columns, on one thread. The commands use all cores,
+and their times include starting Python.
+
+{auc.report()}
 
 ## Start-up
 

@@ -122,7 +122,8 @@ def _parse(
             text,
             sep=layout.separator,
             names=range(width),
-            dtype=object,
+            # dtype=object would look each cell up among its column's others, at twice the time.
+            converters=dict.fromkeys(range(width), str),
             na_filter=False,
             skip_blank_lines=False,  # So that rows keep their numbers.
             low_memory=False,  # Else a long row that starts a block is cut short in silence.
@@ -135,7 +136,7 @@ def _parse(
             row = int(found[1]) + layout.header_row + 1
             raise InputError(f"row {row:,} opens a quote that is never closed") from None
         raise InputError(str(error).strip()) from None
-    return layout, [column.to_numpy() for _, column in frame.items()]
+    return layout, [column.to_numpy(object) for _, column in frame.items()]
 
 
 def _filled_rows(columns: list[Cells]) -> NDArray[np.intp]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
+from matplotlib.transforms import offset_copy
 
 from .._errors import InputError, listed
 from .._observed.roc import OperatingPoint, Roc
@@ -15,6 +16,7 @@ from ._style import COLOURS, GUIDE, colour, dashes, legend, literal, prepared
 #: A curve is drawn to within one part in this many of each axis.
 _RESOLUTION = 2000
 _MOST_MATRICES = 5
+_LEGEND_POINTS = 32
 _TRACE: dict[str, Any] = {"color": COLOURS[5], "linestyle": "--", "linewidth": 1}
 
 
@@ -68,15 +70,16 @@ def _matrix_text(point: OperatingPoint) -> str:
 def _matrices(ax: Axes, points: list[OperatingPoint]) -> None:
     """Mark each point, and join it to its confusion matrix in a column on the right."""
     step = min(0.2, 0.8 / len(points))
+    above_legend = offset_copy(ax.transAxes, ax.figure, y=_LEGEND_POINTS, units="points")
     for index, point in enumerate(sorted(points, key=lambda point: (point.fpr, point.tpr))):
         ax.plot(point.fpr, point.tpr, "o", color=COLOURS[5], markersize=6, zorder=3)
         ax.annotate(
             _matrix_text(point),
             (point.fpr, point.tpr),
-            (0.97, 0.13 + step * (index + 0.5)),
-            textcoords="axes fraction",
+            (0.97, step * index),
+            textcoords=above_legend,
             ha="right",
-            va="center",
+            va="bottom",
             multialignment="left",
             family="monospace",
             fontsize="small" if len(points) < _MOST_MATRICES else "x-small",

@@ -1,0 +1,48 @@
+"""Draw the manual's pictures again, by running the examples on their pages.
+
+python -m bench.pictures
+"""
+
+import contextlib
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import fastrank as fr
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+#: Each page, and the file that its example saves.
+PICTURES = {"tutorial": "winners.png", "figures": "figures.png"}
+
+
+def run_examples(page: Path) -> None:
+    """Run a page's Python and its study in the present folder."""
+    names: dict[str, object] = {}
+    blocks = re.findall(r"^```(python|toml)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    for language, text in blocks:
+        if language == "python":
+            exec(text, names)
+        else:
+            Path("study.toml").write_text(text, "utf-8")
+            fr.run("study.toml", "study.h5")
+
+
+def main() -> None:
+    """Write docs/images."""
+    images = DOCS / "images"
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for page, saved in PICTURES.items():
+            run_examples(DOCS / f"{page}.md")
+            shutil.copyfile(saved, images / f"{page}.png")
+        figure = Figure((11, 3.8), layout="constrained")
+        left, right = figure.subplots(1, 2)
+        fr.plot.rank_distribution(fr.load("figure5.h5"), log=True, ax=left)
+        fr.plot.winner_map(fr.load("paper.h5"), "prevalence", "models", ax=right)
+        figure.savefig(images / "readme.png")
+
+
+if __name__ == "__main__":
+    main()
