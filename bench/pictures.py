@@ -37,7 +37,7 @@ def main() -> None:
         for page, saved in PICTURES.items():
             run_examples(DOCS / f"{page}.md")
             shutil.copyfile(saved, images / f"{page}.png")
-        figure = Figure((11, 3.8), layout="constrained")
+        figure = Figure((12, 4.3), layout="constrained")
         left, right = figure.subplots(1, 2)
         fr.plot.rank_distribution(fr.load("figure5.h5"), log=True, ax=left)
         fr.plot.winner_map(fr.load("paper.h5"), "prevalence", "models", ax=right)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from .._errors import InputError, listed
 from .._observed.roc import OperatingPoint, Roc
@@ -16,7 +16,7 @@ from ._style import COLOURS, GUIDE, colour, dashes, legend, literal, prepared
 #: A curve is drawn to within one part in this many of each axis.
 _RESOLUTION = 2000
 _MOST_MATRICES = 5
-_LEGEND_POINTS = 32
+_LEGEND_INCHES = 0.45
 _TRACE: dict[str, Any] = {"color": COLOURS[5], "linestyle": "--", "linewidth": 1}
 
 
@@ -70,7 +70,7 @@ def _matrix_text(point: OperatingPoint) -> str:
 def _matrices(ax: Axes, points: list[OperatingPoint]) -> None:
     """Mark each point, and join it to its confusion matrix in a column on the right."""
     step = min(0.2, 0.8 / len(points))
-    above_legend = offset_copy(ax.transAxes, ax.figure, y=_LEGEND_POINTS, units="points")
+    above_legend = ax.transAxes + ScaledTranslation(0, _LEGEND_INCHES, ax.figure.dpi_scale_trans)
     for index, point in enumerate(sorted(points, key=lambda point: (point.fpr, point.tpr))):
         ax.plot(point.fpr, point.tpr, "o", color=COLOURS[5], markersize=6, zorder=3)
         ax.annotate(
