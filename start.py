@@ -1,6 +1,6 @@
 """Set fastrank up in .venv, with nothing but Python 3.11 or later, and run something.
 
-python3 start.py          run the paper's study into paper.h5
+python3 start.py          run the paper's study into paper.h5; flags go to fastrank run
 python3 start.py test     run the tests; further arguments go to pytest
 python3 start.py lint     run ruff and mypy
 """
@@ -38,6 +38,8 @@ def main(command: str = "paper", *rest: str) -> None:
     """Run one of the commands above."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("fastrank needs Python 3.11 or later.")
+    if command.startswith("--"):
+        command, rest = "paper", (command, *rest)
     if command not in ("paper", "test", "lint"):
         sys.exit(__doc__)
     install("." if command == "paper" else ".[dev]")

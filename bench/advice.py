@@ -8,15 +8,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import average_precision_score
 from tqdm import tqdm
 
 import fastrank as fr
 from fastrank._advice import CANDIDATES
+from fastrank._calibration import ranked
+from fastrank._evidence import Question
+from fastrank._forecast import forecast
+from fastrank._fusers import checked_fusers
 
 from .detectors import Ensemble, ensembles
 from .timing import table
 
 EACH, SEED = 30, 2007
+#: The labelled rows of each class, at most, in the test of average precision.
+FEW_ROWS = 100
 POLICIES = {
     "advice": "`advise`",
     "untold": "`advise`, not told the balance",
@@ -57,6 +64,40 @@ def trial(ensemble: Ensemble, positives: int | None, rng: np.random.Generator) -
     }
 
 
+def top_trial(ensemble: Ensemble) -> dict[str, float]:
+    """Average precision on the second half, foretold from few of the first half's negatives."""
+    labels, scores = ensemble.labels, ensemble.scores
+    half = len(labels) // 2
+    kept = np.concatenate([np.flatnonzero(labels[:half] == c)[:FEW_ROWS] for c in (True, False)])
+    rows, later = (labels[kept], scores[kept]), ranked(labels[half:], scores[half:], None, "error")
+    truth = [average_precision_score(later.labels, fr.fuse(scores[half:], f)) for f in CANDIDATES]
+    question = Question("ap", checked_fusers(CANDIDATES), later.counts, 1, None)
+    data = ranked(*rows, None, "error")
+    evidence, found = question.evidence(data)[0], {}
+    for name, errors in ("with", question.rehearsal(data)), ("without", None):
+        columns = forecast(evidence, errors, 0.95)
+        found[f"bias {name}"] = np.mean(columns["expected"] - truth)
+        found[f"error {name}"] = np.mean(abs(columns["expected"] - truth))
+        found[f"covered {name}"] = np.mean((columns["low"] <= truth) & (truth <= columns["high"]))
+    return found
+
+
+def top_table(built: list[Ensemble]) -> str:
+    """What the rehearsal does, on ensembles with many more negatives than are labelled."""
+    large = [e for e in built[::2] if (~e.labels).sum() > 10 * FEW_ROWS]
+    means = pd.DataFrame([top_trial(e) for e in tqdm(large, "average precision")]).mean()
+    checks = {
+        "bias": ("Mean of `expected` less the other half's value", "+.3f"),
+        "error": ("Mean size of that error", ".3f"),
+        "covered": ("Intervals that hold the other half's value", ".0%"),
+    }
+    rows = [
+        [name, *(format(means[f"{key} {way}"], form) for way in ("with", "without"))]
+        for key, (name, form) in checks.items()
+    ]
+    return table([f"`ap`, {len(large)} ensembles", "With the rehearsal", "Without"], rows)
+
+
 def main(folder: Path) -> None:
     """Print the tables of docs/advice.md."""
     rng = np.random.default_rng(SEED)
@@ -89,6 +130,7 @@ def main(folder: Path) -> None:
             [[n, *(format(f[k].mean(), s) for f in frames)] for k, (n, s) in checks.items()],
         )
     )
+    print(f"\n{top_table(built)}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Which fuser to use on the user's own scores, and how sure that is."""
 
-import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +8,15 @@ import numpy as np
 
 from . import _calibration
 from ._errors import InputError, share
+from ._evidence import Question
 from ._forecast import Evidence, forecast
 from ._fusers import Fuser, checked_fusers
 from ._metrics import check_metric_fits, checked_metric
-from ._observed.fuse import fused_ranks
-from ._observed.measures import measure_ranks
 from ._options import Seed, settled_seed
 from ._scenario import Scenario
-from ._simulate import simulate
 from ._table import Row, Table
-from .kernels._arrays import F64s, U32s
 
 CANDIDATES = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
-_SIMULATED_SCORES = 15_000_000
-_FEWEST_REPLICATES, _MOST_REPLICATES = 20, 4000
 _HEAVY_TIES = 0.05
 _NO_GAP = 1e-6
 
@@ -73,28 +67,35 @@ class Advice:
         return "\n".join([*self.notes, "", str(self.table)])
 
 
-def _tied_share(ranks: U32s) -> float:
-    """The chance that a model gives two rows the same score."""
-    size = ranks.shape[1]
-    sizes = (np.bincount(row) for row in ranks)
-    return float(np.mean([(count @ count - size) / (size * (size - 1)) for count in sizes]))
-
-
-def _notes(
-    metric: str, contenders: tuple[Fuser, ...], data: _calibration.Ranked, tied: float
-) -> tuple[str, ...]:
+def _verdict(metric: str, contenders: tuple[Fuser, ...], data: _calibration.Ranked) -> str:
     positives, negatives = data.counts
     basis = f"with {positives:,} labelled positives and {negatives:,} negatives"
     best, *rest = contenders
     lead = f"it cannot be told apart from {', '.join(rest)}" if rest else "its lead is clear"
-    notes = [f"{best} has the best expected {metric}, {'but' if rest else 'and'} {basis} {lead}."]
-    if tied > _HEAVY_TIES:
-        notes.append(
-            f"The scores are heavily tied ({tied:.0%} of pairs), and simulated scores never are. "
-            "So the expected values lean on the labelled rows, and the intervals and any change "
-            "of class balance are rough."
+    return f"{best} has the best expected {metric}, {'but' if rest else 'and'} {basis} {lead}."
+
+
+def _warnings(
+    question: Question, data: _calibration.Ranked, evidence: Evidence, scenario: Scenario
+) -> Iterator[str]:
+    if evidence.tied > _HEAVY_TIES:
+        yield (
+            f"The scores are heavily tied ({evidence.tied:.0%} of pairs), and simulated scores "
+            "never are. So the expected values lean on the labelled rows, and the intervals and "
+            "any change of class balance are rough."
         )
-    return tuple(notes)
+    if question.extrapolates(data):
+        yield (
+            f"{question.metric} among {question.counts[1]:,} negatives depends on scores higher "
+            f"than the {data.counts[1]:,} labelled ones may show. The expected values assume "
+            "binormal tails there; more labelled negatives would settle it."
+        )
+    chance_se = np.sqrt((1 / data.counts[0] + 1 / data.counts[1]) / 12)
+    if poor := [str(i) for i, auc in enumerate(scenario.auc, 1) if auc < 0.5 - 2 * chance_se]:
+        yield (
+            f"Worse than chance: model {', '.join(poor)}, counting from 1. If lower means positive "
+            "there, negate the scores or use --lower."
+        )
 
 
 def advise(
@@ -133,38 +134,15 @@ def advise(
         raise InputError("advice needs at least two models (columns of scores) and two fusers")
     counts = _calibration.target_counts(data, prevalence, observations)
     check_metric_fits(metric, sum(counts))
-    observed = measure_ranks(fused_ranks(data.ranks, candidates), data.labels, [metric])[0]
-
-    def simulated(scenario: Scenario) -> F64s:
-        affordable = _SIMULATED_SCORES // (scenario.observations * scenario.models)
-        replicates = min(max(affordable, _FEWEST_REPLICATES), _MOST_REPLICATES)
-        result = simulate(
-            scenario,
-            replicates,
-            fusers=candidates,
-            metrics=[metric],
-            bins=None,
-            seed=seed,
-            threads=threads,
-        )
-        return result.metric(metric)[:, scenario.models :]
-
-    correlation = _calibration.fitted_correlation(data)
-    scenario = _calibration.fitted_scenario(data, "empirical", counts, correlation)
-    smooth = simulated(_calibration.fitted_scenario(data, "exponential", counts, correlation))
-    there = here = simulated(scenario)
-    if counts != data.counts:
-        here = simulated(
-            dataclasses.replace(scenario, positives=data.counts[0], negatives=data.counts[1])
-        )
-
-    tied = _tied_share(data.ranks)
-    evidence = Evidence(observed, here, there, smooth, data.counts, counts, tied)
-    columns = forecast(evidence, confidence)
+    question = Question(metric, candidates, counts, seed, threads)
+    evidence, scenario = question.evidence(data)
+    errors = question.rehearsal(data) if question.extrapolates(data) else None
+    columns = forecast(evidence, errors, confidence)
     order = np.argsort(columns["behind"], kind="stable").tolist()
     table = Table(
         Row(fuser=candidates[i].label, **{name: c.item(i) for name, c in columns.items()})
         for i in order
     )
     contenders = tuple(candidates[i] for i in order if columns["behind_low"][i] < _NO_GAP)
-    return Advice(metric, table, contenders, scenario, _notes(metric, contenders, data, tied), seed)
+    notes = _verdict(metric, contenders, data), *_warnings(question, data, evidence, scenario)
+    return Advice(metric, table, contenders, scenario, notes, seed)

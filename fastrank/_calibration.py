@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from ._design import class_sizes
-from ._errors import choice, whole
-from ._limits import MAX_MODELS
+from ._errors import InputError, choice, share, whole
+from ._limits import MAX_MODELS, MAX_OBSERVATIONS
 from ._observed.inputs import checked_labelled
 from ._observed.measures import measure_ranks
 from ._observed.ranking import doubled_ranks, midranks
@@ -44,12 +44,13 @@ def target_counts(data: Ranked, prevalence: Any, observations: Any) -> tuple[int
     if prevalence is None and observations is None:
         return data.counts
     size = len(data.labels)
-    return class_sizes(
-        {
-            "observations": size if observations is None else observations,
-            "prevalence": data.counts[0] / size if prevalence is None else prevalence,
-        }
-    )
+    prevalence = data.counts[0] / size if prevalence is None else share("prevalence", prevalence)
+    if observations is not None:
+        size = whole("observations", observations, 2, MAX_OBSERVATIONS)
+    try:
+        return class_sizes({"observations": size, "prevalence": prevalence})
+    except InputError as error:
+        raise InputError(f"{error}; ask for more observations (--observations)") from None
 
 
 def _reranked(ranks: U32s) -> F64s:

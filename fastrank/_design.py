@@ -17,15 +17,8 @@ _MODEL_OPTIONS = ("correlation", "family", "spread", "scores", "segments")
 _DESIGN_KEYS = (*_COUNTS, "auc", "good_fraction", "models", *_MODEL_OPTIONS)
 #: The columns of summaries, which a user's own factors must not hide.
 _RESERVED = (
-    "point",
-    "metric",
-    "ranker",
-    "versus",
-    "mean",
-    "se",
-    "replicates",
-    "points",
-    "replicate",
+    *("point", "points", "metric", "ranker", "versus", "mean", "se", "replicates", "replicate"),
+    *("winner", "runner_up", "lead", "lead_se", "clear"),
 )
 
 _nearest_count = functools.lru_cache(4096)(nearest_count)

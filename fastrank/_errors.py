@@ -8,6 +8,9 @@ from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
+#: Words whose nearest spelling has another meaning.
+_SYNONYMS = {"mean": "avg", "average": "avg"}
+
 
 class InputError(ValueError):
     """Input that fastrank cannot use. The message names the argument and the mend."""
@@ -52,11 +55,18 @@ def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> fl
     return number
 
 
+def truth(name: str, value: Any) -> bool:
+    """Accept true or false, and no text such as "no"."""
+    if not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":  # NumPy's too.
+        raise InputError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
 def choice(name: str, value: Any, choices: Collection[str]) -> str:
     """Accept one of some lower-case words, in any letter case."""
     word = str(value).strip().lower()
     if word not in choices:
-        close = difflib.get_close_matches(word, choices, 1)
+        close = difflib.get_close_matches(_SYNONYMS.get(word, word), choices, 1)
         hint = f"did you mean {close[0]!r}? Choose" if close else "choose"
         raise InputError(f"unknown {name} {shown(value)}; {hint} from {', '.join(choices)}")
     return word

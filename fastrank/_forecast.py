@@ -26,34 +26,53 @@ def _noise(counts: tuple[int, int]) -> float:
     return 1 / counts[0] + 1 / counts[1]
 
 
-def forecast(evidence: Evidence, confidence: float) -> dict[str, F64s]:
-    """The columns of `Advice.table`."""
-    observed, *runs, labelled, asked, tied = evidence
+def _blend(evidence: Evidence) -> tuple[float, tuple[float, float, float]]:
+    """The trust in the labelled rows, and the three simulations' weights."""
     # With many labelled rows, or with ties that no simulation has, the rows decide and simulation
     # only moves them to another balance. With few, a curve of one parameter is steadier.
-    rare = min(labelled)
-    trust = max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * tied))
-    weights = (
-        (-(trust**2), trust, 1 - trust) if labelled != asked else (0, trust - trust**2, 1 - trust)
-    )
-    means = [weight * run.mean(0) for weight, run in zip(weights, runs, strict=True)]
-    expected = (trust**2 * observed + sum(means)).clip(0, 1)
+    rare = min(evidence.labelled)
+    trust = max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * evidence.tied))
+    if evidence.labelled == evidence.asked:
+        return trust, (0, trust - trust**2, 1 - trust)
+    return trust, (-(trust**2), trust, 1 - trust)
 
-    def variances(here: F64s, there: F64s, smooth: F64s) -> tuple[F64s, F64s]:
+
+def expectation(evidence: Evidence) -> F64s:
+    """Each fuser's expected value."""
+    (trust, weights), runs = _blend(evidence), (evidence.here, evidence.there, evidence.smooth)
+    means = [weight * run.mean(0) for weight, run in zip(weights, runs, strict=True)]
+    return np.asarray((trust**2 * evidence.observed + sum(means)).clip(0, 1))
+
+
+def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict[str, F64s]:
+    """The columns of `Advice.table`. `errors` are those of `expectation` in any rehearsal."""
+    observed, *runs, labelled, asked, _ = evidence
+    (trust, weights), rare, expected = _blend(evidence), min(labelled), expectation(evidence)
+    if errors is not None:
+        expected = (expected - errors.mean(0)).clip(0, 1)
+
+    def variances(versus: int | None = None) -> tuple[F64s, F64s]:
         """From the few labelled rows, and from the simulation itself."""
+
+        def paired(run: F64s) -> F64s:
+            return run if versus is None else run - run[:, [versus]]
+
+        here, there, smooth = map(paired, runs)
         # Replicates scatter as samples of their size do, which scales to the labelled size.
         scatter = trust * there.var(0) + (1 - trust) * smooth.var(0)
+        sampling = scatter * _noise(labelled) / _noise(asked)
+        if errors is not None:  # The bias counts too, since its size rests on a binormal tail.
+            sampling = np.maximum(sampling, (paired(errors) ** 2).mean(0))
         terms = zip(weights, (here, there, smooth), strict=True)
-        monte_carlo = sum(weight**2 * run.var(0) / len(run) for weight, run in terms)
-        return scatter * _noise(labelled) / _noise(asked), np.asarray(monte_carlo)
+        return sampling, np.asarray(sum(weight**2 * run.var(0) / len(run) for weight, run in terms))
 
     width = float(stdtrit(max(rare - 1, 1), (1 + confidence) / 2))
-    sampling, monte_carlo = variances(*runs)
+    sampling, monte_carlo = variances()
     # A few positives that all rank well may still hide a kind that ranks as negatives do.
     margin = width * np.sqrt(sampling + monte_carlo + (0.5 / (rare + 1)) ** 2)
     best = int(expected.argmax())
     behind = expected[best] - expected
-    gap_margin = width * np.sqrt(np.add(*variances(*(run - run[:, [best]] for run in runs))))
+    gap_margin = width * np.sqrt(np.add(*variances(best)))
     return {
         "expected": expected,
         "low": (expected - margin).clip(0),

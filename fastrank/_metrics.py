@@ -39,6 +39,7 @@ def checked_metric(label: Any) -> str:
 
 def checked_metrics(labels: Any) -> tuple[str, ...]:
     """Accept a list of labels, or one comma-separated string. `auc` always comes first."""
+    labels = () if labels is None else labels
     items = labels.split(",") if isinstance(labels, str) else listed(labels)
     whole("the number of metrics", len(items), 0, MAX_METRICS)
     return tuple(dict.fromkeys(["auc", *map(checked_metric, items)]))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._bins import Bins, bin_count, checked_bins
-from ._errors import InputError, choice, shown, whole
+from ._errors import InputError, choice, truth, whole
 from ._fusers import DEFAULT_FUSERS, Fuser, check_fits, checked_fusers
 from ._limits import MAX_EXACT_OBSERVATIONS, MAX_REPLICATES
 from ._metrics import check_metric_fits, checked_metrics
@@ -62,8 +62,6 @@ def checked_options(
     fused_counts: Any = False,
 ) -> Options:
     """Check everything that does not depend on the scenario."""
-    if not isinstance(fused_counts, bool | np.bool_):
-        raise InputError(f"fused_counts must be true or false, not {shown(fused_counts)}")
     options = Options(
         whole("replicates", replicates, 1, MAX_REPLICATES),
         checked_fusers(fusers),
@@ -73,7 +71,7 @@ def checked_options(
         checked_bins(bins),
         choice("keep", keep, ("all", "summary")),
         choice("method", method, ("dense", "sparse")),
-        bool(fused_counts),
+        truth("fused_counts", fused_counts),
     )
     if options.method == "sparse" and options.fusers:
         raise InputError('method="sparse" draws no negatives\' ranks to fuse; set fusers=[]')

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr, stdtrit
 
 from ._errors import InputError, listed
 from ._table import Row, Table, level_text
 from .kernels._arrays import F64s, I64s
 
-#: A lead counts as clear beyond this many standard errors.
+#: A lead counts as clear beyond this many standard errors, or Student's equivalent of them.
 CLEAR_LEAD = 2.0
 #: A factor of words with more levels than this is a name, not something to correlate.
 _MOST_WORD_LEVELS = 24
@@ -25,6 +26,7 @@ class FuserMeans:
     columns: list[tuple[str, str | None]]  # (ranker, versus)
     means: F64s
     errors: F64s
+    replicates: I64s  # (scenarios,)
     of_point: I64s
     factors: list[dict[str, Any]]
     prevalence: F64s
@@ -69,12 +71,14 @@ class FuserMeans:
         """The same means, with each point's position as its one factor, `point`."""
         return replace(self, factors=[{"point": point} for point in range(len(self.factors))])
 
-    def _groups(self, by: str | Sequence[str]) -> Iterator[tuple[dict[str, Any], int, F64s, F64s]]:
+    def _groups(
+        self, by: str | Sequence[str]
+    ) -> Iterator[tuple[dict[str, Any], list[int], F64s, F64s]]:
         groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
         for point, levels in self.levels(by).items():
             groups.setdefault(repr(levels), (levels, []))[1].append(point)
         for levels, points in groups.values():
-            yield levels, len(points), *self._weighted(points, 1 / len(points))
+            yield levels, points, *self._weighted(points, 1 / len(points))
 
     def pooled(self, by: str | Sequence[str]) -> Table:
         """See `Results.pooled`."""
@@ -86,9 +90,9 @@ class FuserMeans:
                 versus=versus,
                 mean=mean,
                 se=se,
-                points=count,
+                points=len(points),
             )
-            for levels, count, means, errors in self._groups(by)
+            for levels, points, means, errors in self._groups(by)
             for (ranker, versus), mean, se in zip(
                 self.columns, means.tolist(), errors.tolist(), strict=True
             )
@@ -99,15 +103,16 @@ class FuserMeans:
         fusers = self.fusers
         place = {frozenset(column): index for index, column in enumerate(self.columns)}
         table = Table()
-        for levels, count, means, errors in self._groups(by):
+        for levels, points, means, errors in self._groups(by):
             best, *rest = np.argsort(-means[: len(fusers)], kind="stable")
             row = Row(levels, winner=fusers[best], mean=means.item(best), se=errors.item(best))
-            row.update(runner_up=None, lead=None, lead_se=None, clear=None, points=count)
+            row.update(runner_up=None, lead=None, lead_se=None, clear=None, points=len(points))
             if rest:
                 pair = place[frozenset((fusers[best], fusers[rest[0]]))]
                 lead, error = abs(means.item(pair)), errors.item(pair)
                 row.update(runner_up=fusers[rest[0]], lead=lead, lead_se=error)
-                row["clear"] = lead > CLEAR_LEAD * error
+                freedom = (self.replicates[np.unique(self.of_point[points])] - 1).sum()
+                row["clear"] = lead > float(stdtrit(freedom, ndtr(CLEAR_LEAD))) * error
             table.append(row)
         return table
 
@@ -147,6 +152,9 @@ class FuserMeans:
                     row = Row(ranker=ranker, versus=versus, factor=name)
                     row.update(correlation=r.item(index), se=errors.item(index))
                     if published:
-                        row["published"] = published.get(f"{ranker} - {versus}", {}).get(name)
+                        turned = published.get(f"{versus} - {ranker}", {})
+                        row["published"] = published.get(f"{ranker} - {versus}", {}).get(
+                            name, -turned[name] if name in turned else None
+                        )
                     table.append(row)
         return table

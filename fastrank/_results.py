@@ -17,7 +17,7 @@ from ._pooling import FuserMeans
 from ._result import Result
 from ._scenario import Scenario
 from ._store.reader import Stored, read_header
-from ._table import Row, Table
+from ._table import Row, Table, counted
 from ._tally import Estimate, estimates
 
 if TYPE_CHECKING:
@@ -145,16 +145,18 @@ class Results(Sequence[Result]):
             raise InputError(f"{metric} was not measured; ask for it with metrics=[{metric!r}]")
         count = len(self.fusers) * (len(self.fusers) + 1) // 2
         numbers = np.full((len(stored.definitions), count, 2), np.nan)
+        replicates = np.zeros(len(numbers), np.int64)
         columns: list[tuple[str, str | None]] = []
         for index, (done, found) in enumerate(self._estimates(range(len(numbers)))):
             if done and count:
                 fused = [e for e in found if e.metric == metric][-count:]
-                numbers[index] = [(e.mean, e.se) for e in fused]
+                numbers[index], replicates[index] = [(e.mean, e.se) for e in fused], done
                 columns = [(e.ranker, e.versus) for e in fused]
         prevalence = stored.positives / (stored.positives + stored.negatives)
         factors = [json.loads(text) for text in stored.factors]
+        means, errors = numbers[..., 0], numbers[..., 1]
         return FuserMeans(
-            metric, columns, numbers[..., 0], numbers[..., 1], stored.of_point, factors, prevalence
+            metric, columns, means, errors, replicates, stored.of_point, factors, prevalence
         )
 
     def pooled(self, by: str | Sequence[str] = (), *, metric: str = "auc") -> Table:
@@ -168,7 +170,8 @@ class Results(Sequence[Result]):
     def winners(self, by: str | Sequence[str] = "prevalence", *, metric: str = "auc") -> Table:
         """The best fuser among the points that share some levels, and its lead over the next.
 
-        The lead is `clear` if it is more than twice its standard error.
+        The lead is `clear` if it is more than twice its standard error, or with few replicates
+        the equivalent from Student's t.
         """
         return self._means(metric).winners(by)
 
@@ -213,8 +216,9 @@ class Results(Sequence[Result]):
         progress = self.progress
         state = "complete" if progress == 1 else f"incomplete, {int(progress * 1000) / 10}% done"
         return (
-            f"{self.path.name}: {len(self):,} design points ({len(self._stored.definitions):,} "
-            f"scenarios), {self.replicates:,} replicates each, seed {self.seed}; {state}"
+            f"{self.path.name}: {counted(len(self), 'design point')} "
+            f"({counted(len(self._stored.definitions), 'scenario')}), "
+            f"{counted(self.replicates, 'replicate')} each, seed {self.seed}; {state}"
         )
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from ._blocks import affordable_threads, check_executor, computed_pieces, distinct_scenarios
 from ._compute import make_constants
-from ._errors import InputError
+from ._errors import InputError, truth
 from ._options import Options
 from ._results import Results, checked_path
 from ._scenario import Scenario, identity
-from ._simulate import Progress
+from ._simulate import Progress, check_progress
 from ._store import disk, layout
 from ._store.reader import Stored, read_header
 from ._store.resume import Relation, relation
@@ -28,8 +28,8 @@ class _Job:
     scenarios: list[Scenario]
     of_point: list[int]
 
-    def relation_to(self, stored: Stored) -> Relation:
-        return relation(stored, self.study, self.options, self.scenarios, self.of_point)
+    def relation_to(self, stored: Stored, mend: str) -> Relation:
+        return relation(stored, self.study, self.options, self.scenarios, self.of_point, mend)
 
     def places_in(self, stored: Stored | None) -> dict[int, int]:
         """Where a file has those of this job's scenarios that it has begun."""
@@ -58,18 +58,25 @@ class _Job:
 
     def target(self, path: Path, old: Stored | None) -> Stored:
         """The file to fill: `path`, or one that will replace it once it holds as much."""
-        found, successor = old and self.relation_to(old), disk.beside(path, "next")
-        if old and found is Relation.SAME:
-            return old
-        if found is not Relation.MORE_COLUMNS:
-            stored = self.create(path, old)
-            successor.unlink(missing_ok=True)  # It was to follow the file that is now gone.
+        extension = disk.extension_of(path)
+        if old is None:
+            fresh = self.create(path)
+            extension.unlink(missing_ok=True)  # It was to follow the file that is now gone.
+            return fresh
+        mend = "Choose another file, or replace its results with --overwrite (overwrite=True)"
+        if stored := self.continued(old, mend):
             return stored
-        with contextlib.suppress(InputError):
-            begun = read_header(successor)
-            if self.relation_to(begun) is Relation.SAME:
-                return begun
-        return self.create(successor)
+        if not extension.exists():
+            return self.create(extension)
+        mend = f"It is an unfinished extension of {path.name}; resume that run, or delete this file"
+        return self.continued(read_header(extension), mend) or self.create(extension)
+
+    def continued(self, stored: Stored, mend: str) -> Stored | None:
+        """A file made large enough for this job, or None if it lacks some fusers or metrics."""
+        found = self.relation_to(stored, mend)
+        if found is Relation.MORE_COLUMNS:
+            return None
+        return stored if found is Relation.SAME else self.create(stored.path, stored)
 
     def fill(
         self,
@@ -117,7 +124,7 @@ class _Job:
 def checked_output(path: Any) -> Path:
     """Accept the path of a file that can be made."""
     resolved = checked_path(path)
-    if resolved.is_dir():
+    if resolved.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"{path} is a folder; name a file in it")
     if not resolved.parent.is_dir():
         raise InputError(f"the folder {Path(path).parent} does not exist; create it first")
@@ -153,6 +160,10 @@ def run(
     """
     study, path = checked_study(study), checked_output(path)
     check_executor(executor)
+    check_progress(progress)
+    overwrite = truth("overwrite", overwrite)
+    if path == study._source:
+        raise InputError(f"{path} is the study file; give the results another name")
     scenarios, of_point = distinct_scenarios(study)
     threads = affordable_threads(scenarios, study._options, threads)
     with disk.exclusive(path):
@@ -168,9 +179,13 @@ def run(
             study, study._options.seeded(old.options.seed if old else None), scenarios, of_point
         )
         target = job.target(path, old)
-        if target.path == path:
-            job.fill(target, None, executor, threads, progress)
+        replacing = target.path != path
+        try:
+            job.fill(target, old if replacing else None, executor, threads, progress)
+        except (KeyboardInterrupt, OSError) as error:
+            error.add_note(f"The work so far is saved in {target.path}.")
+            raise
+        if not replacing:
             return Results(target)
-        job.fill(target, old, executor, threads, progress)
         disk.publish(target.path, path)
         return Results(read_header(path))

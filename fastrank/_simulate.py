@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._compute import Piece, as_result, compute, make_constants
 from ._costs import row_bytes, thread_bytes
 from ._draws import make_draw, score_constants
-from ._errors import whole
+from ._errors import InputError, shown, whole
 from ._fusers import DEFAULT_FUSERS
 from ._limits import MAX_REPLICATES, check_memory, memory_bytes
 from ._options import DEFAULT_REPLICATES, Seed, check_suits, checked_options, settled_seed
@@ -25,6 +25,12 @@ from .kernels._scratch import padded, scratch_bytes
 #: Called with the replicates done so far and the replicates in all.
 Progress = Callable[[int, int], object]
 MEMORY_MEND = 'use keep="summary", fewer bins, or method="sparse" if there are no fusers'
+
+
+def check_progress(progress: Any) -> None:
+    """Refuse what is not a callback."""
+    if progress and not callable(progress):
+        raise InputError(f"progress must be a function of (done, total), not {shown(progress)}")
 
 
 def simulate(
@@ -68,6 +74,7 @@ def simulate(
     options = checked_options(
         replicates, fusers, seed, ties, metrics, bins, keep, method, fused_counts
     ).seeded()
+    check_progress(progress)
     check_suits(options, checked_scenario(scenario))
     rows, each = options.replicates * row_bytes(scenario, options), thread_bytes(scenario, options)
     check_memory(rows + each, MEMORY_MEND)

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import itertools
 import json
 import os
 import tomllib
@@ -57,6 +58,7 @@ class Study:
         )
         self._singles = len(entries)
         self._text: str | None = None
+        self._source: Path | None = None
         self._published: dict[str, dict[str, float]] = {}
         self._check()
 
@@ -76,13 +78,16 @@ class Study:
             table = keyed(
                 "study", tomllib.loads(text), (*_OPTIONS, "design", "scenario", "published")
             )
-            published = _checked_published(table.pop("published", {}))
-            study = cls(listed(table.pop("scenario", ())), **table)
+            published, scenarios = table.pop("published", {}), listed(table.pop("scenario", ()))
+            _check_placement([table.get("design"), *scenarios])
+            study = cls(scenarios, **table)
+            study._published = _checked_published(published, study)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"{source} is not valid TOML: {error}") from None
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        study._text, study._published = text, published
+        study._text = text
+        study._source = Path(source).resolve() if os.path.isfile(source) else None
         return study
 
     def replace(self, **options: Any) -> "Study":
@@ -174,9 +179,25 @@ def _read_text(source: str | os.PathLike[str]) -> str:
     return text
 
 
-def _checked_published(table: Any) -> dict[str, dict[str, float]]:
+def _check_placement(tables: list[Any]) -> None:
+    """TOML gives a line at the end of a file to the last table, which is easy to forget."""
+    for table in tables:
+        for key in table if isinstance(table, dict) else ():
+            if key.lower() in _OPTIONS:
+                raise InputError(f"{key} is for the whole study; move it to the top of the file")
+
+
+def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
         raise InputError('[published] needs lines like "min - avg" = { models = -0.46 }')
+    pairs = {f"{a} - {b}" for a, b in itertools.permutations(study.fusers, 2)}
+    factors = list(dict.fromkeys(name for point in study.points for name in point.factors))
+    for pair, row in table.items():
+        if pair not in pairs:
+            raise InputError(f'[published] names {pair!r}; write two of the fusers as "min - avg"')
+        for factor in row:
+            if factor.partition("=")[0] not in factors:
+                raise InputError(f"[published] names {factor!r}, but the factors are {factors}")
     return {
         pair: {factor: real("a published correlation", value) for factor, value in row.items()}
         for pair, row in table.items()

@@ -23,6 +23,11 @@ class Row(dict[str, Any]):
         super().__init__(factors, **fields)
         self.factors = dict(factors)
 
+    @property
+    def clear(self) -> Any:
+        """The entry of that name, which the method of dict would hide."""
+        return self.__getattr__("clear")
+
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(name)
@@ -103,6 +108,11 @@ def printable(text: str) -> str:
         if text.isprintable()
         else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     )
+
+
+def counted(count: int, noun: str) -> str:
+    """A number and its noun."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def level_text(level: Any) -> str:

@@ -120,7 +120,7 @@ def positives_needed(scenario: Scenario, se: float, *, fixed: str = "prevalence"
     too_few, enough = 0, 10**15
     if error(enough) > se:
         raise InputError(
-            f"no number of positives gives an se of {se} with this {fixed}; "
+            f"no number of positives gives an se of {se} with {fixed} held fixed; "
             f"the least is {error(enough):.2g}"
         )
     while enough - too_few > 1:

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import fastrank as fr
 
@@ -12,7 +13,7 @@ THREE = ["min", "avg", "minavg"]
 
 @pytest.fixture(autouse=True)
 def short_simulations(monkeypatch):
-    monkeypatch.setattr("fastrank._advice._MOST_REPLICATES", 300)
+    monkeypatch.setattr("fastrank._evidence._MOST_REPLICATES", 300)
 
 
 @pytest.mark.parametrize("family", ["binormal", "exponential", "empirical"])
@@ -73,6 +74,26 @@ def test_intervals_allow_for_few_positives():
     unclear = [advice for advice in found if not advice.clear]
     assert len(unclear) > 20
     assert "cannot be told apart" in repr(unclear[0])
+
+
+def test_few_negatives_do_not_flatter_the_top_of_a_long_list():
+    """Taken as they are, these rows would put `min` at about twice its true average precision."""
+    options = {"auc": [0.9, 0.85, 0.6], "correlation": 0.3}
+    true = fr.simulate(fr.Scenario(10, 990, **options), 4000, metrics=["ap"], seed=1)
+    truth = true.metric("ap")[:, true.rankers.index("min")].mean()
+    asked = {"fusers": ["min", "avg"], "prevalence": 0.01, "observations": 1000, "seed": 1}
+    samples = [fr.sample(fr.Scenario(50, 50, **options), seed=2, replicate=r) for r in range(12)]
+    found = [fr.advise(*rows, "ap", **asked) for rows in samples]
+    expected = np.array([advice.expected["min"] for advice in found])
+    assert abs(expected.mean() - truth) < 3 * stats.sem(expected)
+    rows = [row for advice in found for row in advice.table if row.fuser == "min"]
+    assert sum(row.low < truth < row.high for row in rows) >= 10
+    assert "binormal tails" in found[0].notes[1]
+
+
+def test_a_reversed_model_is_named():
+    labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.1, 0.5]), seed=1)
+    assert "Worse than chance: model 2," in fr.advise(labels, scores, seed=1).notes[1]
 
 
 def test_binary_detectors_are_warned_of_and_not_smoothed():

@@ -93,6 +93,10 @@ def test_files_as_people_save_them_give_the_clean_result(run, form):
         (CLEAN.replace("0,0.6", "2,0.6"), "row 5.*--one-vs-rest", "--positive 1 --one-vs-rest"),
         ("y;a\n1;1.234\n0;987\n", "row 2.*--decimal", "--decimal ,"),
         ('y,a\n1,"1,234"\n0,987\n', "row 2.*--decimal", "--decimal ."),
+        (SEMICOLONS.replace("0,6", "1.234"), "row 5.*--decimal ,", "--decimal ,"),
+        (CLEAN.replace("0.6", '"1,500"'), "row 5.*--decimal .", "--decimal ."),
+        ("y,a\n1,90%\n0,20\n0,10%\n", "row 3.*percentages", None),
+        ("id,y,a\nu,1,0,9\nv,0,0,15\nw,0,0,85\n", "row 2 has 4 cells", None),
         (CLEAN.encode("utf-16"), "--encoding", "--encoding utf-16"),
         (CLEAN.replace("a", "é").encode("cp1252"), "--encoding", "--encoding cp1252"),
         (CLEAN.partition("\n")[2], "--header 0", "--header 0 --label 1"),
@@ -169,6 +173,16 @@ def test_evaluate_accounts_for_columns_missing_scores_and_absent_intervals(run):
     assert "only one positive" in err
 
 
+def test_truth_values_are_scores_but_dates_and_fused_columns_are_not(run):
+    content = "y,date,flag,fused_score,fused_rank\n1,45366,TRUE,2,1\n0,45367,FALSE,1,2\n"
+    assert aucs(run("evaluate", content, "--label", "y", "--format", "json")) == [1]
+
+
+def test_labels_that_are_equal_only_as_fractions_stay_apart(run):
+    flags = ["--label", "y", "--positive", "1.1", "--one-vs-rest", "--format", "json"]
+    assert aucs(run("evaluate", "y,a\n1.1,3\n1.10,1\n2,2\n", *flags)) == [1]
+
+
 def test_fuse_keeps_cells_as_typed_but_escapes_formulas(run, tmp_path):
     content = '\ufeffid;=note;a\n007;=1+1;-0,50\n1e3;"x;""y""\r\nz";+2,0\nNA; -3;2\n'
     assert run("fuse", content, "-o", "out.csv.gz")[0] == 0
@@ -182,6 +196,8 @@ def test_a_saved_fusion_keeps_its_columns_their_direction_and_its_missing_rule(r
     flags = ["--fuser", "avg", "--lower", "b", "--missing", "drop", "--save", "kept"]
     first = run("fuse", CLEAN, *flags)[1]
     assert run("fuse", CLEAN, "--using", "kept")[1] == first
+    assert run("fuse", CLEAN, "--using", "kept", "--columns", "b,a")[1] == first
+    assert "kept names 'b'" in run("fuse", "a,c\n1,2\n", "--using", "kept")[2]
     out = run("fuse", "b,other,a\n-9,5,1\n,5,1\n", "--using", "kept")[1]
     assert out.splitlines()[1:] == ["-9,5,1,6.5,0.5", ",5,1,,"]
     assert "settles --fuser" in run("fuse", CLEAN, "--using", "kept", "--fuser", "min")[2]
@@ -195,5 +211,6 @@ def test_fuse_loses_nothing(run, tmp_path):
     assert out.read_text() == "precious"
     assert run("fuse", CLEAN, "-o", out, "--overwrite")[0] == 0
     assert "--prefix" in run("fuse", out.read_text())[2]
+    assert "names the input" in run("fuse", CLEAN, "--save", "in.csv", "--overwrite")[2]
     assert "sums up" in run("fuse", "name,a\np,1\nq,2\nTotal,3\n")[2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]

@@ -115,3 +115,12 @@ def test_bad_commands_exit_2_with_one_message_and_no_file(
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert not list(tmp_path.iterdir())
+
+
+def test_equal_fusers_are_seldom_told_apart_by_two_replicates(tmp_path):
+    """A rule of two standard errors would call 30% of these clear. The aim is 4.6%."""
+    fusers = ["weighted(weights=[2, 1])", "weighted(weights=[1, 2])"]
+    design = {"positives": 20, "negatives": range(100, 400), "auc": 0.8, "models": 2}
+    study = fr.Study(design=design, fusers=fusers, replicates=2, seed=1)
+    clear = [row.clear for row in fr.run(study, tmp_path / "out.h5").winners("negatives")]
+    assert sum(clear) < 300 * 0.046 + 3 * (300 * 0.046) ** 0.5

@@ -1,6 +1,7 @@
 """A sheet's columns as numbers or as classes."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,14 +14,21 @@ from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number
 from .sheet import Cells, Sheet, listing
 
 _SAMPLE = 200
-_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]")
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]"
+)
+_OWN_OUTPUT = ("fused_score", "fused_rank")
 _AMOUNT = re.compile(r"-?([$€£¥]?) ?[-+]?\d+(?:[.,]\d+)*\s?([^\d\s.,]{0,8})")
 #: The most common spellings of a missing number, as `float` reads them.
 _AS_NAN = {spelt: "nan" for word in MISSING for spelt in (word, word.upper(), word.title())}
 
 
+def _are_truths(cells: Cells) -> bool:
+    return folded(cells[0]) in TRUTHS and all(folded(cell) in TRUTHS for cell in set(cells))
+
+
 def content_of(sheet: Sheet, column: int) -> str:
-    """Whether a column is `"empty"`, or mostly `"numbers"` or `"text"`, or an `"identifier"`."""
+    """Whether a column is `"empty"`, or mostly `"numbers"` or `"text"`, or else what it is."""
     cells = sheet.columns[column]
     present = [cell for cell in cells[:: len(cells) // _SAMPLE + 1] if not is_missing(cell)]
     if len(present) < min(len(cells), _SAMPLE) // 4 + 1:
@@ -30,6 +38,10 @@ def content_of(sheet: Sheet, column: int) -> str:
     name = tidy(sheet.layout.header[column])
     if _IDENTIFIER.fullmatch(name) or not (name or column):
         return "identifier"
+    if name in _OWN_OUTPUT:
+        return "written by fuse"
+    if _are_truths(cells):
+        return "numbers"
     # Amounts such as "12 kg" are not read, but must be refused and not passed over as text.
     units = {found and found.groups() for found in map(_AMOUNT.fullmatch, map(tidy, present))}
     amounts = len(units) == 1 and None not in units
@@ -88,17 +100,38 @@ def _check_unambiguous(sheet: Sheet, column: int, ours: _Reading, mark: str) -> 
         )
 
 
+def _check_one_notation(sheet: Sheet, column: int, values: Column, mark: str) -> None:
+    """Refuse a cell that its neighbours make doubtful: 1.234 among 0,9, or 20 among 90%."""
+    cells, other = sheet.columns[column], MARKS[mark == "."]
+    text = "".join(cells)
+    if not sheet.decimal and mark in text and other in text:
+        grouped = [i for i, cell in enumerate(cells) if other in cell]
+        # A cell such as 1.234,5 or 1.234.567 shows that this column does part its thousands.
+        if all(mark not in cells[i] and cells[i].count(other) == 1 for i in grouped):
+            raise InputError(
+                f"{sheet.cell(grouped[0], column)}, but the column's decimal mark is {mark!r}; "
+                f"correct it, or if {other!r} parts thousands, say so with --decimal {mark}"
+            )
+    if "%" in text:
+        for index in np.flatnonzero(abs(values) > 1).tolist():
+            if "%" not in cells[index]:
+                raise InputError(
+                    f"{sheet.cell(index, column)}, but others there are percentages; correct it"
+                )
+
+
 def numbers_of(sheet: Sheet, column: int) -> tuple[Column, Mask | None]:
     """A column's numbers, and which are missing if any are. Any other cell is an error."""
     cells = sheet.columns[column]
-    if folded(cells[0]) in TRUTHS and all(folded(cell) in TRUTHS for cell in set(cells)):
+    if _are_truths(cells):
         return np.array([TRUTHS[folded(cell)] for cell in cells], np.float64), None
     known = sheet.decimal or sheet.layout.mark
     mark = known or "."
     reading = _reading(cells, mark)
     if len(reading.bad) and not sheet.decimal:
         second = _reading(cells, MARKS[mark == "."])
-        reading = min(reading, second, key=lambda found: len(found.bad))
+        if len(second.bad) < len(reading.bad):
+            reading, mark = second, MARKS[mark == "."]
     elif not known:
         _check_unambiguous(sheet, column, reading, mark)
     if len(reading.bad):
@@ -110,17 +143,23 @@ def numbers_of(sheet: Sheet, column: int) -> tuple[Column, Mask | None]:
             + (f", nor are {more:,} more of its cells" if more else "")
             + f"; {mend}"
         )
+    _check_one_notation(sheet, column, reading.values, mark)
     return reading.values, reading.absent if reading.absent.any() else None
 
 
 def _class_key(cell: str) -> Any:
-    """What a label means: TRUE, 1 and 1.0 are one class, as are Poor and POOR."""
+    """What a label means: TRUE, 1 and 1.0 are one class, but 1.1 and 1.10 are two."""
     values = (TRUTHS.get(folded(cell)), *(number(cell, mark) for mark in MARKS))
-    return next((value for value in values if value is not None), folded(cell))
+    return next((v for v in values if v is not None and v % 1 == 0), folded(cell))
 
 
-def classes_of(sheet: Sheet, column: int) -> tuple[NDArray[np.intp], list[str]]:
-    """Each row's class as an index, and the classes as first typed. None may be missing."""
+def classes_of(
+    sheet: Sheet, column: int, key: Callable[[str], Any] = folded
+) -> tuple[NDArray[np.intp], list[str]]:
+    """Each row's class as an index, and the classes as first typed. None may be missing.
+
+    Cells with the same `key` are one class.
+    """
     codes, distinct = require("pandas", "analysis").factorize(sheet.columns[column])
     places: dict[Any, int] = {}
     names: list[str] = []
@@ -129,17 +168,20 @@ def classes_of(sheet: Sheet, column: int) -> tuple[NDArray[np.intp], list[str]]:
         if is_missing(cell) and folded(cell) != "none":
             row = int((codes == code).argmax())
             raise InputError(f"{sheet.cell(row, column)}, but every row needs a label")
-        merged.append(places.setdefault(_class_key(cell), len(places)))
+        merged.append(places.setdefault(key(cell), len(places)))
         if len(places) > len(names):
             names.append(tidy(cell))
     return np.array(merged, np.intp)[codes], names
 
 
 def labels_of(
-    sheet: Sheet, column: int, positive: str | None, rest: bool = False
+    sheet: Sheet, column: int, positive: str | None, rest: bool = False, hint: str = ""
 ) -> tuple[Mask, str]:
-    """Which rows are positive, and their label. With `rest`, any other label is negative."""
-    codes, names = classes_of(sheet, column)
+    """Which rows are positive, and their label.
+
+    With `rest`, any other label is negative. Without it, `hint` ends the refusal of a third.
+    """
+    codes, names = classes_of(sheet, column, _class_key)
     keys, called = list(map(_class_key, names)), f"column {sheet.names[column]!r}"
     if len(names) == 1:
         raise InputError(
@@ -149,7 +191,7 @@ def labels_of(
         rarest = int((codes == np.bincount(codes).argmin()).argmax())
         raise InputError(
             f"there are {len(names):,} labels, not two: {listing(names, 6)}. For one, "
-            f"{sheet.cell(rarest, column)}; correct it, or use --positive with --one-vs-rest"
+            f"{sheet.cell(rarest, column)}; correct it, or use --positive with --one-vs-rest{hint}"
         )
     if positive is None and set(keys) not in ({0, 1}, {-1, 1}):
         raise InputError(

@@ -66,6 +66,12 @@ def _aligned(record: Record, body: list[Record]) -> Record:
     return ["", *record] if short and len(set(names)) == len(names) else record
 
 
+def _split_rightly(lines: Sequence[str], data: list[Record]) -> bool:
+    """Whether a cell too many in each row is R's, and not half of an unquoted 0,9."""
+    cells = itertools.chain.from_iterable(data)
+    return any('"' in line for line in lines) or any("." in c and is_number(c) for c in cells)
+
+
 def _header_row(records: list[Record], expected: Collection[str]) -> int:
     """The row, above the first full row of numbers, that names the most columns of numbers."""
     body = _body(records)
@@ -119,6 +125,8 @@ def find_layout(
     data = records[header_row:]
     if header_row:
         header = _aligned(records[header_row - 1], _body(data))
+        if separator == "," and not _split_rightly(lines, data):
+            header = records[header_row - 1]
     else:
         header = [str(index + 1) for index in range(len(_body(data)[0]))]
     for row, record in enumerate(data, header_row + 1):

@@ -152,9 +152,10 @@ class Fusion:
             rows = rows[[given[name] for name in self.columns]]
         scores = checked_scores(rows, self.missing, least_rows=0)
         if scores.models != self.models:
+            flat = "; give every model's scores, and write one row as [row]"
             raise InputError(
                 f"scores must have shape (rows, {self.models}), like the reference"
-                + ("; write one row as [row]" if scores.flat else f", not (rows, {scores.models})")
+                + (flat if scores.flat else f", not (rows, {scores.models})")
             )
         return scores.turned(self._recipe.lower)
 

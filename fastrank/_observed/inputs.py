@@ -168,6 +168,11 @@ def checked_labels(labels: Any, positive: Any = None, size: int | None = None) -
     known = is_first | (values == values[at])
     if not known.all():
         row = int(known.argmin())
+        if values.dtype.kind == "f" and (values != values.round()).any():
+            raise InputError(
+                "labels has more than two classes, and they look like scores; "
+                "the labels come first, and then the scores"
+            )
         raise InputError(
             f"labels has more than two classes: {shown(first)}, {shown(second)} and, in row {row}, "
             f"{shown(values[row])}; to set one against the rest, pass labels == that class"

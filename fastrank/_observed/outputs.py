@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from .._errors import InputError
+from .._errors import InputError, truth
 from .._run import checked_output
 from .._store.disk import beside, publish
 
@@ -15,7 +15,7 @@ from .._store.disk import beside, publish
 def checked_new_file(path: Any, overwrite: bool) -> Path:
     """Accept the path of a file that can be made, and that is not there unless it may go."""
     resolved = checked_output(path)
-    if resolved.exists() and not overwrite:
+    if not truth("overwrite", overwrite) and resolved.exists():
         raise InputError(
             f"{path} exists; choose another name, or replace it with --overwrite (overwrite=True)"
         )

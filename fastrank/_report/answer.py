@@ -5,11 +5,11 @@ import math
 from collections import Counter
 
 from .._pooling import FuserMeans
-from .._table import Row, Table
+from .._table import Row, Table, counted
 from ..plot._factors import level_name
 from ..plot._style import metric_name
 from .findings import Findings, factor_words, point_name, sorted_by
-from .markup import Markup, counted, joined, note, table, tag
+from .markup import Markup, joined, note, table, tag
 
 _MOST_STRETCHES = 8
 
@@ -83,18 +83,23 @@ def _contest(found: Findings) -> Markup:
         scope = f"At p{point_name(*next(iter(found.examples.items())))[1:]}"
     verdict = f"{scope}, by mean {metric}, ", _verdict(overall)
     parts = [tag("p", *verdict, class_="lead")]
-    if found.factors:
-        factor = found.factors[0]
-        rows = sorted_by(means.winners([factor]), factor)
-        parts.append(tag("ul", *_stretches(rows, factor)))
-        if len({row["winner"] for row in rows if row["clear"]}) > 1:
-            # One winner overall would hide the finding.
-            split = f"The best fuser by mean {metric} depends on {factor_words(factor)}."
-            parts = [tag("p", split, class_="lead"), parts[1], tag("p", *verdict)]
+    along = {factor: sorted_by(means.winners([factor]), factor) for factor in found.factors}
+    deciding = [f for f, rows in along.items() if len({r.winner for r in rows if r.clear}) > 1]
+    if along:
+        factor = (deciding or found.factors)[0]
+        parts.append(tag("ul", *_stretches(along[factor], factor)))
+    if deciding:  # One winner overall would hide the finding.
+        first, *others = map(factor_words, deciding)
+        also = f" It also changes with {', '.join(others)}." * bool(others)
+        split = f"The best fuser by mean {metric} depends on {first}.{also}"
+        parts = [tag("p", split, class_="lead"), parts[1], tag("p", *verdict)]
     if found.begun > 1:
         parts.append(table(_scoreboard(means)))
     wins = " Wins count design points." * (found.begun > 1)
-    rule = "± and se are one Monte Carlo standard error. A lead is clear if it is more than two."
+    rule = (
+        "± and se are one Monte Carlo standard error. A lead is clear if it is more than two of "
+        "them, or more with few replicates."
+    )
     return joined(*parts, note(rule + wins))
 
 
@@ -112,9 +117,10 @@ def _no_contest(found: Findings) -> Markup:
         text = f"{point_name(point, result)}: {values}."
         if result._bins != "none":
             counts = result.positive_counts[result.rankers.index(shown[0]["ranker"])].cumsum()
-            rank = result.rank_edges[1:][counts.searchsorted(counts[-1] / 2)] - 1
+            first, stop = result.rank_edges[counts.searchsorted(counts[-1] / 2) :][:2]
+            rank = f"{first:,}" if stop == first + 1 else f"between {first:,} and {stop - 1:,}"
             size = result.scenario.observations
-            text += f" The model puts half of the positives in the top {rank:,} of {size:,}."
+            text += f" The positives' median rank under that model is {rank} of {size:,}."
         lines.append(tag("li", text))
     fusers = "one fuser" if found.results.fusers else "no fusers"
     some = f", at {len(lines)} of its {counted(found.begun, 'point')}" * (len(lines) < found.begun)

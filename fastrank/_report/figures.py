@@ -78,7 +78,8 @@ def _points(found: Findings) -> Captioned:
         for point, result in examples.items():
             if result.fusers or result.scenario.models > 1:
                 some = f" (the first {_MOST_MODELS})" * (result.scenario.models > _MOST_MODELS)
-                caption = f"The models{some} beside the fusers. {point_name(point, result)}."
+                beside = " beside the fusers" * bool(result.fusers)
+                caption = f"The models{some}{beside}. {point_name(point, result)}."
                 yield _means(result, found.means.metric), caption
     point, result = next(iter(examples.items()))
     if len(kept_rates(result.metrics)) > 1:

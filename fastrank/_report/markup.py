@@ -47,8 +47,3 @@ def table(rows: Table) -> Markup:
 def folded(title: str, *children: str) -> Markup:
     """A part that opens on a click."""
     return tag("details", tag("summary", title), *children)
-
-
-def counted(count: int, noun: str) -> str:
-    """A number and its noun."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,10 +1,11 @@
 """The report as a whole."""
 
 from .._results import Results
+from .._table import counted
 from .answer import answer
 from .figures import figures
 from .findings import Findings, findings
-from .markup import Markup, counted, joined, note, tag
+from .markup import Markup, joined, note, tag
 from .rerun import rerun
 from .tables import tables
 

@@ -55,6 +55,11 @@ def beside(path: Path, role: str) -> Path:
     return path.with_name(f".{path.name}.fastrank-{role}")
 
 
+def extension_of(path: Path) -> Path:
+    """Where a study with more fusers or metrics is stored until it can replace `path`."""
+    return path.with_name(f"{path.name}.extending")
+
+
 def _try_lock(file: FileIO) -> bool:
     # Unlike flock, lockf is not inherited, so a killed writer's forked child does not keep it.
     try:

@@ -25,12 +25,17 @@ class Relation(enum.Enum):
     """What a study is to a file whose results it would keep."""
 
     SAME = enum.auto()
-    LARGER = enum.auto()  # More replicates or points: the results can be copied.
+    LARGER = enum.auto()  # More replicates or points, or new labels: the results can be copied.
     MORE_COLUMNS = enum.auto()  # More fusers or metrics: the same draws are measured again.
 
 
 def relation(
-    stored: Stored, study: Study, options: Options, scenarios: list[Scenario], of_point: list[int]
+    stored: Stored,
+    study: Study,
+    options: Options,
+    scenarios: list[Scenario],
+    of_point: list[int],
+    mend: str,
 ) -> Relation:
     """Compare, and refuse with every difference that would lose or mix results."""
     old, new = stored.recorded, stored_options(options)
@@ -57,17 +62,11 @@ def relation(
     if lost := collections.Counter(old_points) - collections.Counter(new_points):
         losses.append(f"{lost.total():,} design points that this study lacks")
     if losses:
-        raise InputError(
-            f"{stored.path} has {'; '.join(losses)}. Choose another file, or replace its "
-            "results with --overwrite (overwrite=True)"
-        )
+        raise InputError(f"{stored.path} has {'; '.join(losses)}. {mend}")
 
     if any(old[key] != new[key] for key in ("fusers", "metrics", "fused_counts")):
         return Relation.MORE_COLUMNS
     factors = [json.dumps(point.factors).encode() for point in study.points]
-    same = (old["replicates"], old_points, stored.factors) == (
-        new["replicates"],
-        new_points,
-        factors,
-    )
-    return Relation.SAME if same else Relation.LARGER
+    held = old["replicates"], old_points, stored.factors, stored.published
+    wanted = new["replicates"], new_points, factors, study._published
+    return Relation.SAME if held == wanted else Relation.LARGER

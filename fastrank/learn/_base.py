@@ -15,10 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from .._errors import InputError, whole
 from .._limits import MAX_THREADS
+from ..kernels._arrays import F64s
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 Progress = Callable[[int, int], None]
 T = TypeVar("T")
 
@@ -32,7 +31,7 @@ def input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def new_rows(estimator: Any, X: Any) -> Floats:
+def new_rows(estimator: Any, X: Any) -> F64s:
     """Accept rows for a fitted estimator to judge."""
     check_is_fitted(estimator)
     with input_errors():
@@ -113,7 +112,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     classes_: NDArray[Any]
 
-    def _training_rows(self, X: Any, y: Any) -> tuple[Floats, Indices]:
+    def _training_rows(self, X: Any, y: Any) -> tuple[F64s, Indices]:
         """Accept training data, set `classes_`, and number the labels from 0."""
         with input_errors():
             X, y = validate_data(self, X, y, dtype=np.float64)

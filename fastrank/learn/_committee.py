@@ -12,7 +12,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ._base import Floats, Indices, Mask, seeded_clone
+from .._observed.containers import Mask
+from ..kernels._arrays import F64s
+from ._base import Indices, seeded_clone
 from ._polynomial import PolynomialNetworkClassifier
 from ._tree import LookaheadTreeClassifier
 
@@ -46,7 +48,7 @@ def selects_features(estimator: Any) -> bool:
     return hasattr(type(estimator), "feature_importances_")
 
 
-def distributions(estimator: Any, X: Any, classes: Any) -> Floats:
+def distributions(estimator: Any, X: Any, classes: Any) -> F64s:
     """`predict_proba` with a column for each of the sorted `classes`, seen in training or not."""
     aligned = np.zeros((len(X), len(classes)))
     aligned[:, np.searchsorted(classes, estimator.classes_)] = estimator.predict_proba(X)
@@ -64,13 +66,13 @@ def accepted(estimator: Any, X: Any) -> Mask:
 class Committee:
     """Fitted members. Those that select features go first, and may choose the others' features."""
 
-    def __init__(
-        self, members: Members | None, X: Floats, codes: Indices, share: bool, seed: int
-    ) -> None:
+    def __init__(self, members: Members | None, X: F64s, y: Any, share: bool, seed: int) -> None:
+        one_class = (y == y[0]).all()
+
         def fit(estimator: Any, columns: Indices) -> tuple[Any, Indices]:
-            if codes.min() == codes.max():  # Many classifiers refuse a single class.
+            if one_class:  # Many classifiers refuse a single class.
                 estimator = DummyClassifier()
-            return seeded_clone(estimator, seed).fit(X[:, columns], codes), columns
+            return seeded_clone(estimator, seed).fit(X[:, columns], y), columns
 
         self.shared = np.arange(X.shape[1])
         selectors = {
@@ -78,7 +80,7 @@ class Committee:
             for name, estimator in members or elders_members(*X.shape)
             if selects_features(estimator)
         }
-        if share and selectors and codes.min() < codes.max():
+        if share and selectors and not one_class:
             importances = [fitted.feature_importances_ for fitted, _ in selectors.values()]
             votes = np.sum([each / (each.sum() or 1.0) for each in importances], axis=0)
             # Rounding can put the mean of equal numbers above them all.
@@ -88,16 +90,16 @@ class Committee:
             for name, estimator in members or elders_members(len(X), len(self.shared))
         }
 
-    def distributions(self, X: Floats, classes: int) -> Floats:
+    def distributions(self, X: F64s, classes: Any) -> F64s:
         """Each member's class distributions, shaped (members, rows, classes)."""
         return np.array(
             [
-                distributions(estimator, X[:, columns], np.arange(classes))
+                distributions(estimator, X[:, columns], classes)
                 for estimator, columns in self.members.values()
             ]
         )
 
-    def accepts(self, X: Floats) -> Mask:
+    def accepts(self, X: F64s) -> Mask:
         """The rows that no member marks "don't know"."""
         verdicts = [accepted(each, X[:, columns]) for each, columns in self.members.values()]
         return np.asarray(np.all(verdicts, axis=0))

@@ -5,18 +5,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._errors import InputError, choice, shown, whole
+from .._observed.containers import Mask
 from .._perceptrons import MAX_ADVISORS
-from ._base import (
-    Classifier,
-    Floats,
-    Indices,
-    Mask,
-    draw_seed,
-    new_rows,
-    numbered_groups,
-    run_tasks,
-    seed_source,
-)
+from ..kernels._arrays import F64s
+from ._base import Classifier, Indices, draw_seed, new_rows, numbered_groups, run_tasks, seed_source
 from ._committee import Committee, Members
 from ._merging import MERGES, chosen_weights, merged
 
@@ -66,7 +58,8 @@ class FusionClassifier(Classifier):
         for one class, and the distributions only settle ties.
     share_features
         Members with `feature_importances_` see every feature. If this is true, the others see
-        only the features to which those give at least average importance.
+        only the features to which those give at least average importance. A pipeline counts
+        among the others, since its last step may not see the same features.
     cv
         The number of inner folds. Accuracies come from predictions made out of fold.
     n_jobs, random_state
@@ -75,7 +68,7 @@ class FusionClassifier(Classifier):
     Attributes
     ----------
     members_
-        The fitted members by name. Their classes are positions in `classes_`.
+        The fitted members by name.
     weights_
         Each member's weight.
     shared_features_
@@ -108,6 +101,31 @@ class FusionClassifier(Classifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def _named(self) -> dict[str, Any]:
+        """The members by name. Only `fit` may complain of them."""
+        try:
+            return dict(_checked_members(self.members) or ())
+        except InputError:
+            return {}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters; if `deep`, also each given member's, as `name__parameter`."""
+        found: dict[str, Any] = super().get_params(deep=False)
+        for name, member in self._named().items() if deep else ():
+            found |= {f"{name}__{key}": value for key, value in member.get_params().items()}
+        return found
+
+    def set_params(self, **params: Any) -> Self:
+        """Set any of `get_params`."""
+        super().set_params(**{key: value for key, value in params.items() if "__" not in key})
+        for key, value in params.items():
+            name, nested, parameter = key.partition("__")
+            if nested:
+                if name not in self._named():
+                    raise InputError(f"{key} names no member; they are {list(self._named())}")
+                self._named()[name].set_params(**{parameter: value})
+        return self
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the members and choose their weights. No inner fold divides one of the `groups`."""
         X, codes = self._training_rows(X, y)
@@ -124,7 +142,7 @@ class FusionClassifier(Classifier):
             folds = _dealt_folds(codes, groups, cv, seed)
             held_out = [folds == fold for fold in np.unique(folds)]
         tasks = [
-            (members, X[~rows], codes[~rows], self.share_features, seed)
+            (members, X[~rows], self.classes_[codes[~rows]], self.share_features, seed)
             for rows in (np.zeros(len(X), bool), *held_out)
         ]
         self._committee, *inner = run_tasks(Committee, tasks, self.n_jobs)
@@ -133,17 +151,17 @@ class FusionClassifier(Classifier):
 
         unseen = np.zeros((len(self.members_), len(X), len(self.classes_)))
         for committee, rows in zip(inner, held_out, strict=True):
-            unseen[:, rows] = committee.distributions(X[rows], len(self.classes_))
+            unseen[:, rows] = committee.distributions(X[rows], self.classes_)
         self.out_of_fold_ = unseen if inner else None
         self.weights_ = chosen_weights(self._merge, unseen, codes)
         return self
 
-    def member_distributions(self, X: Any) -> Floats:
+    def member_distributions(self, X: Any) -> F64s:
         """Each member's class distributions, shaped (members, rows, classes)."""
         X = new_rows(self, X)
-        return self._committee.distributions(X, len(self.classes_))
+        return self._committee.distributions(X, self.classes_)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> F64s:
         """The merged (rows, classes) distributions; for a perceptron, shares of the vote."""
         each = self.member_distributions(X)
         return merged(self._merge, self.weights_, each)

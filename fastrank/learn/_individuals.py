@@ -9,11 +9,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
 from .._errors import InputError, choice, shown, whole
+from .._observed.containers import Mask
 from .._table import Row
+from ..kernels._arrays import F64s
 from ._base import (
-    Floats,
     Indices,
-    Mask,
     Progress,
     draw_seed,
     input_errors,
@@ -32,7 +32,7 @@ MAX_INDIVIDUALS = 10_000
 
 def vote_by_group(
     distributions: Any, groups: Any, *, accepted: Any = None, rule: str = "plurality"
-) -> tuple[NDArray[Any], Floats]:
+) -> tuple[NDArray[Any], F64s]:
     """Pool the class distributions, shaped (cases, classes), of each group's accepted cases.
 
     Returns the sorted groups and each one's support for each class. By the rule "plurality" that
@@ -57,11 +57,11 @@ def vote_by_group(
     return names, support / np.bincount(numbers, minlength=len(names)).clip(1)[:, None]
 
 
-def _leaders(support: Floats) -> Mask:
+def _leaders(support: F64s) -> Mask:
     return np.asarray(support >= support.max(axis=1, keepdims=True) - 1e-12)
 
 
-def _credit(support: Floats, truth: Indices) -> Floats:
+def _credit(support: F64s, truth: Indices) -> F64s:
     """1 where the true class leads alone, a half where it ties for the lead, and otherwise 0."""
     leaders = _leaders(support) & (support > 0)
     worth = np.where(leaders.sum(axis=1) > 1, 0.5, 1.0)
@@ -104,7 +104,7 @@ class Cases(NamedTuple):
         """Join one array for each individual, with a row for each of its cases."""
         return np.concatenate(parts)[np.argsort(np.argsort(self.owners, kind="stable"))]
 
-    def scored(self, distributions: Floats, accepted: Mask) -> Row:
+    def scored(self, distributions: F64s, accepted: Mask) -> Row:
         """The accuracy by case and by individual."""
         credit = _credit(distributions[accepted], self.codes[accepted])
         row = Row(
@@ -119,7 +119,7 @@ class Cases(NamedTuple):
         return row
 
 
-def _test_one(estimator: Any, X: Any, cases: Cases, test: Mask) -> tuple[Floats, Mask]:
+def _test_one(estimator: Any, X: Any, cases: Cases, test: Mask) -> tuple[F64s, Mask]:
     last, prefix = estimator, ""
     while hasattr(last, "steps"):  # A pipeline passes an option on by its step's name.
         name, last = last.steps[-1]

@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 
+from .._observed.containers import Mask
 from .._table import Row, Table
-from ._base import Floats, Mask, Progress, draw_seed, input_errors, run_tasks, seed_source
+from ..kernels._arrays import F64s
+from ._base import Progress, draw_seed, input_errors, run_tasks, seed_source
 from ._committee import Committee, elders_members
 from ._fusion import FusionClassifier
 from ._individuals import Cases
@@ -31,7 +33,7 @@ _STEPS = (
 )
 
 
-def _climb(X: Floats, cases: Cases, test: Mask, seed: int) -> dict[str, Any]:
+def _climb(X: F64s, cases: Cases, test: Mask, seed: int) -> dict[str, Any]:
     """Every step's distributions for one individual. All merges share one set of fits."""
     train, codes, classes = X[~test], cases.codes[~test], len(cases.classes)
     fusion = FusionClassifier(merge="weighted", random_state=seed)
@@ -51,7 +53,8 @@ def _climb(X: Floats, cases: Cases, test: Mask, seed: int) -> dict[str, Any]:
         ("neighbours alone", elders["neighbours"]),
     ]
     alone = Committee(rivals, train, codes, share=False, seed=seed)
-    return found | dict(zip(alone.members, alone.distributions(X[test], classes), strict=True))
+    each = alone.distributions(X[test], np.arange(classes))
+    return found | dict(zip(alone.members, each, strict=True))
 
 
 def compare_merges(

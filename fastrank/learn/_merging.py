@@ -3,7 +3,8 @@
 import numpy as np
 
 from .._perceptrons import advisor_weights
-from ._base import Floats, Indices
+from ..kernels._arrays import F64s
+from ._base import Indices
 
 MERGES = ("average", "weighted", "perceptron")
 #: Under one over any perceptron's total weight, so it can only settle a tied vote.
@@ -11,19 +12,19 @@ _TIE_BREAK = 0.01
 _CELLS_AT_ONCE = 2**22
 
 
-def _ballots(distributions: Floats) -> Floats:
+def _ballots(distributions: F64s) -> F64s:
     """Each member's vote for its likeliest class, with a trace of its distribution."""
     votes = np.eye(distributions.shape[2])[distributions.argmax(axis=2)]
     return np.asarray((votes + _TIE_BREAK * distributions) / (1 + _TIE_BREAK))
 
 
-def merged(merge: str, weights: Floats, distributions: Floats) -> Floats:
+def merged(merge: str, weights: F64s, distributions: F64s) -> F64s:
     """One distribution for each row."""
     parts = _ballots(distributions) if merge == "perceptron" else distributions
     return np.asarray(np.average(parts, axis=0, weights=weights))
 
 
-def chosen_weights(merge: str, distributions: Floats, codes: Indices) -> Floats:
+def chosen_weights(merge: str, distributions: F64s, codes: Indices) -> F64s:
     """The members' weights, from their distributions for rows that they were not fitted on."""
     right = distributions.argmax(axis=2) == codes
     if merge != "perceptron":

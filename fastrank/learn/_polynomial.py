@@ -7,7 +7,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError, real, whole
-from ._base import Classifier, Floats, Mask, new_rows
+from .._observed.containers import Mask
+from ..kernels._arrays import F64s
+from ._base import Classifier, new_rows
 from ._polynomial_nodes import Network
 
 MAX_FEATURES = 500
@@ -94,12 +96,12 @@ class PolynomialNetworkClassifier(Classifier):
                 self._movement[feature] += np.mean((after - before) ** 2)
         return self
 
-    def _output(self, label: int, X: Floats) -> Floats:
+    def _output(self, label: int, X: F64s) -> F64s:
         with np.errstate(over="ignore", invalid="ignore"):
             output = self._networks[label](X)
             return np.asarray(output * self._targets.scale_[label] + self._targets.mean_[label])
 
-    def outputs(self, X: Any) -> Floats:
+    def outputs(self, X: Any) -> F64s:
         """The networks' raw outputs, shaped (rows, classes). They may be infinite or NaN."""
         X = _standardised(new_rows(self, X), self._inputs)
         return np.column_stack([self._output(label, X) for label in range(len(self.classes_))])
@@ -114,23 +116,23 @@ class PolynomialNetworkClassifier(Classifier):
         tame = (np.abs(outputs) <= self.max_output).all(axis=1)
         return np.asarray(tame & (_bounded(outputs).sum(axis=1) >= self.min_sum))
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> F64s:
         """The outputs, held within [0, 1] and scaled to sum to 1; the class shares if all are 0."""
         bounded = _bounded(self.outputs(X))
         bounded[~bounded.any(axis=1)] = self._targets.mean_
         return np.asarray(bounded / bounded.sum(axis=1, keepdims=True))
 
     @property
-    def feature_importances_(self) -> Floats:
+    def feature_importances_(self) -> F64s:
         """Each feature's share of how far the outputs move when it is set to its mean."""
         check_is_fitted(self)
         return self._movement / (self._movement.sum() or 1.0)
 
 
-def _standardised(X: Floats, scaler: Any) -> Floats:
+def _standardised(X: F64s, scaler: Any) -> F64s:
     with np.errstate(over="ignore"):
         return np.asarray((X - scaler.mean_) / scaler.scale_)
 
 
-def _bounded(outputs: Floats) -> Floats:
+def _bounded(outputs: F64s) -> F64s:
     return np.nan_to_num(outputs).clip(0, 1)

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._base import Floats, Indices
+from ..kernels._arrays import F64s
+from ._base import Indices
 
 #: A pair node's terms, as the powers of its two inputs: 1, a, b, a², b², ab, a³, b³.
 _A, _B = np.array([(0, 0), (1, 0), (0, 1), (2, 0), (0, 2), (1, 1), (3, 0), (0, 3)]).T
@@ -17,9 +18,9 @@ class Node(NamedTuple):
 
     inputs: Indices  # (inputs,)
     powers: Indices  # (terms, inputs)
-    weights: Floats  # (terms,)
+    weights: F64s  # (terms,)
 
-    def __call__(self, signals: list[Floats]) -> Floats:
+    def __call__(self, signals: list[F64s]) -> F64s:
         """The node's output for each row."""
         total = np.zeros(len(signals[0]))
         for weight, powers in zip(self.weights.tolist(), self.powers.tolist(), strict=True):
@@ -31,7 +32,7 @@ class Node(NamedTuple):
         return total
 
 
-def pare(gram: Floats, cross: Floats, price: float) -> tuple[Floats, Floats]:
+def pare(gram: F64s, cross: F64s, price: float) -> tuple[F64s, F64s]:
     """Fit many least-squares problems, and pare each by reverse elimination.
 
     `gram` (problems, terms, terms) and `cross` (problems, terms) hold the mean products of the
@@ -62,9 +63,7 @@ def pare(gram: Floats, cross: Floats, price: float) -> tuple[Floats, Floats]:
     return weights, (weights * cross).sum(axis=1)
 
 
-def _pair_fits(
-    columns: Floats, fresh: int, target: Floats, price: float
-) -> tuple[Indices, Floats, Floats]:
+def _pair_fits(columns: F64s, fresh: int, target: F64s, price: float) -> tuple[Indices, F64s, F64s]:
     """Fit a node to each pair of `columns` (signals, rows) with one among the last `fresh`."""
     count, size = columns.shape
     powers = np.ones((2 * _A.max() + 1, count, size))
@@ -82,7 +81,7 @@ def _pair_fits(
     return np.column_stack([a, b + count - fresh]), *pare(gram, cross, price)
 
 
-def _trimmed(inputs: Indices, powers: Indices, weights: Floats) -> Node:
+def _trimmed(inputs: Indices, powers: Indices, weights: F64s) -> Node:
     """A node without the terms that were pared away, or the inputs that they alone used."""
     kept = (weights != 0) | ~powers.any(axis=1)
     used = powers[kept].any(axis=0)
@@ -96,9 +95,7 @@ class Network:
     the output depends on. The features and the target must be standardised.
     """
 
-    def __init__(
-        self, X: Floats, target: Floats, penalty: float, width: int, max_layers: int
-    ) -> None:
+    def __init__(self, X: F64s, target: F64s, penalty: float, width: int, max_layers: int) -> None:
         size, self.features = X.shape
         self.nodes: list[Node] = []
         #: The criterion of a constant, and then after each layer.
@@ -128,7 +125,7 @@ class Network:
         return frozenset().union(*(self._needs[signal] for signal in node.inputs))
 
     def _candidates(
-        self, columns: Floats, pool: Indices, fresh: int, target: Floats, price: float, width: int
+        self, columns: F64s, pool: Indices, fresh: int, target: F64s, price: float, width: int
     ) -> list[tuple[float, Node]]:
         """The next layer's best nodes with their criteria, the best first."""
         pairs, weights, explained = _pair_fits(columns, fresh, target, price)
@@ -152,7 +149,7 @@ class Network:
             distinct[node.inputs.tobytes(), node.powers.tobytes()] = criterion, node
         return sorted(distinct.values(), key=lambda fit: fit[0])[:width]
 
-    def __call__(self, X: Floats) -> Floats:
+    def __call__(self, X: F64s) -> F64s:
         """The output for each row. Far from the training rows it may be infinite or NaN."""
         if self._output is None:
             return np.zeros(len(X))

@@ -11,14 +11,14 @@ from sklearn.utils import check_array
 from .._errors import InputError, nearest_count, share, whole
 from .._fusers import Fuser, checked_fusers
 from .._observed.auc import auc
+from .._observed.containers import Mask
 from .._observed.fuse import check_fusable, fuse
 from .._observed.fusion import Fusion
 from .._observed.inputs import checked_labels
 from .._table import Row, Table
+from ..kernels._arrays import F64s
 from ._base import (
-    Floats,
     Indices,
-    Mask,
     Progress,
     draw_seed,
     input_errors,
@@ -51,7 +51,7 @@ def _training_side(positive: Mask, groups: Indices, fraction: float, seed: int) 
 
 
 def _split_aucs(
-    ensemble: SubspaceEnsemble, X: Floats, positive: Mask, training: Mask, fusers: Sequence[Fuser]
+    ensemble: SubspaceEnsemble, X: F64s, positive: Mask, training: Mask, fusers: Sequence[Fuser]
 ) -> list[float]:
     """The baseline's AUC, and then each fuser's for each of `_RANKED_AMONG`."""
     negatives, test = X[training & ~positive], X[~training]
@@ -64,7 +64,7 @@ def _split_aucs(
     return [float(auc(positive[~training], ranker)) for ranker in rankers]
 
 
-def _paired(aucs: Floats, baseline: Floats) -> dict[str, float]:
+def _paired(aucs: F64s, baseline: F64s) -> dict[str, float]:
     gain = aucs - baseline
     se = float(gain.std(ddof=1)) / math.sqrt(len(gain))
     pvalue = float(stats.t.sf(gain.mean() / se, len(gain) - 1)) if se else math.nan

@@ -13,8 +13,8 @@ from .._errors import InputError, choice, nearest_count, share, shown, whole
 from .._fusers import Fuser
 from .._observed.fuse import check_fusable
 from .._observed.fusion import Fusion
+from ..kernels._arrays import F64s
 from ._base import (
-    Floats,
     Indices,
     draw_seed,
     input_errors,
@@ -56,7 +56,7 @@ def checked_leave_out(leave_out: Any, features: int) -> int:
     return count
 
 
-def _fit_member(detector: Any, X: Floats, columns: Indices) -> Any:
+def _fit_member(detector: Any, X: F64s, columns: Indices) -> Any:
     return detector.fit(X[:, columns])
 
 
@@ -148,20 +148,20 @@ class SubspaceEnsemble(OutlierMixin, BaseEstimator):  # type: ignore[misc]
         self.offset_ = float(np.quantile(-self.fusion_.score(reference), contamination))
         return self
 
-    def _member_scores(self, X: Floats) -> Floats:
+    def _member_scores(self, X: F64s) -> F64s:
         pairs = zip(self.members_, self.features_, strict=True)
         return -np.column_stack([member.score_samples(X[:, columns]) for member, columns in pairs])
 
-    def member_scores(self, X: Any) -> Floats:
+    def member_scores(self, X: Any) -> F64s:
         """(rows, members) scores in fastrank's direction, *higher* being more unusual."""
         return self._member_scores(new_rows(self, X))
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any) -> F64s:
         """Minus each row's fused score. Lower is more unusual."""
         scores = self.member_scores(X)
         return -self.fusion_.score(scores)
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any) -> F64s:
         """`score_samples`, shifted so that outliers are negative."""
         return self.score_samples(X) - self.offset_
 

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._errors import InputError, whole
+from ..kernels._arrays import F64s
 from ..kernels._splits import SortedRows, SplitScratch, greedy_cuts, lookahead_purity
-from ._base import Classifier, Floats, Indices, new_rows
+from ._base import Classifier, Indices, new_rows
 
 #: The most rows times features squared, which the search's time is proportional to.
 MAX_WORK = 10**10
@@ -177,7 +178,7 @@ class LookaheadTreeClassifier(Classifier):
         )
         return self
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any) -> F64s:
         """The class distribution of each row's leaf, shaped (rows, classes)."""
         X = new_rows(self, X)
         at = np.zeros(len(X), np.intp)
@@ -189,7 +190,7 @@ class LookaheadTreeClassifier(Classifier):
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))
 
     @property
-    def feature_importances_(self) -> Floats:
+    def feature_importances_(self) -> F64s:
         """Each feature's share of the impurity removed by its splits and the two below each.
 
         The first split of an XOR removes none by itself, yet its feature is needed.

@@ -11,7 +11,7 @@ from .._fusers import checked_fusers
 from .._pooling import FuserMeans
 from .._results import Results
 from .._table import level_text
-from ._style import literal
+from ._style import literal, literals
 
 _MOST_TICKS = 8
 #: About this many characters fit side by side under a small figure.
@@ -79,7 +79,7 @@ def label_levels(axis: Axis, factor: str, levels: list[Any]) -> None:
     across = isinstance(axis, XAxis)
     most = _MOST_TICKS * (1 if are_numbers(levels) and len(levels) > 12 else 3)
     places = range(0, len(levels), -(-len(levels) // most))
-    names = [literal(level_name(factor, levels[place]), 20) for place in places]
+    names = literals([level_name(factor, levels[place]) for place in places], 20)
     slanted = across and len(names) * (max(map(len, names)) + 1) > _TICK_ROOM
     style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     size = {"fontsize": "small"} if len(names) > _MOST_TICKS else {}

@@ -28,6 +28,7 @@ from ._style import (
     dashes,
     legend,
     literal,
+    literals,
     marker,
     metric_name,
     prepared,
@@ -88,8 +89,9 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
     if len(levels) <= len(COLOURS):
         keys, entries = np.array(list(map(repr, of_point.values()))), []
         colours = ramp(len(levels)) if numeric else COLOURS
-        for index, (key, level) in enumerate(levels.items()):
-            name, held = literal(level_name(by, level), 24), keys == key
+        names = literals([level_name(by, level) for level in levels.values()], 24)
+        for index, (key, name) in enumerate(zip(levels, names, strict=True)):
+            held = keys == key
             style |= {"color": colours[index], "marker": marker(index), "label": name}
             entries.append((ax.scatter(x[held], y[held], alpha=0.8, **style), name))
         legend(ax, entries, "lower right", title=factor_name(by), markerscale=1 + 1.5 * many)

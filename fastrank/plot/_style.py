@@ -1,6 +1,7 @@
 """What the figures share: colours, axes, legends and the handling of users' text."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,19 @@ def literal(text: object, most: int = 40) -> str:
     if len(shown) > most:  # Names often differ only at their end.
         shown = f"{shown[: most - most // 3 - 1]}…{shown[-(most // 3) :]}"
     return shown.replace("$", r"\$")
+
+
+def literals(texts: Sequence[str], most: int) -> list[str]:
+    """`literal` of each, keeping what tells them apart where the usual cut would lose it."""
+    short = [literal(text, most) for text in texts]
+    if len(set(short)) == len(set(texts)):
+        return short
+    shared = commonprefix(texts)  # noqa: RUF071 (these are not paths)
+    start = len(shared.rstrip("0123456789."))  # So that no number is cut in two.
+    short = [literal(f"…{text[start : start + most - 2]}…", most) for text in texts]
+    if len(set(short)) == len(set(texts)):
+        return short
+    return [literal(f"{place}: {text}", most) for place, text in enumerate(texts, 1)]
 
 
 def metric_name(label: str) -> str:

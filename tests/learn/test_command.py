@@ -97,3 +97,9 @@ def test_a_bad_cell_is_named(ensemble, flowers, cell):
     status, _, err = ensemble(flowers, *SUBSPACES)
     assert status == 2
     assert "row 4 of column 'c'" in err
+
+
+def test_individuals_are_told_apart_by_their_text(ensemble, flowers):
+    names = dict(zip([0, 1, 14, 15, 26, 27], ["1.1", "1.10", "7", "007", "T", "1"], strict=True))
+    frame = flowers.assign(plant=flowers["plant"].map(names))
+    assert "6 individuals" in ensemble(frame, "--label", "kind", "--group", "plant")[2]

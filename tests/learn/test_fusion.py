@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris, load_wine
 from sklearn.ensemble import VotingClassifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
@@ -108,3 +109,14 @@ def test_one_group_cannot_choose_weights():
     X, y = load_iris(return_X_y=True)
     with pytest.raises(fr.InputError, match="two or more"):
         FusionClassifier(merge="weighted").fit(X, y, np.zeros(150))
+
+
+@pytest.mark.parametrize("names", [[1, 2, 3], ["a", "b", "c"]])
+def test_members_see_the_labels_that_their_parameters_name(names):
+    X, y = load_iris(return_X_y=True)
+    y = np.array(names)[y]
+    member = LogisticRegression(max_iter=2000)
+    fusion = FusionClassifier([("linear", member)], merge="weighted")
+    fusion.set_params(linear__class_weight={names[1]: 1000})
+    assert fusion.get_params()["linear__class_weight"] == member.class_weight == {names[1]: 1000}
+    np.testing.assert_array_equal(fusion.fit(X, y).predict(X), member.fit(X, y).predict(X))

@@ -49,3 +49,11 @@ def test_the_map_names_winners_and_hatches_close_leads(grid, ax):
 def test_bad_input(grid, draw, message):
     with pytest.raises(fr.InputError, match=message):
         draw(grid)
+
+
+def test_long_levels_keep_what_tells_them_apart(tmp_path, ax):
+    aucs = [[0.9, 0.9, 0.9, middle, 0.5, 0.5, 0.5] for middle in (0.85, 0.75, 0.65)]
+    study = fr.Study(design={"positives": [5, 9], "negatives": 20, "auc": aucs}, replicates=5)
+    plot.winner_map(fr.run(study, tmp_path / "a.h5"), "positives", "auc", ax=ax)
+    for label, auc in zip(ax.get_yticklabels(), aucs, strict=True):
+        assert str(auc[3]) in label.get_text()

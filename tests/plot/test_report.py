@@ -123,3 +123,11 @@ def test_nothing_is_replaced_unasked(grid, cli, tmp_path):
     assert "--overwrite" in cli("report", grid.path, "-o", tmp_path / "old.html")[2]
     assert "is the results file" in cli("report", grid.path, "-o", grid.path, "--overwrite")[2]
     assert ((tmp_path / "old.html").read_text(), grid.complete) == ("precious", True)
+
+
+def test_the_answer_leads_with_a_factor_that_changes_the_winner(tmp_path, report):
+    design = {"observations": 1000, "prevalence": [0.01, 0.02], "auc": 0.9, "good_fraction": 0.6}
+    design |= {"models": 5, "correlation": [0, 0.3, 0.6]}
+    page = report(fr.run(fr.Study(design=design, replicates=300, seed=1), tmp_path / "a.h5").path)
+    assert "depends on correlation." in page.text
+    assert "At correlation = 0, minavg is best" in page.text

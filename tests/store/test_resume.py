@@ -62,6 +62,56 @@ def test_added_columns_replace_the_old_file_only_when_they_are_done(path):
         np.testing.assert_array_equal(np.delete(now.metric("ap"), 3, 1), was.metric("ap"))
 
 
+def test_an_unfinished_extension_is_enlarged_and_never_dropped_unasked(path, cli):
+    more = STUDY.replace(fusers=[*STUDY.fusers, "max"], replicates=80)
+    extension = path.with_name("out.h5.extending")
+    interrupt(more, path)
+    begun = sum(committed(extension))
+    assert begun
+    assert str(extension) in cli("summary", path)[2]
+    with pytest.raises(fr.InputError, match=r"80 replicates, more than 60.*unfinished extension"):
+        fr.run(more.replace(replicates=60), path)
+    fr.run(STUDY.replace(replicates=60), path)
+    assert reported(more.replace(replicates=90), path)[0] == (begun, 180)
+    assert committed(path) == [90, 90]
+    assert [file.name for file in path.parent.iterdir()] == ["out.h5"]
+
+
+@pytest.mark.parametrize("bad", [{"overwrite": True, "progress": True}, {"overwrite": "no"}])
+def test_a_bad_argument_replaces_nothing(path, bad):
+    with pytest.raises(fr.InputError, match=[*bad][-1]):
+        fr.run(STUDY.replace(seed=2), path, **bad)
+    assert committed(path) == [50, 50]
+
+
+def test_the_results_never_replace_their_study(tmp_path, cli):
+    (study := tmp_path / "study.toml").write_text(STUDY.text)
+    assert "is the study file" in cli("run", study, "-o", study, "--overwrite")[2]
+    assert study.read_text() == STUDY.text
+
+
+def test_published_figures_can_be_added_to_a_finished_file(path):
+    study = path.with_name("study.toml")
+    study.write_text(STUDY.text + '[published]\n"avg - min" = { positives = 0.5 }\n')
+    assert reported(study, path) == [(100, 100)]
+    row = fr.load(path).correlations()[0]
+    assert (row.ranker, row.versus, row.published) == ("min", "avg", -0.5)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ('[published]\n"min-avg" = { positives = 0.5 }', "two of the fusers"),
+        ('[published]\n"min - avg" = { positive = 0.5 }', "the factors are"),
+        ("ties = 'random'", "top of the file"),
+    ],
+)
+def test_lines_that_would_be_ignored_or_misplaced_are_named(tmp_path, ending, message):
+    (study := tmp_path / "study.toml").write_text(STUDY.text + ending)
+    with pytest.raises(fr.InputError, match=message):
+        fr.Study.read(study)
+
+
 def test_a_resumed_run_uses_the_constants_in_the_file(tmp_path, monkeypatch):
     study = fr.Study([fr.Scenario(5, 20, 0.8, family="exponential")], replicates=200, seed=1)
     interrupt(study, tmp_path / "out.h5")

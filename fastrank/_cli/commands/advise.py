@@ -4,11 +4,9 @@ import argparse
 import sys
 from typing import Any
 
-from ..._csv.flags import add_score_flags
 from ..._table import FORMATS, write_rows
-from ..figure_flags import add_figure_flags, check_figure
+from ..flags import add_figure_flags, add_score_flags, check_figure, number
 from ..messages import compile_notice, say
-from .run import number
 
 
 def add_parser(commands: Any) -> None:
@@ -36,7 +34,7 @@ def add_parser(commands: Any) -> None:
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._advice import CANDIDATES, advise
-    from ..._csv.scores import read_labelled
+    from ..score_file import read_labelled
 
     check_figure(arguments)
     data = read_labelled(arguments)

@@ -5,10 +5,10 @@ import secrets
 import sys
 from typing import Any
 
-from ..._csv.flags import add_sheet_flags, names, sheet_from
 from ..._errors import InputError, whole
 from ..._limits import MAX_THREADS
 from ..._table import FORMATS, Table, write_rows
+from ..flags import add_class_flags, add_column_flags, add_sheet_flags, sheet_from
 from ..messages import compile_notice, progress_bar, say
 
 #: The flags that are options of `compare_fusers`: each one's name there, type, metavar and help.
@@ -40,24 +40,13 @@ def add_parser(commands: Any) -> None:
     )
     add_sheet_flags(parser, "DATA.csv")
     parser.add_argument("--label", required=True, metavar="COLUMN", help="the column of classes")
-    for flag, meaning in (
-        ("--columns", "the features (default: all columns of numbers but identifiers)"),
-        ("--exclude", "columns that are not features"),
-    ):
-        parser.add_argument(
-            flag, type=names, action="extend", default=[], metavar="A,B", help=meaning
-        )
+    add_column_flags(parser, "features")
     parser.add_argument("--seed", type=int, metavar="S", help="default: a fresh one, printed")
     parser.add_argument("--threads", type=int, metavar="T", help="default: all cores")
     parser.add_argument("--format", choices=FORMATS, default="table")
 
     subspaces = parser.add_argument_group("subspace ensembles, for two classes")
-    subspaces.add_argument(
-        "--positive", metavar="VALUE", help="the positive label, unless it is 1 or true"
-    )
-    subspaces.add_argument(
-        "--one-vs-rest", action="store_true", help="count all other labels as negative"
-    )
+    add_class_flags(subspaces)
     subspaces.add_argument(
         "--split-by", metavar="COLUMN", help="rows that agree here stay on one side of a split"
     )
@@ -83,6 +72,14 @@ def _subspace_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in given.values()}
 
 
+def _with_flags(message: str) -> str:
+    """The library's message, naming flags in place of arguments."""
+    for flag, (option, *_) in _SUBSPACE_FLAGS.items():
+        if "_" in option:  # The others are plain words, and read as their flags do.
+            message = message.replace(option, flag)
+    return message
+
+
 def _execute(arguments: argparse.Namespace) -> None:
     options = _subspace_options(arguments)
     seed = secrets.randbits(32) if arguments.seed is None else arguments.seed
@@ -92,7 +89,7 @@ def _execute(arguments: argparse.Namespace) -> None:
 
     from ... import learn
     from ..._csv.columns import labels_of
-    from ..._csv.features import features_of, texts_of
+    from ..feature_file import features_of, texts_of
 
     sheet = sheet_from(arguments)
     label, group = sheet.find(arguments.label, "--label"), None
@@ -105,14 +102,20 @@ def _execute(arguments: argparse.Namespace) -> None:
         y = texts_of(sheet, label)
         found = f"{len(set(y)):,} classes and {len(set(groups)):,} individuals"
     else:
-        y, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest)
+        many = "; for any number of classes, name the individuals with --group"
+        y, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest, many)
         found = f"{y.sum():,} positive ({positive!r}) and {(~y).sum():,} negative"
     X = features_of(sheet, arguments, group)
     say(f"Read {len(X):,} rows: {found}. The seed is {seed}.")
 
     experiment: Any = learn.compare_merges if arguments.group else learn.compare_fusers
     with compile_notice(), progress_bar("individuals" if arguments.group else "splits") as progress:
-        table: Table = experiment(X, y, groups, progress=progress, **options)
+        try:
+            table: Table = experiment(X, y, groups, progress=progress, **options)
+        except InputError as error:
+            raise InputError(_with_flags(str(error))) from None
+    if not arguments.group and table[0].auc < 0.5 and arguments.detector != "rbf":
+        say("The baseline is below chance. A linear SVM flags only low values; try --detector rbf.")
     write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.format == "table":
         print(_LADDER_NOTE if arguments.group else _SUBSPACE_NOTE)

@@ -4,10 +4,9 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._csv.flags import add_score_flags
 from ..._errors import share
 from ..._table import FORMATS, Row, Table, write_rows
-from ..figure_flags import add_figure_flags, check_figure
+from ..flags import add_figure_flags, add_score_flags, check_figure
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -40,10 +39,10 @@ def add_parser(commands: Any) -> None:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._csv.scores import read_labelled
     from ..._fusers import DEFAULT_FUSERS, checked_fusers
     from ..._metrics import checked_metrics
     from ..._observed.evaluation import evaluate, rankings
+    from ..score_file import read_labelled
 
     check_figure(arguments)
     metrics = checked_metrics(arguments.metrics)

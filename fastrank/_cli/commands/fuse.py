@@ -5,12 +5,12 @@ import contextlib
 import gzip
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..._csv.flags import add_score_flags
 from ..._errors import InputError
+from ..flags import add_score_flags, number
 from ..messages import compile_notice, say
-from .run import number
 
 if TYPE_CHECKING:
     from ..._observed.fusion import Fusion
@@ -50,10 +50,15 @@ def _check(arguments: argparse.Namespace) -> None:
     paths = [path for path in (arguments.output, arguments.save) if path not in (None, "-")]
     if len({checked_new_file(path, arguments.overwrite) for path in paths}) < len(paths):
         raise InputError("--output and --save name the same file")
+    if arguments.save and Path(arguments.save).resolve() == Path(arguments.file).resolve():
+        raise InputError(f"--save names the input, {arguments.file}; give the fusion another name")
+    if arguments.seed is not None and arguments.ties != "random":
+        raise InputError("--seed is only for --ties random")
 
 
 def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
     """Take the flags that a saved fusion settles from it."""
+    from ..._csv.cells import folded
     from ..._fusers import Fuser
 
     clashes = {
@@ -65,7 +70,10 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
         if clash:
             raise InputError(f"{arguments.using} settles --{flag}; leave the flag out")
     arguments.missing = fusion.missing
-    arguments.columns = arguments.columns or list(fusion.columns or ())
+    # Other names stand for the reference's columns in turn. Its own may come in any order.
+    own = list(fusion.columns or ())
+    if not arguments.columns or sorted(map(folded, arguments.columns)) == sorted(map(folded, own)):
+        arguments.columns, arguments.columns_from = own, arguments.using
 
 
 def _write(blocks: Iterable[bytes], path: str, overwrite: bool) -> None:
@@ -82,12 +90,12 @@ def _write(blocks: Iterable[bytes], path: str, overwrite: bool) -> None:
 def _execute(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from ..._csv.scores import read_scores
     from ..._csv.writing import encoded_blocks
     from ..._fusers import Fuser
     from ..._observed.fuse import fuse
     from ..._observed.fusion import Fusion
     from ..._options import settled_seed
+    from ..score_file import read_scores
 
     _check(arguments)
     fuser, seed = Fuser(arguments.fuser or "minavg"), settled_seed(arguments.seed)

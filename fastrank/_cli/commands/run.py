@@ -6,15 +6,11 @@ from typing import Any
 
 from ..._errors import InputError
 from ..._extras import require
+from ..flags import number
 from ..messages import compile_notice, progress_bar, say
 from .summary import print_overview
 
 _CONNECT_SECONDS = 10
-
-
-def number(text: str) -> float:
-    """Read 100000, 100_000 or 1e5. The library checks that it is whole."""
-    return int(text) if text.replace("_", "").isdecimal() else float(text)
 
 
 def add_parser(commands: Any) -> None:
@@ -81,7 +77,6 @@ def _execute(arguments: argparse.Namespace) -> None:
             )
     except (KeyboardInterrupt, OSError) as error:
         again = "the same command" + " without --overwrite" * (arguments.overwrite and begun)
-        saved = f"The work so far is saved in {arguments.output}. " * begun
-        error.add_note(f"{saved}To resume, run {again} again.")
+        error.add_note(f"To resume, run {again} again.")
         raise
     print_overview(results)

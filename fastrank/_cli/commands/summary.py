@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ..._errors import InputError
 from ..._table import FORMATS, Row, Table, write_rows
 from ..messages import say
 
@@ -42,8 +43,11 @@ def add_parser(commands: Any) -> None:
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._results import load
+    from ..._store.disk import extension_of
 
     results = load(arguments.results)
+    if (extension := extension_of(results.path)).exists():
+        say(f"A run with more fusers or metrics is unfinished. Its results are in {extension}.")
     by = [name.strip() for name in arguments.by.split(",") if name.strip()]
     if arguments.format == "table" and not arguments.show:
         print_overview(results, by, arguments.metric)
@@ -51,6 +55,8 @@ def _execute(arguments: argparse.Namespace) -> None:
     if not results.complete:
         say(repr(results))
     if arguments.show in (None, "points"):
+        if by != ["prevalence"] or arguments.metric != "auc":
+            raise InputError("--by and --metric need --show pooled, winners or correlations")
         write_rows(
             results._rows(), [*results.factors, *_POINT_COLUMNS], arguments.format, sys.stdout
         )
@@ -89,6 +95,8 @@ def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = 
     )
     print(repr(results))
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
+    if len(results.fusers) > 1 and results._stored.models.max() == 1:
+        print("With one model there is nothing to fuse. Set `models`, or list several AUCs.")
     if len(results) <= _FEW_POINTS or not results.fusers:
         _section("Means and paired differences at each design point", results.summary())
     else:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._cli.messages import say
+from .._csv.columns import labels_of
+from .._csv.sheet import Sheet, listing
 from .._errors import InputError
 from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
 from .choosing import choose
-from .columns import labels_of
 from .flags import sheet_from
-from .sheet import Sheet, listing
+from .messages import say
 
 
 @dataclass(frozen=True, eq=False)

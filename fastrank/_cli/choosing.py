@@ -3,11 +3,11 @@
 import argparse
 from typing import NamedTuple
 
+from .._csv.cells import folded
+from .._csv.columns import content_of, numbers_of
+from .._csv.sheet import Sheet, listing
 from .._errors import InputError
 from .._observed.containers import Column, Mask
-from .cells import folded
-from .columns import content_of, numbers_of
-from .sheet import Sheet, listing
 
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
@@ -34,7 +34,8 @@ def choose(
     sheet: Sheet, arguments: argparse.Namespace, what: str, group: int | None = None
 ) -> Chosen:
     """Follow --columns, --exclude and --label. `what` is the columns' name in a message."""
-    named = [sheet.find(name, "--columns") for name in arguments.columns]
+    source = getattr(arguments, "columns_from", "--columns")
+    named = [sheet.find(name, source) for name in arguments.columns]
     if len(set(named)) < len(named):
         raise InputError("--columns names a column twice")
     left = {sheet.find(name, "--exclude"): "excluded" for name in arguments.exclude}

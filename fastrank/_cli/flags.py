@@ -1,14 +1,19 @@
-"""The flags of every command that reads a CSV file. This module imports nothing heavy."""
+"""The flags that several commands share. This module imports nothing heavy."""
 
 import argparse
 import csv
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .sheet import Sheet
+    from .._csv.sheet import Sheet
 
 
-def names(text: str) -> list[str]:
+def number(text: str) -> float:
+    """Read 100000, 100_000 or 1e5. The library checks that it is whole."""
+    return int(text) if text.replace("_", "").isdecimal() else float(text)
+
+
+def _names(text: str) -> list[str]:
     """Comma-separated column names. One that holds a comma goes in double quotes."""
     return [name for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]
 
@@ -41,6 +46,27 @@ def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv") -> None:
     group.add_argument("--encoding", default="utf-8", metavar="NAME", help="default: utf-8")
 
 
+def add_class_flags(parser: Any) -> None:
+    """Declare the flags that make two classes of the labels."""
+    parser.add_argument(
+        "--positive", metavar="VALUE", help="the positive label, unless it is 1 or true"
+    )
+    parser.add_argument(
+        "--one-vs-rest", action="store_true", help="count all other labels as negative"
+    )
+
+
+def _add_columns(parser: Any, flag: str, meaning: str) -> None:
+    parser.add_argument(flag, type=_names, action="extend", default=[], metavar="A,B", help=meaning)
+
+
+def add_column_flags(parser: Any, what: str) -> None:
+    """Declare the flags that `choose` reads. `what` is what the chosen columns hold."""
+    usual = "all columns of numbers but identifiers"
+    _add_columns(parser, "--columns", f"the {what} (default: {usual})")
+    _add_columns(parser, "--exclude", f"columns that are not {what}")
+
+
 def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
     """Declare the file, and the flags that `read_scores` reads."""
     add_sheet_flags(parser)
@@ -51,20 +77,9 @@ def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
         help="the column of true classes" if labelled else "a column of classes, to leave out",
     )
     if labelled:
-        parser.add_argument(
-            "--positive", metavar="VALUE", help="the positive label, unless it is 1 or true"
-        )
-        parser.add_argument(
-            "--one-vs-rest", action="store_true", help="count all other labels as negative"
-        )
-    for flag, meaning in (
-        ("--columns", "the score columns (default: all columns of numbers but identifiers)"),
-        ("--exclude", "columns that are not scores"),
-        ("--lower", "score columns in which lower means positive"),
-    ):
-        parser.add_argument(
-            flag, type=names, action="extend", default=[], metavar="A,B", help=meaning
-        )
+        add_class_flags(parser)
+    add_column_flags(parser, "scores")
+    _add_columns(parser, "--lower", "score columns in which lower means positive")
     parser.add_argument(
         "--missing",
         type=str.lower,
@@ -75,7 +90,7 @@ def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
 
 def sheet_from(arguments: argparse.Namespace) -> "Sheet":
     """Read the file that `add_sheet_flags` declared."""
-    from .sheet import read_sheet
+    from .._csv.sheet import read_sheet
 
     label = getattr(arguments, "label", None)
     return read_sheet(
@@ -86,3 +101,17 @@ def sheet_from(arguments: argparse.Namespace) -> "Sheet":
         encoding=arguments.encoding,
         expected=[label] if label else getattr(arguments, "columns", None) or (),
     )
+
+
+def add_figure_flags(parser: Any, what: str) -> None:
+    """Declare --figure, which writes `what`."""
+    parser.add_argument("--figure", metavar="FILE", help=f"write {what} as .png, .svg or .pdf")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing figure")
+
+
+def check_figure(arguments: argparse.Namespace) -> None:
+    """Refuse a figure that could not be written, before any long work."""
+    if arguments.figure is not None:
+        from ..plot._files import checked_figure_path
+
+        checked_figure_path(arguments.figure, arguments.overwrite)

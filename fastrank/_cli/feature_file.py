@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._cli.messages import say
+from .._csv.columns import classes_of
+from .._csv.sheet import Sheet, listing
 from .._errors import InputError
 from ..kernels._arrays import F64s
 from .choosing import choose
-from .columns import classes_of
-from .sheet import Sheet, listing
+from .messages import say
 
 #: Some of scikit-learn's learners work in float32.
 _LARGEST_FEATURE = 1e30
