@@ -4,6 +4,7 @@ python -m bench.page
 """
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -75,12 +76,18 @@ def _threads(path: Path) -> str:
         design = {"observations": size, "prevalence": 0.02, "models": 5, "auc": aucs}
         return fr.Study(design=design, replicates=replicates, seed=1)
 
+    def unshared(threads: int) -> None:
+        half = partial(fr.simulate, replicates=25, threads=1)
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(half, [headline(10**6)] * 2))
+
     run = partial(fr.run, path=path, overwrite=True)
     jobs = {
         "`simulate`, N = 1,000": partial(fr.simulate, headline(), 200_000),
         "`run`, the same": partial(run, fr.Study([headline()], replicates=200_000)),
         "`simulate`, N = 1,000,000": partial(fr.simulate, headline(10**6), 50),
         "`run`, the same ": partial(run, fr.Study([headline(10**6)], replicates=50)),
+        "The machine's own limit: two unrelated one-thread calls of that size": unshared,
         "`run`, 4,000 points of N = 1,000 with 30 replicates": partial(run, study(1000, 4000, 30)),
         "`run`, 4,000 points of N = 100 with 300 replicates": partial(run, study(100, 4000, 300)),
         "`run`, 4,000 points of N = 100 with 30 replicates": partial(run, study(100, 4000, 30)),
@@ -172,8 +179,9 @@ are partitioned first, which is the step in cost past that size.
 
 ## Threads, and the cost of the file
 
-Each design point costs some Python, which threads cannot share. The last row's points are so
-small that this is most of their time.
+Long rankings compete for the cache and the memory, as unrelated calls do too. Each design point
+costs some Python, which threads cannot share. The last row's points are so small that this is most
+of their time.
 
 {threads}
 

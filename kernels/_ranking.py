@@ -14,6 +14,8 @@ from ._scratch import CELLS, INDEX, KEYS, MAX_CELLS, PARTS, Scratch
 
 u32, u64 = np.uint32, np.uint64
 _LEAF = CAPACITY // 2
+#: With fewer cells, leaves fill unevenly and neighbouring keys wait on the same counter.
+_FEWEST_CELLS = 255
 #: Beyond this many ranks, writing them in sorted order misses the cache every time.
 CACHED_RANKS = 3 << 20
 
@@ -81,7 +83,8 @@ def _partition_entries(entries: U64s, cells: U32s, spare: U64s) -> int:
 def _rank_by_cells(keys: U32s, ties: Ties, work: Scratch) -> None:
     leaf_keys, leaf_index, ends = work.small[KEYS:], work.small[INDEX:], work.small[CELLS:]
     spare, pending = work.entries[keys.size :], work.entries[2 * keys.size :]
-    base, depth, cells = 0, 0, _partition_keys(keys, keys.size >> 7, ends, work.entries)[2]
+    wanted = max(keys.size >> 7, _FEWEST_CELLS)
+    base, depth, cells = 0, 0, _partition_keys(keys, wanted, ends, work.entries)[2]
     while True:
         start = base
         for cell in range(cells):
