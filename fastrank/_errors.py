@@ -57,7 +57,7 @@ def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> fl
 
 def truth(name: str, value: Any) -> bool:
     """Accept true or false, and no text such as "no"."""
-    if not isinstance(value, numbers.Integral) and type(value).__name__ != "bool":  # NumPy's too.
+    if type(value).__name__ != "bool":  # Python's or NumPy's, which is too slow to import here.
         raise InputError(f"{name} must be true or false, not {shown(value)}")
     return bool(value)
 

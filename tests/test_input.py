@@ -102,3 +102,9 @@ def test_a_fuser_has_one_label(label, spellings):
     for spelling in spellings:
         fuser = pickle.loads(pickle.dumps(fr.Fuser(spelling)))
         assert (fuser, str(fuser), fuser.label, hash(fuser)) == (label, label, label, hash(label))
+
+
+@pytest.mark.parametrize("value", [1, 2, "no"])
+def test_only_true_or_false_sets_a_switch(value):
+    with pytest.raises(fr.InputError, match="fused_counts must be true or false"):
+        fr.simulate(fr.Scenario(2, 8, 0.8), 1, fused_counts=value)
