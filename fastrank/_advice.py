@@ -9,7 +9,7 @@ import numpy as np
 from . import _calibration
 from ._errors import InputError, share
 from ._evidence import Question
-from ._forecast import Evidence, forecast
+from ._forecast import Evidence, forecast, noise
 from ._fusers import Fuser, checked_fusers
 from ._metrics import check_metric_fits, checked_metric
 from ._options import Seed, settled_seed
@@ -90,7 +90,7 @@ def _warnings(
             f"than the {data.counts[1]:,} labelled ones may show. The expected values assume "
             "binormal tails there; more labelled negatives would settle it."
         )
-    chance_se = np.sqrt((1 / data.counts[0] + 1 / data.counts[1]) / 12)
+    chance_se = np.sqrt(noise(data.counts) / 12)
     if poor := [str(i) for i, auc in enumerate(scenario.auc, 1) if auc < 0.5 - 2 * chance_se]:
         yield (
             f"Worse than chance: model {', '.join(poor)}, counting from 1. If lower means positive "

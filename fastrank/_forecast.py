@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
     tied: float  # the share of pairs of rows that a model ties
 
 
-def _noise(counts: tuple[int, int]) -> float:
+def noise(counts: tuple[int, int]) -> float:
     """A sample's variance, up to a constant."""
     return 1 / counts[0] + 1 / counts[1]
 
@@ -60,7 +60,7 @@ def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict
         here, there, smooth = map(paired, runs)
         # Replicates scatter as samples of their size do, which scales to the labelled size.
         scatter = trust * there.var(0) + (1 - trust) * smooth.var(0)
-        sampling = scatter * _noise(labelled) / _noise(asked)
+        sampling = scatter * noise(labelled) / noise(asked)
         if errors is not None:  # The bias counts too, since its size rests on a binormal tail.
             sampling = np.maximum(sampling, (paired(errors) ** 2).mean(0))
         terms = zip(weights, (here, there, smooth), strict=True)

@@ -30,8 +30,10 @@ class FuserMeans:
     of_point: I64s
     factors: list[dict[str, Any]]
     prevalence: F64s
+    published: Mapping[str, Mapping[str, float]]  # correlations, by difference and factor
 
-    def _begun(self) -> list[int]:
+    def begun(self) -> list[int]:
+        """The points that have replicates."""
         if not self.columns:
             return []
         return list(np.flatnonzero(~np.isnan(self.means[self.of_point, 0])).tolist())
@@ -57,7 +59,7 @@ class FuserMeans:
                 choices = ", ".join(sorted(known | {"prevalence"}))
                 raise InputError(f"the study has no factor {name!r}; choose from {choices}")
         found = {}
-        for point in self._begun():
+        for point in self.begun():
             every = {"prevalence": round(self.prevalence.item(self.of_point[point]), 12)}
             found[point] = {name: (every | self.factors[point]).get(name) for name in names}
         return found
@@ -118,7 +120,7 @@ class FuserMeans:
 
     def _predictors(self) -> Iterator[tuple[str, list[int], F64s]]:
         """Each factor as numbers, over the points that have it."""
-        begun = self._begun()
+        begun = self.begun()
         for name in dict.fromkeys(name for factors in self.factors for name in factors):
             points = [point for point in begun if name in self.factors[point]]
             levels = [self.factors[point][name] for point in points]
@@ -130,7 +132,14 @@ class FuserMeans:
                 for word in dict.fromkeys(words):
                     yield f"{name}={word}", points, np.array([w == word for w in words], np.float64)
 
-    def correlations(self, published: Mapping[str, Mapping[str, float]]) -> Table:
+    def _published(self, ranker: str, versus: str | None, factor: str) -> float | None:
+        """A published correlation, whichever way round its difference was written."""
+        for pair, sign in (f"{ranker} - {versus}", 1), (f"{versus} - {ranker}", -1):
+            if factor in self.published.get(pair, {}):
+                return sign * self.published[pair][factor]
+        return None
+
+    def correlations(self) -> Table:
         """See `Results.correlations`."""
         found = []
         for name, points, levels in self._predictors():
@@ -151,10 +160,7 @@ class FuserMeans:
                 for name, r, errors in found:
                     row = Row(ranker=ranker, versus=versus, factor=name)
                     row.update(correlation=r.item(index), se=errors.item(index))
-                    if published:
-                        turned = published.get(f"{versus} - {ranker}", {})
-                        row["published"] = published.get(f"{ranker} - {versus}", {}).get(
-                            name, -turned[name] if name in turned else None
-                        )
+                    if self.published:
+                        row["published"] = self._published(ranker, versus, name)
                     table.append(row)
         return table

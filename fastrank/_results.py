@@ -155,8 +155,17 @@ class Results(Sequence[Result]):
         prevalence = stored.positives / (stored.positives + stored.negatives)
         factors = [json.loads(text) for text in stored.factors]
         means, errors = numbers[..., 0], numbers[..., 1]
+        published = stored.published if metric == "auc" else {}
         return FuserMeans(
-            metric, columns, means, errors, replicates, stored.of_point, factors, prevalence
+            metric,
+            columns,
+            means,
+            errors,
+            replicates,
+            stored.of_point,
+            factors,
+            prevalence,
+            published,
         )
 
     def pooled(self, by: str | Sequence[str] = (), *, metric: str = "auc") -> Table:
@@ -181,7 +190,7 @@ class Results(Sequence[Result]):
         With one fuser it is with that fuser's mean. A factor that is not a number has a row for
         each of its levels.
         """
-        return self._means(metric).correlations(self._stored.published if metric == "auc" else {})
+        return self._means(metric).correlations()
 
     def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
         """The rows of `summary` as a tidy pandas frame.

@@ -124,9 +124,9 @@ def find_layout(
         header_row = _header_row(records, set(map(folded, expected)))
     data = records[header_row:]
     if header_row:
-        header = _aligned(records[header_row - 1], _body(data))
-        if separator == "," and not _split_rightly(lines, data):
-            header = records[header_row - 1]
+        header = records[header_row - 1]
+        if separator != "," or _split_rightly(lines, data):
+            header = _aligned(header, _body(data))
     else:
         header = [str(index + 1) for index in range(len(_body(data)[0]))]
     for row, record in enumerate(data, header_row + 1):

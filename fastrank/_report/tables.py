@@ -12,8 +12,8 @@ _WINNER_COLUMNS = ("winner", "mean", "se", "runner_up", "lead", "lead_se", "clea
 
 
 def _point_winners(found: Findings) -> Table:
-    rows = Table()
-    for row in itertools.islice(found.means.numbered().winners(["point"]), MOST_ROWS + 1):
+    rows, shown = Table(), found.means.begun()[: MOST_ROWS + 1]
+    for row in found.means.numbered().only(shown).winners(["point"]):
         levels = {"point": row["point"]} | found.means.factors[row["point"]]
         rows.append(Row(levels, **{name: row[name] for name in _WINNER_COLUMNS}))
     return rows
@@ -31,8 +31,7 @@ def tables(found: Findings) -> Iterator[Markup]:
             )
         pooled = sorted_by(means.pooled([factor]), factor)
         yield folded(f"Means and paired differences by {factor}", table(pooled))
-    published = results._stored.published if means.metric == "auc" else {}
-    if correlations := means.correlations(published):
+    if correlations := means.correlations():
         yield folded("Correlations with the factors, over the design points", table(correlations))
     if found.contested and found.begun > 1:
         yield folded("Best fuser at each design point", table(_point_winners(found)))

@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from .._errors import InputError, whole
 from .._limits import MAX_THREADS
+from .._simulate import Progress
 from ..kernels._arrays import F64s
 
 Indices = NDArray[np.intp]
-Progress = Callable[[int, int], None]
 T = TypeVar("T")
 
 

@@ -10,11 +10,11 @@ from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
 from .._errors import InputError, choice, shown, whole
 from .._observed.containers import Mask
+from .._simulate import Progress
 from .._table import Row
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,
-    Progress,
     draw_seed,
     input_errors,
     numbered_groups,

@@ -7,9 +7,10 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 
 from .._observed.containers import Mask
+from .._simulate import Progress
 from .._table import Row, Table
 from ..kernels._arrays import F64s
-from ._base import Progress, draw_seed, input_errors, run_tasks, seed_source
+from ._base import draw_seed, input_errors, run_tasks, seed_source
 from ._committee import Committee, elders_members
 from ._fusion import FusionClassifier
 from ._individuals import Cases

@@ -15,11 +15,11 @@ from .._observed.containers import Mask
 from .._observed.fuse import check_fusable, fuse
 from .._observed.fusion import Fusion
 from .._observed.inputs import checked_labels
+from .._simulate import Progress
 from .._table import Row, Table
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,
-    Progress,
     draw_seed,
     input_errors,
     numbered_groups,

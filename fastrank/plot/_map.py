@@ -34,7 +34,7 @@ def winner_map(
 ) -> Axes:
     """The best fuser at each pair of two factors' levels, as `results.winners([x, y])` has it.
 
-    A cell is pale and hatched where the lead is within two standard errors, and blank where no
+    A cell is pale and hatched where the lead is not `clear`, and blank where no
     design point has been run. Large cells also give the winner's name and its lead.
 
     Args:

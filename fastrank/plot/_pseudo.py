@@ -113,7 +113,8 @@ def pseudo_roc(
     roc_frame(ax)
     if fpr[-1] <= 0.5:
         ax.set_xlim(-0.02 * fpr[-1], 1.02 * fpr[-1])
-    shaded = band and result._values is not None
-    title = f"Shaded: {100 * band:g}% of {result.replicates:,} replicates" if band else None
-    legend(ax, entries, "lower right", title=title if shaded else None)
+    title = None
+    if band and result._values is not None:
+        title = f"Shaded: {100 * band:g}% of {result.replicates:,} replicates"
+    legend(ax, entries, "lower right", title=title)
     return ax

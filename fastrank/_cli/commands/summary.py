@@ -101,7 +101,7 @@ def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = 
         _section("Means and paired differences at each design point", results.summary())
     else:
         _section(f"Means and paired differences at {group}", pooled)
-    correlations = means.correlations(results._stored.published if means.metric == "auc" else {})
+    correlations = means.correlations()
     _section(
         "Correlations with the factors, over the design points", _beside_published(correlations)
     )
