@@ -2,7 +2,7 @@
 
 python3 start.py          run the paper's study into paper.h5; flags go to fastrank run
 python3 start.py test     run the tests; further arguments go to pytest
-python3 start.py lint     run ruff and mypy
+python3 start.py lint     run ruff, mypy and import-linter
 """
 
 import os
@@ -16,11 +16,15 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def python(*arguments: str, cwd: Path = ROOT, **environment: str) -> None:
-    """Run a module in the environment, and stop if it fails."""
-    status = subprocess.call([PYTHON, "-m", *arguments], cwd=cwd, env=os.environ | environment)
-    if status:
+def call(*command: str | Path, cwd: Path = ROOT, **environment: str) -> None:
+    """Run a program, and stop if it fails."""
+    if status := subprocess.call(command, cwd=cwd, env=os.environ | environment):
         sys.exit(status)
+
+
+def python(*arguments: str, cwd: Path = ROOT, **environment: str) -> None:
+    """Run a module in the environment."""
+    call(PYTHON, "-m", *arguments, cwd=cwd, **environment)
 
 
 def install(target: str) -> None:
@@ -49,6 +53,7 @@ def main(command: str = "paper", *rest: str) -> None:
         python("ruff", "check", ".")
         python("ruff", "format", "--check", ".")
         python("mypy")
+        call(PYTHON.with_name("lint-imports"), "--no-cache")
     elif rest:
         python("pytest", *rest)
     else:

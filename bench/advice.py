@@ -12,11 +12,11 @@ from sklearn.metrics import average_precision_score
 from tqdm import tqdm
 
 import fastrank as fr
-from fastrank._advice import CANDIDATES
-from fastrank._calibration import ranked
-from fastrank._evidence import Question
-from fastrank._forecast import forecast
-from fastrank._fusers import checked_fusers
+from fastrank._advice.advise import CANDIDATES
+from fastrank._advice.calibration import ranked
+from fastrank._advice.evidence import Question
+from fastrank._advice.forecast import forecast
+from fastrank._rules.fuser import checked_fusers
 
 from .detectors import Ensemble, ensembles
 from .timing import table

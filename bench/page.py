@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import fastrank as fr
-from fastrank._fusers import DEFAULT_FUSERS
+from fastrank._rules.fuser import DEFAULT_FUSERS
 
 from . import auc, baselines, cluster, processes
 from .speed import HEADLINE_AUC, compare, headline, nanoseconds

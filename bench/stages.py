@@ -6,8 +6,15 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastrank import _compute, _options
-from fastrank.kernels import _engine, _fusers, _random, _ranking, _scores, _scratch, _tallies
+from fastrank._engine import compute as _compute
+from fastrank._engine import options as _options
+from fastrank.kernels import _random
+from fastrank.kernels._pass import draw as _scores
+from fastrank.kernels._pass import fuse as _fusers
+from fastrank.kernels._pass import record as _tallies
+from fastrank.kernels._pass import replicates as _engine
+from fastrank.kernels._sort import ranking as _ranking
+from fastrank.kernels._sort import scratch as _scratch
 
 from .speed import headline, nanoseconds, replicates_for
 from .timing import best_seconds

@@ -4,12 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._advice import Advice as Advice
-    from ._advice import advise as advise
-    from ._blocks import Block as Block
-    from ._blocks import blocks as blocks
-    from ._errors import InputError as InputError
-    from ._fusers import Fuser as Fuser
+    from ._advice.advise import Advice as Advice
+    from ._advice.advise import advise as advise
+    from ._analysis.result import Result as Result
+    from ._base.errors import InputError as InputError
+    from ._model.scenario import Scenario as Scenario
     from ._observed.auc import auc as auc
     from ._observed.delong import delong as delong
     from ._observed.delong import delong_test as delong_test
@@ -18,43 +17,44 @@ if TYPE_CHECKING:
     from ._observed.fusion import Fusion as Fusion
     from ._observed.roc import Roc as Roc
     from ._observed.roc import roc as roc
-    from ._perceptrons import advisor_weights as advisor_weights
-    from ._result import Result as Result
-    from ._results import Results as Results
-    from ._results import load as load
-    from ._run import run as run
-    from ._scenario import Scenario as Scenario
-    from ._simulate import sample as sample
-    from ._simulate import simulate as simulate
-    from ._study import Study as Study
+    from ._rules.fuser import Fuser as Fuser
+    from ._rules.perceptrons import advisor_weights as advisor_weights
+    from ._simulation.blocks import Block as Block
+    from ._simulation.blocks import blocks as blocks
+    from ._simulation.simulate import sample as sample
+    from ._simulation.simulate import simulate as simulate
+    from ._simulation.study import Study as Study
+    from ._store.results_file import Results as Results
+    from ._store.results_file import load as load
+    from ._store.run import run as run
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `fastrank --help` does not wait for Numba.
 _HOMES = {
-    "Block": "_blocks",
-    "blocks": "_blocks",
-    "InputError": "_errors",
-    "Fuser": "_fusers",
-    "Result": "_result",
-    "Results": "_results",
-    "load": "_results",
-    "run": "_run",
-    "Scenario": "_scenario",
-    "sample": "_simulate",
-    "simulate": "_simulate",
-    "Study": "_study",
+    "Advice": "_advice.advise",
+    "advise": "_advice.advise",
+    "Result": "_analysis.result",
+    "InputError": "_base.errors",
+    "Scenario": "_model.scenario",
     "auc": "_observed.auc",
-    "roc": "_observed.roc",
-    "Roc": "_observed.roc",
-    "ranks": "_observed.fuse",
-    "fuse": "_observed.fuse",
-    "Fusion": "_observed.fusion",
     "delong": "_observed.delong",
     "delong_test": "_observed.delong",
-    "advise": "_advice",
-    "Advice": "_advice",
-    "advisor_weights": "_perceptrons",
+    "fuse": "_observed.fuse",
+    "ranks": "_observed.fuse",
+    "Fusion": "_observed.fusion",
+    "Roc": "_observed.roc",
+    "roc": "_observed.roc",
+    "Fuser": "_rules.fuser",
+    "advisor_weights": "_rules.perceptrons",
+    "Block": "_simulation.blocks",
+    "blocks": "_simulation.blocks",
+    "sample": "_simulation.simulate",
+    "simulate": "_simulation.simulate",
+    "Study": "_simulation.study",
+    "Results": "_store.results_file",
+    "load": "_store.results_file",
+    "run": "_store.run",
 }
 _SUBMODULES = ("exact", "kernels", "learn", "plot")
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ._arrays import Bytes, F64s, I64s, U32s
-from ._compile import inline, kernel
-from ._fusers import Program, run_step
-from ._metrics import auc_of_rank_sum
-from ._midranks import rank_wide
-from ._scratch import Scratch
+from ._jit.decorators import inline, kernel
+from ._pass.fuse import Program, Reference, run_fuser, step_at
+from ._pass.measure import auc_of_rank_sum
+from ._sort.midranks import rank_wide
+from ._sort.scratch import Scratch
+from ._vector.primitives import copy
 
 
 @inline
@@ -63,6 +64,12 @@ def weighted_curve(ranks: U32s, labels: Bytes, weights: F64s, curve: F64s) -> in
 
 
 @kernel
-def fuse_step(table: U32s, program: Program, step: I64s, key: np.uint64, work: Scratch) -> None:
-    """Write one step's doubled ranks to its row of the table. `key` breaks random ties."""
-    run_step(table, table.shape[1], table.shape[1], program, step, (key, 0), work)
+def fuse_all(
+    table: U32s, program: Program, key: np.uint64, reference: Reference, out: U32s, work: Scratch
+) -> None:
+    """Write every fuser's doubled ranks to its row of `out`. `key` breaks random ties."""
+    size, index = table.shape[1], -1
+    for _ in range(out.shape[0]):
+        index = run_fuser(table, size, size, program, index + 1, (key, 0), work, reference)
+        step = step_at(program, index)
+        copy(table[step.row], out[step.column])

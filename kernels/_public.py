@@ -9,14 +9,14 @@ import numpy as np
 
 from ._arrays import F64s, U32s
 from ._columns import float_key
-from ._compile import allocating, inline, kernel
-from ._fusers import ROW, Program, run_step
-from ._leaf import key_range
-from ._metrics import auc_of_rank_sum, rank_sum
-from ._midranks import rank_wide
-from ._primitives import copy
+from ._jit.decorators import allocating, inline, kernel
+from ._pass.fuse import Program, Reference, run_fuser, step_at
+from ._pass.measure import auc_of_rank_sum, rank_sum
 from ._random import TILE, fill_normals
-from ._scratch import Scratch, carve, padded, scratch_bytes
+from ._sort.leaf import key_range
+from ._sort.midranks import rank_wide
+from ._sort.scratch import Scratch, carve, padded, scratch_bytes
+from ._vector.primitives import copy
 
 
 @allocating
@@ -84,7 +84,7 @@ def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None
     array (models + 3, observations), whose first rows hold the models' doubled midranks. The
     last three are overwritten.
     """
-    size, steps = out.size, fuser.steps
+    size = out.size
     _check_room(size, scratch)
     if table.shape != (fuser.models + 3, size) or table.itemsize != 4 or size != fuser.size:
         raise ValueError(
@@ -96,6 +96,6 @@ def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None
         low, high = key_range(table[model])
         if low < 2 or high > 2 * size:
             raise ValueError("the models' rows must hold doubled midranks")
-    for index in range(steps.shape[0]):
-        run_step(table, size, size, fuser, steps[index], (np.uint64(0), 0), scratch)
-    copy(table[steps[-1, ROW]], out)
+    among_themselves = Reference(fuser.steps[:0], False)
+    last = run_fuser(table, size, size, fuser, 0, (np.uint64(0), 0), scratch, among_themselves)
+    copy(table[step_at(fuser, last).row], out)

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from ._arrays import U32s
-from ._compile import inline, inner
-from ._simd import F32, LANES, U32, U64, Memory, Value, emit, loop
+from ._jit.decorators import inline, inner
+from ._vector.simd import F32, LANES, U32, U64, Memory, Value, emit, loop
 
 #: Raise this with any change that alters a drawn bit.
 STREAM_VERSION = 1

@@ -84,7 +84,7 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
 
     def test_an_upgrade_of_a_callee(self, install):
         assert [self.call(install), self.call(install)] == [["0.75", "0"], ["0.75", "1"]]
-        callee = install / "kernels" / "_metrics.py"
+        callee = install / "kernels" / "_pass" / "measure.py"
         callee.write_text(
             callee.read_text().replace("- doubled_sum) / pairs", "- doubled_sum) / 1")
         )
@@ -100,7 +100,8 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
         assert [self.call(install), self.call(install)] == [["0.75", "0"], ["0.75", "1"]]
 
     def test_no_writable_folder(self, install):
-        (install / "kernels" / "__pycache__").touch()  # Unlike permissions, this also stops root.
+        for package in (install / "kernels").rglob("__init__.py"):
+            package.with_name("__pycache__").touch()  # Unlike permissions, this also stops root.
         nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
         assert self.call(install, **nowhere) == ["0.75", "0"]
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from .._errors import InputError
+from .._base.errors import InputError
 from . import commands
 from .messages import say
 

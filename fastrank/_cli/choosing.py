@@ -3,11 +3,11 @@
 import argparse
 from typing import NamedTuple
 
-from .._csv.cells import folded
-from .._csv.columns import content_of, numbers_of
-from .._csv.sheet import Sheet, listing
-from .._errors import InputError
+from .._base.errors import InputError
 from .._observed.containers import Column, Mask
+from .csv.cells import folded
+from .csv.columns import content_of, numbers_of
+from .csv.sheet import Sheet, listing
 
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 

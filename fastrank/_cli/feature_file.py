@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._csv.columns import classes_of
-from .._csv.sheet import Sheet, listing
-from .._errors import InputError
+from .._base.errors import InputError
 from ..kernels._arrays import F64s
 from .choosing import choose
+from .csv.columns import classes_of
+from .csv.sheet import Sheet, listing
 from .messages import say
 
 #: Some of scikit-learn's learners work in float32.

@@ -5,7 +5,7 @@ import csv
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .._csv.sheet import Sheet
+    from .csv.sheet import Sheet
 
 
 def number(text: str) -> float:
@@ -90,7 +90,7 @@ def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
 
 def sheet_from(arguments: argparse.Namespace) -> "Sheet":
     """Read the file that `add_sheet_flags` declared."""
-    from .._csv.sheet import read_sheet
+    from .csv.sheet import read_sheet
 
     label = getattr(arguments, "label", None)
     return read_sheet(

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._csv.columns import labels_of
-from .._csv.sheet import Sheet, listing
-from .._errors import InputError
+from .._base.errors import InputError
 from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
 from .choosing import choose
+from .csv.columns import labels_of
+from .csv.sheet import Sheet, listing
 from .flags import sheet_from
 from .messages import say
 

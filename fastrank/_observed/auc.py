@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import share
+from .._base.checks import share
 from .inputs import checked_labelled
 from .measures import measure
 

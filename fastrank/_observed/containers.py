@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import InputError, shown
+from .._base.errors import InputError, shown
 
 Column = NDArray[Any]
 Mask = NDArray[np.bool_]

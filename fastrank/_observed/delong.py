@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import InputError, share
+from .._base.checks import share
+from .._base.errors import InputError
 from ..kernels._arrays import I64s, Integers, U32s
 from .containers import Mask
 from .inputs import Scores, checked_labelled, one_column, stacked_gaps

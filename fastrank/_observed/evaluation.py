@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._errors import InputError
-from .._fusers import Fuser
-from .._table import Row, Table
+from .._base.errors import InputError
+from .._base.table import Row, Table
+from .._rules.fuser import Fuser
 from ..kernels._arrays import U32s
 from .containers import Mask
 from .delong import compare, estimate, placements

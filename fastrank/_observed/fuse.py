@@ -5,17 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .._draws import stream_key
-from .._errors import InputError, choice, whole
-from .._fusers import Fuser, check_fits
-from .._limits import MAX_FUSED_COLUMNS
-from .._options import TIE_RULES, Seed, settled_seed
-from .._programs import check_succeeded, make_program, table_rows
+from .._base.checks import choice, whole
+from .._base.errors import InputError
+from .._base.limits import MAX_FUSED_COLUMNS
+from .._base.seeds import Seed, settled_seed, stream_key
+from .._rules.fuser import TIE_RULES, Fuser, check_fits, check_succeeded, make_program
+from .._rules.programs import table_rows
 from ..kernels._arrays import F64s, U32s
-from ..kernels._columns import fuse_step
-from ..kernels._fusers import COLUMN, ROW, Program
+from ..kernels._columns import fuse_all
+from ..kernels._pass.fuse import Program, Reference
 from .inputs import Scores, checked_scores
 from .ranking import doubled_ranks, scratch
+
+_NO_REFERENCE = Reference(np.empty((0, 0), np.int64), False)
 
 
 def check_fusable(fusers: Sequence[Fuser], models: int) -> None:
@@ -28,20 +30,28 @@ def check_fusable(fusers: Sequence[Fuser], models: int) -> None:
 def program_for(fusers: Sequence[Fuser], ranks: U32s, random_ties: bool = False) -> Program:
     """Make fusers ready for these (models, N) doubled ranks."""
     models, size = ranks.shape
-    tables = {}
-    for fuser in fusers:
-        if fuser.name == "likelihood":
-            from .._likelihood import assumed_masses, tied_tables  # Which loads SciPy.
-
-            tables[fuser] = tied_tables(assumed_masses(fuser, size), ranks)
+    tables = {f: f._rule.tables.observed(f.parameters, ranks) for f in fusers if f._rule.tables}
     return make_program(fusers, models, size, 2, random_ties, tables)
 
 
-def rank_table(program: Program, ranks: U32s) -> U32s:
-    """The models' ranks, above rows for a program's results."""
-    table = np.empty((table_rows(program), ranks.shape[1]), np.uint32)
-    table[: program.models] = ranks
-    return table
+def run_program(
+    program: Program,
+    fusers: Sequence[Fuser],
+    ranks: U32s,
+    tie_seed: int = 0,
+    reference: Reference = _NO_REFERENCE,
+) -> U32s:
+    """The fusers' doubled ranks as (fusers, N), given the models' as (models, N)."""
+    program = program._replace(steps=program.steps.copy())  # Steps note failures.
+    models, size = ranks.shape
+    table = np.empty((table_rows(program), size), np.uint32)
+    table[:models] = ranks
+    out = np.empty((len(fusers), size), np.uint32)
+    fuse_all(
+        table, program, stream_key("fused ties", tie_seed), reference, out, scratch(size, models)
+    )
+    check_succeeded(program, fusers)
+    return out
 
 
 def fused_ranks(ranks: U32s, fusers: Sequence[Fuser], tie_seed: int | None = None) -> U32s:
@@ -51,15 +61,7 @@ def fused_ranks(ranks: U32s, fusers: Sequence[Fuser], tie_seed: int | None = Non
     """
     check_fusable(fusers, len(ranks))
     program = program_for(fusers, ranks, tie_seed is not None)
-    table, work = rank_table(program, ranks), scratch(ranks.shape[1], len(ranks))
-    key = stream_key("fused ties", tie_seed or 0)
-    out = np.empty((len(fusers), ranks.shape[1]), np.uint32)
-    for step in program.steps:
-        fuse_step(table, program, step, key, work)
-        if step[COLUMN] >= 0:
-            out[step[COLUMN]] = table[step[ROW]]
-    check_succeeded(program, fusers)
-    return out
+    return run_program(program, fusers, ranks, tie_seed or 0)
 
 
 def complete_rows(scores: Scores) -> tuple[Scores, Any]:

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, listed, shown, whole
-from .._fusers import Fuser
-from .._programs import check_succeeded
+from .._base.checks import listed, whole
+from .._base.errors import InputError, shown
+from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s, I64s, U32s
-from ..kernels._fusers import ROW, step_values
+from ..kernels._pass.fuse import Reference
 from .containers import Column, comparable
-from .fuse import check_fusable, complete_rows, program_for, rank_table
+from .fuse import check_fusable, complete_rows, program_for, run_program
 from .inputs import Scores, checked_scores
-from .ranking import among_all, scratch
+from .ranking import among_all
 from .roc import OperatingPoint, roc
 from .saving import Recipe, read_recipe, write_recipe
 
@@ -72,8 +72,9 @@ class Fusion:
         ]
         ranks = self._model_ranks(reference)
         self._program = program_for([self.fuser], ranks)
-        self._steps: list[_Ladder] = []
-        self._fused(ranks)
+        self._steps = np.empty((len(self._program.steps), reference.size), np.int64)
+        self._fused(ranks, recording=True)
+        self._steps.sort()
 
     @classmethod
     def fit(
@@ -130,18 +131,9 @@ class Fusion:
             ranks[model], ranks[model, present] = lost, places
         return ranks
 
-    def _fused(self, ranks: U32s) -> U32s:
-        """Rank each step's values among the reference's, which are those of the first call."""
-        program = self._program._replace(steps=self._program.steps.copy())  # Steps note failures.
-        table, work = rank_table(program, ranks), scratch(ranks.shape[1], self.models)
-        values = np.empty(ranks.shape[1], np.int64)
-        for index, step in enumerate(program.steps):
-            step_values(table, program, step, values, work)
-            if index == len(self._steps):
-                self._steps.append(_Ladder(~values))
-            table[step[ROW]] = self._steps[index].place(~values)
-        check_succeeded(program, [self.fuser])
-        return np.asarray(table[program.steps[-1, ROW]])
+    def _fused(self, ranks: U32s, recording: bool = False) -> U32s:
+        reference = Reference(self._steps, recording)
+        return np.asarray(run_program(self._program, [self.fuser], ranks, 0, reference)[0])
 
     def _matched(self, rows: Any) -> Scores:
         """New rows, with the reference's columns in its order."""

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, choice, is_list, shown, whole
-from .._limits import MAX_OBSERVATIONS
+from .._base.checks import choice, is_list, whole
+from .._base.errors import InputError, shown
+from .._base.limits import MAX_OBSERVATIONS
 from ..kernels._arrays import F64s
 from .containers import Column, Mask, as_array, frame_columns, negated, numeric
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._errors import InputError
-from .._metrics import check_metric_fits, metric_rows
+from .._base.errors import InputError
+from .._rules.metrics import check_metric_fits, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
-from ..kernels._metrics import curve_metric
+from ..kernels._pass.measure import curve_metric
 from .containers import Mask
 from .inputs import Labelled
 from .ranking import as_midranks, each_batch

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._threads import checked_threads
+from .._base.threads import checked_threads
 from ..kernels._arrays import I64s, U32s
 from ..kernels._columns import float_keys, rank_columns
-from ..kernels._scratch import Scratch, carve, scratch_bytes
+from ..kernels._sort.scratch import Scratch, carve, scratch_bytes
 from .containers import Column
 from .inputs import Scores
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import InputError, share, shown
+from .._base.checks import share
+from .._base.errors import InputError, shown
 from ..kernels._arrays import F64s
 from .auc import auc
 from .containers import Column, comparable, fits_float64

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._errors import InputError, choice, shown, whole
-from .._fusers import Fuser
-from .._limits import MAX_FUSED_COLUMNS
+from .._base.checks import choice, whole
+from .._base.errors import InputError, shown
+from .._base.limits import MAX_FUSED_COLUMNS
+from .._rules.fuser import Fuser
 from .inputs import MISSING_RULES, Scores, checked_scores
 
 _FORMAT, _VERSION = "fastrank fusion", 1
@@ -29,7 +30,7 @@ class Recipe(NamedTuple):
 
 def write_recipe(recipe: Recipe, path: Any, overwrite: bool) -> None:
     """Save a recipe in one step."""
-    from .outputs import new_file
+    from .._base.files import new_file
 
     fuser, reference, lower = recipe
     if fuser.function is not None:

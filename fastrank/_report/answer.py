@@ -4,8 +4,8 @@ import itertools
 import math
 from collections import Counter
 
-from .._pooling import FuserMeans
-from .._table import Row, Table, counted
+from .._analysis.pooling import FuserMeans
+from .._base.table import Row, Table, counted
 from ..plot._factors import level_name
 from ..plot._style import metric_name
 from .findings import Findings, factor_words, point_name, sorted_by

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import matplotlib.style
 from matplotlib.axes import Axes
 
-from .._pooling import CLEAR_LEAD
-from .._result import Result
+from .._analysis.pooling import CLEAR_LEAD
+from .._analysis.result import Result
 from ..plot._files import any_glyphs
 from ..plot._fusers import baseline, draw_comparison, draw_differences
 from ..plot._intervals import draw_intervals

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._design import describe
-from .._pooling import FuserMeans
-from .._result import Result
-from .._results import Results
-from .._table import Table
+from .._analysis.pooling import FuserMeans
+from .._analysis.result import Result
+from .._base.table import Table
+from .._simulation.design import describe
+from .._store.results_file import Results
 from ..plot._factors import ordered
 
 #: So many design points can be looked at one by one.

@@ -3,7 +3,7 @@
 import base64
 import html
 
-from .._table import Table
+from .._base.table import Table
 
 #: A table shows at most this many rows.
 MOST_ROWS = 300

@@ -1,7 +1,7 @@
 """The report as a whole."""
 
-from .._results import Results
-from .._table import counted
+from .._base.table import counted
+from .._store.results_file import Results
 from .answer import answer
 from .figures import figures
 from .findings import Findings, findings

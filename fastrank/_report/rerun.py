@@ -4,11 +4,11 @@ import shlex
 import tomllib
 
 from .. import __version__
-from .._errors import InputError
-from .._options import checked_options
-from .._results import Results
+from .._base.errors import InputError
+from .._base.table import Row, Table, level_text
+from .._engine.options import checked_options
 from .._store.layout import stored_options
-from .._table import Row, Table, level_text
+from .._store.results_file import Results
 from .markup import Markup, data_url, folded, joined, table, tag
 
 _STUDY = "study.toml"

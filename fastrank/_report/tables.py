@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from .._table import Row, Table
+from .._base.table import Row, Table
 from .findings import Findings, sorted_by
 from .markup import MOST_ROWS, Markup, folded, note, table
 from .rerun import command, file_argument

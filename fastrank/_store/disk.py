@@ -10,7 +10,8 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from .._errors import InputError
+from .._base.errors import InputError
+from .._base.files import beside
 
 
 def write(file: FileIO, offset: int, data: Any) -> None:
@@ -35,24 +36,6 @@ def reserve(file: FileIO, length: int) -> None:
         except OSError as error:
             if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
                 raise
-
-
-def publish(draft: Path, path: Path) -> None:
-    """Put a finished draft in the place of `path`, in one step."""
-    if path.exists():
-        draft.chmod(path.stat().st_mode)
-    draft.replace(path)
-    with contextlib.suppress(OSError):  # Windows cannot open a folder.
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-
-
-def beside(path: Path, role: str) -> Path:
-    """The name of a hidden helper file."""
-    return path.with_name(f".{path.name}.fastrank-{role}")
 
 
 def extension_of(path: Path) -> Path:

@@ -16,12 +16,13 @@ from typing import Any, ParamSpec, TypeVar
 import h5py
 import numpy as np
 
-from .._compute import constant_count
-from .._custom import code_digest
-from .._limits import check_disk
-from .._options import Options, shapes
-from .._scenario import Scenario, identity
-from .._study import Study
+from .._base.limits import check_disk
+from .._engine.compute import constant_count
+from .._engine.options import Options
+from .._engine.plan import shapes
+from .._model.scenario import Scenario, identity
+from .._rules.custom import code_digest
+from .._simulation.study import Study
 from ..kernels._arrays import I64s
 from ..kernels._random import STREAM_VERSION
 from . import disk
@@ -60,7 +61,7 @@ def shielded(function: Callable[P, T]) -> Callable[P, T]:
 def stored_options(options: Options) -> dict[str, Any]:
     """Options as a file records them."""
     table = {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
-    table["custom_code"] = {f.label: code_digest(f) for f in options.fusers if f.function}
+    table["custom_code"] = {f.label: code_digest(f.function) for f in options.fusers if f.function}
     return dict(json.loads(json.dumps(table)))
 
 

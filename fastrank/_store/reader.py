@@ -13,9 +13,10 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import InputError
-from .._options import Options, Shapes, shapes
-from .._tally import Tally
+from .._base.errors import InputError
+from .._engine.options import Options
+from .._engine.plan import Shapes, shapes
+from .._engine.sums import Tally
 from ..kernels._arrays import I64s
 from .layout import DTYPES, FORMAT_VERSION, SLOTTED, shielded
 

@@ -4,10 +4,10 @@ import collections
 import enum
 import json
 
-from .._errors import InputError
-from .._options import Options
-from .._scenario import Scenario, identity
-from .._study import Study
+from .._base.errors import InputError
+from .._engine.options import Options
+from .._model.scenario import Scenario, identity
+from .._simulation.study import Study
 from ..kernels._random import STREAM_VERSION
 from .layout import stored_options
 from .reader import Stored

@@ -3,8 +3,8 @@
 import math
 import time
 
-from .._compute import Computed
-from .._tally import Tally
+from .._engine.compute import Computed
+from .._engine.sums import Tally
 from ..kernels._arrays import F64s
 from . import disk
 from .layout import SLOTTED

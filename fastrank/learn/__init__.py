@@ -1,6 +1,6 @@
 """Ensembles trained on data, as scikit-learn estimators, and the experiments that test them."""
 
-from .._extras import require
+from .._base.errors import require
 
 require("sklearn", "learn")
 

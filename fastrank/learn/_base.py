@@ -13,9 +13,9 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from .._errors import InputError, whole
-from .._limits import MAX_THREADS
-from .._simulate import Progress
+from .._base.checks import Progress, whole
+from .._base.errors import InputError
+from .._base.limits import MAX_THREADS
 from ..kernels._arrays import F64s
 
 Indices = NDArray[np.intp]

@@ -4,9 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._errors import InputError, choice, shown, whole
+from .._base.checks import choice, whole
+from .._base.errors import InputError, shown
 from .._observed.containers import Mask
-from .._perceptrons import MAX_ADVISORS
+from .._rules.perceptrons import MAX_ADVISORS
 from ..kernels._arrays import F64s
 from ._base import Classifier, Indices, draw_seed, new_rows, numbered_groups, run_tasks, seed_source
 from ._committee import Committee, Members

@@ -8,10 +8,10 @@ from sklearn.utils import _safe_indexing, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
-from .._errors import InputError, choice, shown, whole
+from .._base.checks import Progress, choice, whole
+from .._base.errors import InputError, shown
+from .._base.table import Row
 from .._observed.containers import Mask
-from .._simulate import Progress
-from .._table import Row
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._perceptrons import advisor_weights
+from .._rules.perceptrons import advisor_weights
 from ..kernels._arrays import F64s
 from ._base import Indices
 

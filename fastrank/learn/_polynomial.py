@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from .._errors import InputError, real, whole
+from .._base.checks import real, whole
+from .._base.errors import InputError
 from .._observed.containers import Mask
 from ..kernels._arrays import F64s
 from ._base import Classifier, new_rows

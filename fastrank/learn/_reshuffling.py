@@ -8,15 +8,15 @@ import numpy as np
 from scipy import stats
 from sklearn.utils import check_array
 
-from .._errors import InputError, nearest_count, share, whole
-from .._fusers import Fuser, checked_fusers
+from .._base.checks import Progress, nearest_count, share, whole
+from .._base.errors import InputError
+from .._base.table import Row, Table
 from .._observed.auc import auc
 from .._observed.containers import Mask
 from .._observed.fuse import check_fusable, fuse
 from .._observed.fusion import Fusion
 from .._observed.inputs import checked_labels
-from .._simulate import Progress
-from .._table import Row, Table
+from .._rules.fuser import Fuser, checked_fusers
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,

@@ -9,10 +9,11 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import OneClassSVM
 from sklearn.utils.validation import validate_data
 
-from .._errors import InputError, choice, nearest_count, share, shown, whole
-from .._fusers import Fuser
+from .._base.checks import choice, nearest_count, share, whole
+from .._base.errors import InputError, shown
 from .._observed.fuse import check_fusable
 from .._observed.fusion import Fusion
+from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._errors import InputError, whole
+from .._base.checks import whole
+from .._base.errors import InputError
 from ..kernels._arrays import F64s
-from ..kernels._splits import SortedRows, SplitScratch, greedy_cuts, lookahead_purity
+from ..kernels._tree.splits import SortedRows, SplitScratch, greedy_cuts, lookahead_purity
 from ._base import Classifier, Indices, new_rows
 
 #: The most rows times features squared, which the search's time is proportional to.

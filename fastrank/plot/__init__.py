@@ -1,6 +1,6 @@
 """Figures. Each function draws on a Matplotlib `ax`, or on a new figure, and returns the axes."""
 
-from .._extras import require as _require
+from .._base.errors import require as _require
 
 _require("matplotlib", "analysis")
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from matplotlib.axis import Axis, XAxis
 
-from .._design import describe, plain
-from .._errors import InputError, shown
-from .._fusers import checked_fusers
-from .._pooling import FuserMeans
-from .._results import Results
-from .._table import level_text
+from .._analysis.pooling import FuserMeans
+from .._base.errors import InputError, shown
+from .._base.table import level_text
+from .._rules.fuser import checked_fusers
+from .._simulation.design import describe, plain
+from .._store.results_file import Results
 from ._style import literal, literals
 
 _MOST_TICKS = 8

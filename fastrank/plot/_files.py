@@ -9,9 +9,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from .._advice import Advice
-from .._errors import InputError
-from .._observed.outputs import checked_new_file, new_file
+from .._advice.advise import Advice
+from .._base.errors import InputError
+from .._base.files import checked_new_file, new_file
 from .._observed.roc import Roc
 from ._intervals import draw_intervals
 from ._roc import roc

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from .._errors import InputError
-from .._pooling import CLEAR_LEAD, FuserMeans
-from .._results import Results
+from .._analysis.pooling import CLEAR_LEAD, FuserMeans
+from .._base.errors import InputError
+from .._store.results_file import Results
 from ._factors import (
     are_numbers,
     factor_name,

@@ -9,9 +9,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from .._errors import InputError
-from .._pooling import FuserMeans
-from .._results import Results
+from .._analysis.pooling import FuserMeans
+from .._base.errors import InputError
+from .._store.results_file import Results
 from ._factors import fuser_means, label_levels, ordered
 from ._style import COLOURS, GUIDE, MANY_MARKS, colour, legend, literal, metric_name, prepared
 

@@ -6,14 +6,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._errors import InputError, listed, share, shown, whole
-from .._fusers import checked_fusers
-from .._limits import MAX_METRICS, MAX_REPLICATES
-from .._options import DEFAULT_REPLICATES, Seed
-from .._result import Result
-from .._scenario import Scenario
-from .._simulate import simulate
-from .._tally import ranker_labels
+from .._analysis.estimates import ranker_labels
+from .._analysis.result import Result
+from .._base.checks import listed, share, whole
+from .._base.errors import InputError, shown
+from .._base.limits import MAX_METRICS, MAX_REPLICATES
+from .._base.seeds import Seed
+from .._engine.options import DEFAULT_REPLICATES
+from .._model.scenario import Scenario
+from .._rules.fuser import checked_fusers
+from .._simulation.simulate import simulate
 from ._roc import roc_frame
 from ._style import colour, dashes, legend, literal, prepared
 

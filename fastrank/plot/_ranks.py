@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .. import exact as exact_
-from .._bins import rank_edges
-from .._design import describe
-from .._errors import InputError, whole
-from .._limits import MAX_BINS
-from .._result import Result
-from .._scenario import Scenario, definition, spreads
+from .._analysis.result import Result
+from .._base.checks import whole
+from .._base.errors import InputError
+from .._base.limits import MAX_BINS
+from .._engine.bins import rank_edges
+from .._model.scenario import Scenario, definition, spreads
+from .._simulation.design import describe
 from ..kernels._arrays import F64s, I64s
 from ._pseudo import ranker_label
 from ._style import legend, literal, prepared, ramp

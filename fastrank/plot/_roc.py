@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import ConnectionPatch
 from matplotlib.transforms import ScaledTranslation
 
-from .._errors import InputError, listed
+from .._base.checks import listed
+from .._base.errors import InputError
 from .._observed.roc import OperatingPoint, Roc
 from ..kernels._arrays import F64s
 from ._style import COLOURS, GUIDE, colour, dashes, legend, literal, prepared

@@ -9,8 +9,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .._errors import InputError
-from .._table import printable
+from .._base.errors import InputError
+from .._base.table import printable
 
 #: Okabe and Ito's colours, which stay apart with each kind of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")

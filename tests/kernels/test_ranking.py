@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fastrank.kernels._logarithms import LOG_BITS, fill_logarithms
-from fastrank.kernels._midranks import rank_wide
-from fastrank.kernels._network import CAPACITY
+from fastrank.kernels._pass.logarithms import LOG_BITS, fill_logarithms
 from fastrank.kernels._random import tie_salt
-from fastrank.kernels._ranking import CACHED_RANKS, rank_distinct
-from fastrank.kernels._scratch import carve, scratch_bytes
+from fastrank.kernels._sort.midranks import rank_wide
+from fastrank.kernels._sort.network import CAPACITY
+from fastrank.kernels._sort.ranking import CACHED_RANKS, rank_distinct
+from fastrank.kernels._sort.scratch import carve, scratch_bytes
 from tests.kernels.test_random import priorities
 
 SIZES = [

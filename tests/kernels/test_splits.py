@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fastrank.kernels._splits import SortedRows, greedy_cuts, lookahead_purity
+from fastrank.kernels._tree.splits import SortedRows, greedy_cuts, lookahead_purity
 from fastrank.learn._tree import _Search
 
 from . import naive_splits as naive

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 
 import fastrank as fr
-from tests.test_simulate import assert_same
+from tests.simulation.test_simulate import assert_same
 
 
 def committed(path):

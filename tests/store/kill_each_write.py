@@ -7,7 +7,8 @@ import signal
 from pathlib import Path
 
 import fastrank as fr
-from fastrank import _blocks
+from fastrank._base import files
+from fastrank._simulation import blocks as _blocks
 from fastrank._store import disk, writer
 from tests.store.checks import committed
 
@@ -26,8 +27,8 @@ def die_at(position):
     """Die before the operation at `position`, or half way through it if it writes data."""
     count = itertools.count()
 
-    def guard(name):
-        operation = getattr(disk, name)
+    def guard(module, name):
+        operation = getattr(module, name)
 
         def guarded(*arguments):
             if next(count) == position:
@@ -36,10 +37,11 @@ def die_at(position):
                 os.kill(os.getpid(), signal.SIGKILL)
             operation(*arguments)
 
-        setattr(disk, name, guarded)
+        setattr(module, name, guarded)
 
-    for name in ("write", "sync", "reserve", "publish"):
-        guard(name)
+    for name in ("write", "sync", "reserve"):
+        guard(disk, name)
+    guard(files, "publish")
 
 
 def main(case, folder):

@@ -25,7 +25,8 @@ negatives = 8
 auc = [0.9, 0.6]
 """
 EAGER = """
-from fastrank import _blocks, _cli
+from fastrank import _cli
+from fastrank._simulation import blocks as _blocks
 from fastrank._store import writer
 _blocks._TASK_SECONDS = writer.COMMIT_SECONDS = writer._LONGEST_COMMIT_SECONDS = 0
 _cli.entry()
@@ -99,7 +100,7 @@ def test_a_running_file_can_be_read_but_not_written(tmp_path, cli):
 
 def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
     write = disk.write
-    monkeypatch.setattr("fastrank._blocks._TASK_BYTES", 50)
+    monkeypatch.setattr("fastrank._simulation.blocks._TASK_BYTES", 50)
     monkeypatch.setattr("fastrank._store.writer.COMMIT_SECONDS", 0)
     for room in itertools.count():
         path, left = tmp_path / f"{room}.h5", iter(range(room))

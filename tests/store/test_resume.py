@@ -9,8 +9,8 @@ import pytest
 
 import fastrank as fr
 from tests.conftest import ROOT
+from tests.simulation.test_simulate import assert_same
 from tests.store.checks import committed
-from tests.test_simulate import assert_same
 
 DESIGN = {"positives": [2, 5], "negatives": 20, "auc": 0.8, "models": 3}
 STUDY = fr.Study(design=DESIGN, replicates=50, seed=1, metrics=["ap"])
@@ -33,7 +33,7 @@ def interrupt(study, path):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
-        patch.setattr("fastrank._blocks._TASK_BYTES", 1000)
+        patch.setattr("fastrank._simulation.blocks._TASK_BYTES", 1000)
         fr.run(study, path, progress=stop)
 
 
@@ -117,7 +117,7 @@ def test_a_resumed_run_uses_the_constants_in_the_file(tmp_path, monkeypatch):
     interrupt(study, tmp_path / "out.h5")
     assert 0 < fr.load(tmp_path / "out.h5").progress < 1
     with monkeypatch.context() as patch:
-        patch.setattr("fastrank._compute.score_constants", None)
+        patch.setattr("fastrank._engine.compute.score_constants", None)
         fr.run(study.replace(replicates=300), tmp_path / "out.h5")
         fr.run(study.replace(replicates=300, metrics=["ap"]), tmp_path / "out.h5")
     assert committed(tmp_path / "out.h5") == [300]

@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import Any
 
-from ..._table import FORMATS, write_rows
+from ..._base.table import FORMATS, write_rows
 from ..flags import add_figure_flags, add_score_flags, check_figure, number
 from ..messages import compile_notice, say
 
@@ -33,7 +33,7 @@ def add_parser(commands: Any) -> None:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._advice import CANDIDATES, advise
+    from ..._advice.advise import CANDIDATES, advise
     from ..score_file import read_labelled
 
     check_figure(arguments)

@@ -5,9 +5,10 @@ import secrets
 import sys
 from typing import Any
 
-from ..._errors import InputError, whole
-from ..._limits import MAX_THREADS
-from ..._table import FORMATS, Table, write_rows
+from ..._base.checks import whole
+from ..._base.errors import InputError
+from ..._base.limits import MAX_THREADS
+from ..._base.table import FORMATS, Table, write_rows
 from ..flags import add_class_flags, add_column_flags, add_sheet_flags, sheet_from
 from ..messages import compile_notice, progress_bar, say
 
@@ -88,7 +89,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         options["n_jobs"] = whole("--threads", arguments.threads, 1, MAX_THREADS)
 
     from ... import learn
-    from ..._csv.columns import labels_of
+    from ..csv.columns import labels_of
     from ..feature_file import features_of, texts_of
 
     sheet = sheet_from(arguments)

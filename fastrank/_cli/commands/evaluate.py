@@ -4,8 +4,8 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import share
-from ..._table import FORMATS, Row, Table, write_rows
+from ..._base.checks import share
+from ..._base.table import FORMATS, Row, Table, write_rows
 from ..flags import add_figure_flags, add_score_flags, check_figure
 from ..messages import compile_notice, say
 
@@ -39,9 +39,9 @@ def add_parser(commands: Any) -> None:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._fusers import DEFAULT_FUSERS, checked_fusers
-    from ..._metrics import checked_metrics
     from ..._observed.evaluation import evaluate, rankings
+    from ..._rules.fuser import DEFAULT_FUSERS, checked_fusers
+    from ..._rules.metrics import checked_metrics
     from ..score_file import read_labelled
 
     check_figure(arguments)

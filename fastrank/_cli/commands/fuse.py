@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import InputError
+from ..._base.errors import InputError
 from ..flags import add_score_flags, number
 from ..messages import compile_notice, say
 
@@ -43,7 +43,7 @@ def add_parser(commands: Any) -> None:
 
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be refused before the file is read."""
-    from ..._observed.outputs import checked_new_file
+    from ..._base.files import checked_new_file
 
     if arguments.ties == "random" and (arguments.save or arguments.using):
         raise InputError("a saved fusion gives equal rows equal scores; leave out --ties random")
@@ -58,8 +58,8 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
     """Take the flags that a saved fusion settles from it."""
-    from ..._csv.cells import folded
-    from ..._fusers import Fuser
+    from ..._rules.fuser import Fuser
+    from ..csv.cells import folded
 
     clashes = {
         "fuser": arguments.fuser and Fuser(arguments.fuser) != fusion.fuser,
@@ -77,7 +77,7 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
 
 
 def _write(blocks: Iterable[bytes], path: str, overwrite: bool) -> None:
-    from ..._observed.outputs import new_file
+    from ..._base.files import new_file
 
     with contextlib.ExitStack() as stack:
         out: Any = sys.stdout.buffer if path == "-" else None
@@ -90,11 +90,11 @@ def _write(blocks: Iterable[bytes], path: str, overwrite: bool) -> None:
 def _execute(arguments: argparse.Namespace) -> None:
     import numpy as np
 
-    from ..._csv.writing import encoded_blocks
-    from ..._fusers import Fuser
+    from ..._base.seeds import settled_seed
     from ..._observed.fuse import fuse
     from ..._observed.fusion import Fusion
-    from ..._options import settled_seed
+    from ..._rules.fuser import Fuser
+    from ..csv.writing import encoded_blocks
     from ..score_file import read_scores
 
     _check(arguments)

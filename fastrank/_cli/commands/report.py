@@ -3,8 +3,7 @@
 import argparse
 from typing import Any
 
-from ..._errors import InputError
-from ..._extras import require
+from ..._base.errors import require
 from ..messages import say
 
 
@@ -24,14 +23,12 @@ def add_parser(commands: Any) -> None:
 
 def _execute(arguments: argparse.Namespace) -> None:
     require("matplotlib", "analysis")
-    from ..._observed.outputs import checked_new_file, new_file
+    from ..._base.files import check_apart, new_file
     from ..._report.page import page
-    from ..._results import load
+    from ..._store.results_file import load
 
     results = load(arguments.results)
-    path = checked_new_file(arguments.output, overwrite=True)
-    if path.exists() and path.samefile(results.path):
-        raise InputError(f"{arguments.output} is the results file; give the report another name")
+    check_apart({"the report": arguments.output}, {"the results file": results.path})
     with new_file(arguments.output, arguments.overwrite) as file:
         file.write(page(results, arguments.metric).encode(errors="replace"))
     say(f"Wrote {arguments.output}." + " The run is unfinished." * (not results.complete))

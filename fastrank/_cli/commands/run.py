@@ -4,8 +4,7 @@ import argparse
 import contextlib
 from typing import Any
 
-from ..._errors import InputError
-from ..._extras import require
+from ..._base.errors import InputError, require
 from ..flags import number
 from ..messages import compile_notice, progress_bar, say
 from .summary import print_overview
@@ -45,8 +44,9 @@ def _connect(address: str) -> Any:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._run import checked_output, run
-    from ..._study import Study
+    from ..._base.files import checked_output
+    from ..._simulation.study import Study
+    from ..._store.run import run
 
     study = Study.read(arguments.study)
     changes = {name: getattr(arguments, name) for name in ("replicates", "seed")}

@@ -4,12 +4,12 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._errors import InputError
-from ..._table import FORMATS, Row, Table, write_rows
+from ..._base.errors import InputError
+from ..._base.table import FORMATS, Row, Table, write_rows
 from ..messages import say
 
 if TYPE_CHECKING:
-    from ..._results import Results
+    from ..._store.results_file import Results
 
 _POINT_COLUMNS = ("point", "metric", "ranker", "versus", "mean", "se", "replicates")
 _FEW_POINTS = 12
@@ -42,8 +42,8 @@ def add_parser(commands: Any) -> None:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._results import load
     from ..._store.disk import extension_of
+    from ..._store.results_file import load
 
     results = load(arguments.results)
     if (extension := extension_of(results.path)).exists():

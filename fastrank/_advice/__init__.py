@@ -1,0 +1,1 @@
+"""Scenarios and recommendations fitted to labelled scores."""

@@ -1,0 +1,1 @@
+"""What the sums say: means, standard errors and results."""

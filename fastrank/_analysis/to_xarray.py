@@ -1,0 +1,134 @@
+"""Results as xarray Datasets, with the factors as dimensions."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._base.errors import require
+from .._base.limits import check_memory
+from .._base.table import Row, factor_columns
+from ..kernels._arrays import F64s
+from .estimates import ranker_labels
+from .to_pandas import replicate_values
+
+if TYPE_CHECKING:
+    import xarray
+
+    from .._store.results_file import Results
+    from .result import Result
+
+#: The dimensions that each variable has after the factors.
+_DIMENSIONS = {
+    "mean": ("metric", "ranker"),
+    "se": ("metric", "ranker"),
+    "difference": ("metric", "fuser", "versus"),
+    "difference_se": ("metric", "fuser", "versus"),
+    "value": ("replicate", "metric", "ranker"),
+}
+_TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "positive_counts", "negative_counts")
+
+
+def _axes(points: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[tuple[int, ...]]]:
+    """Each dimension's labels, and each point's place along them."""
+    axes: dict[str, Any] = {}
+    columns = []
+    for name, column in factor_columns(points, _TAKEN).items():
+        places = {level: place for place, level in enumerate(dict.fromkeys(column))}
+        lacking = "" if any(isinstance(level, str) for level in places) else np.nan
+        axes[name] = [lacking if level is None else level for level in places]
+        columns.append([places[level] for level in column])
+    cells = [tuple(column[point] for column in columns) for point in range(len(points))]
+    if len(set(cells)) < len(cells):
+        seen: Counter[tuple[int, ...]] = Counter()
+        for point, cell in enumerate(cells):
+            cells[point] = (*cell, seen[cell])
+            seen[cell] += 1
+        axes["repeat" if axes else "point"] = range(max(seen.values()))
+    return axes, cells
+
+
+def _dataset(
+    source: "Result | Results",
+    points: Sequence[Mapping[str, Any]],
+    models: int,
+    rows: Iterable[Row],
+    values: Iterable[F64s] | None,
+) -> "xarray.Dataset":
+    xr = require("xarray", "analysis")
+    axes, cells = _axes(points)
+    fusers = list(source.fusers)
+    inner: dict[str, Any] = {
+        "metric": list(source.metrics),
+        "ranker": list(ranker_labels(models, fusers)),
+    }
+    if len(fusers) > 1:
+        inner |= {"fuser": fusers, "versus": fusers}
+    if values is not None:
+        inner["replicate"] = range(source.replicates)
+    grid = tuple(map(len, axes.values()))
+    shapes = {
+        name: (*grid, *(len(inner[dimension]) for dimension in dimensions))
+        for name, dimensions in _DIMENSIONS.items()
+        if inner.keys() >= set(dimensions)
+    }
+    check_memory(
+        8 * sum(map(math.prod, shapes.values())),
+        "a Dataset has room for every combination of levels, so use to_frame() instead",
+    )
+
+    arrays = {name: np.full(shape, np.nan) for name, shape in shapes.items()}
+    replicates, position = np.zeros(grid, np.int64), np.full(grid, -1)
+    for point, cell in enumerate(cells):
+        position[cell] = point
+    metrics, rankers, among = (
+        {label: place for place, label in enumerate(labels)}
+        for labels in (inner["metric"], inner["ranker"], fusers)
+    )
+    for row in rows:
+        cell = cells[row.get("point", 0)]
+        replicates[cell] = row["replicates"]
+        at = (*cell, metrics[row["metric"]])
+        if row["versus"] is None:
+            at += (rankers[row["ranker"]],)
+            arrays["mean"][at], arrays["se"][at] = row["mean"], row["se"]
+        else:
+            a, b = among[row["ranker"]], among[row["versus"]]
+            pairs = [a, b, a, b], [b, a, a, b]
+            arrays["difference"][at][pairs] = row["mean"], -row["mean"], 0, 0
+            arrays["difference_se"][at][pairs] = row["se"], row["se"], 0, 0
+    for cell, block in zip(cells, values or (), strict=False):
+        done, own = replicates[cell], block.shape[2] - len(fusers)
+        arrays["value"][cell][:done, :, :own] = block[:done, :, :own]
+        arrays["value"][cell][:done, :, models:] = block[:done, :, own:]
+
+    variables = {name: ((*axes, *_DIMENSIONS[name]), array) for name, array in arrays.items()}
+    variables["replicates"] = tuple(axes), replicates
+    coordinates = axes | inner | {"point": (tuple(axes), position)}
+    return xr.Dataset(variables, coordinates, {"seed": str(source.seed)})  # type: ignore[no-any-return]
+
+
+def result_dataset(result: "Result", per_replicate: bool) -> "xarray.Dataset":
+    """See `Result.to_xarray`."""
+    values = [replicate_values(result)] if per_replicate else None
+    dataset = _dataset(result, [result.factors], result.scenario.models, result.summary(), values)
+    if result._bins != "none":
+        dataset.coords["rank"] = result.rank_edges[:-1]
+        positives = result._counts()
+        counted = {"ranker": list(result.rankers[: len(positives)])}
+        for name, counts in ("positive", positives), ("negative", result._negatives(positives)):
+            array = require("xarray", "analysis").DataArray(counts, counted, ("ranker", "rank"))
+            dataset[f"{name}_counts"] = array
+    return dataset
+
+
+def study_dataset(results: "Results", per_replicate: bool) -> "xarray.Dataset":
+    """See `Results.to_xarray`."""
+    stored = results._stored
+    points = [json.loads(text) for text in stored.factors]
+    values = map(replicate_values, results) if per_replicate else None
+    dataset = _dataset(results, points, int(stored.models.max()), results._rows(), values)
+    return dataset.assign_attrs(study=results.study_text)

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, checks, limits, seeds, files and tables."""

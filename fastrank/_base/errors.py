@@ -1,0 +1,30 @@
+"""The one exception for bad input, and how its messages quote values."""
+
+import importlib
+import reprlib
+from typing import Any
+
+
+class InputError(ValueError):
+    """Input that fastrank cannot use. The message names the argument and the mend."""
+
+    __module__ = "fastrank"
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it, shortened if it is long."""
+    return reprlib.repr(value.tolist() if hasattr(value, "tolist") else value)
+
+
+def require(module: str, extra: str) -> Any:
+    """Import a module, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'this needs {error.name}; in the fastrank folder, run pip install ".[{extra}]"'
+        ) from None

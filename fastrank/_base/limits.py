@@ -1,0 +1,57 @@
+"""The stated limits, and the checks that a job fits this machine."""
+
+import contextlib
+import functools
+import os
+import shutil
+from pathlib import Path
+
+from .errors import InputError
+
+MAX_OBSERVATIONS = 10**9  # Doubled ranks are 32-bit.
+MAX_MODELS = 1024
+MAX_FUSED_COLUMNS = 100_000  # Sums of fixed-point logarithms are 64-bit.
+MAX_REPLICATES = 10**12  # Sums of squares are 128-bit.
+MAX_POINTS = 250_000
+MAX_FUSERS = 256
+MAX_METRICS = 256
+MAX_BINS = 10**7
+MAX_THREADS = 1024
+MAX_EXACT_OBSERVATIONS = 5_000_000
+MAX_STUDY_BYTES = 64 << 20
+
+
+def size_text(size: float) -> str:
+    """Bytes in the unit that suits them."""
+    power = min(5, max(0, (int(size).bit_length() - 1) // 10))
+    return f"{size / 1024**power:,.1f} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
+
+
+@functools.cache
+def memory_bytes() -> int:
+    """The machine's memory, or its container's, as far as the system tells."""
+    limits = [1 << 47]
+    with contextlib.suppress(AttributeError, ValueError):
+        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    with contextlib.suppress(OSError, ValueError):
+        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(limits)
+
+
+def check_memory(needed: int, mend: str) -> None:
+    """Refuse a job that cannot fit in memory."""
+    if needed > memory_bytes():
+        raise InputError(
+            f"this needs {size_text(needed)} of memory and the machine has "
+            f"{size_text(memory_bytes())}; {mend}"
+        )
+
+
+def check_disk(needed: int, folder: Path) -> None:
+    """Refuse a results file that cannot fit on its disk."""
+    free = shutil.disk_usage(folder).free
+    if needed > free:
+        raise InputError(
+            f"the results need {size_text(needed)} of disk space and {folder} has "
+            f'{size_text(free)} free; use keep="summary", fewer bins or another disk'
+        )

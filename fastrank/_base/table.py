@@ -1,0 +1,193 @@
+"""Rows of results, and the ways to show them."""
+
+import csv
+import html
+import json
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TextIO
+
+from .errors import require
+
+if TYPE_CHECKING:
+    import pandas
+
+FORMATS = ("table", "csv", "json")
+_PRINTED_ROWS = 60
+
+
+class Row(dict[str, Any]):
+    """A dict whose entries are also attributes. Its factors come first, each under its name."""
+
+    factors: dict[str, Any]
+
+    def __init__(self, factors: Any = (), /, **fields: Any) -> None:
+        super().__init__(factors, **fields)
+        self.factors = dict(factors)
+
+    @property
+    def clear(self) -> Any:
+        """The entry of that name, which the method of dict would hide."""
+        return self.__getattr__("clear")
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class Table(list[Row]):
+    """A list of rows that prints as a table."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Every row's keys, the factors first."""
+        factors = dict.fromkeys(name for row in self for name in row.factors)
+        return list(factors | dict.fromkeys(name for row in self for name in row))
+
+    def _cells(self, rows: Sequence[Row]) -> list[list[str]]:
+        columns = [name for name in self.columns if any(r.get(name) is not None for r in rows)]
+        return [list(map(printable, columns))] + [
+            [_cell(r, name) for name in columns] for r in rows
+        ]
+
+    def _text(self, rows: Sequence[Row]) -> str:
+        if not rows:
+            return "(no rows)"
+        cells = self._cells(rows)
+        columns = []
+        for column in zip(*cells, strict=True):
+            numeric, width = _numeric(column), max(map(len, column))
+            columns.append([cell.rjust(width) if numeric else cell.ljust(width) for cell in column])
+        return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+    def _rest(self) -> str:
+        hidden = len(self) - _PRINTED_ROWS
+        return f"\n... and {hidden:,} more rows" if hidden > 0 else ""
+
+    def __str__(self) -> str:
+        return self._text(self)
+
+    def __repr__(self) -> str:
+        return self._text(self[:_PRINTED_ROWS]) + self._rest()
+
+    def _html(self, rows: Sequence[Row]) -> str:
+        if not rows:
+            return "<p>(no rows)</p>"
+        cells = self._cells(rows)
+        left = ["" if _numeric(c) else ' style="text-align:left"' for c in zip(*cells, strict=True)]
+
+        def line(tag: str, texts: list[str]) -> str:
+            pairs = zip(left, map(html.escape, texts), strict=True)
+            return f"<tr>{''.join(f'<{tag}{style}>{text}</{tag}>' for style, text in pairs)}</tr>"
+
+        body = "\n".join(line("td", texts) for texts in cells[1:])
+        # The classes keep a notebook from typesetting what stands between dollar signs.
+        return (
+            '<table class="tex2jax_ignore mathjax_ignore">'
+            f"<thead>{line('th', cells[0])}</thead><tbody>{body}</tbody></table>"
+        )
+
+    def _repr_html_(self) -> str:
+        return self._html(self[:_PRINTED_ROWS]) + self._rest()
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """These rows as a pandas frame. A factor with lists among its levels becomes text."""
+
+        factors = factor_columns([{name: row[name] for name in row.factors} for row in self])
+        return require("pandas", "analysis").DataFrame(
+            {name: factors.get(name) or [row.get(name) for row in self] for name in self.columns}
+        )
+
+
+def _numeric(column: Sequence[str]) -> bool:
+    """Whether the cells under a heading look like numbers."""
+    return all(cell.lstrip("-+")[:1] in "0123456789" for cell in column[1:])
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that a terminal would act on."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    """A number and its noun."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def level_text(level: Any) -> str:
+    """A factor's level as it would be typed."""
+    return level if isinstance(level, str) else json.dumps(level, ensure_ascii=False)
+
+
+def _cell(row: Row, name: str) -> str:
+    value = row.get(name)
+    if value is None:
+        return ""
+    if name in row.factors or not isinstance(value, float):
+        return printable(level_text(value))
+    if math.isnan(value):
+        return "-"
+    return f"{value:.1e}" if 0 < abs(value) < 1e-5 else f"{value:.5f}"
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if not text.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")):
+        return text
+    try:
+        float(text.replace(",", "."))
+    except ValueError:
+        return "'" + text
+    return text
+
+
+def _defined(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str, out: TextIO) -> None:
+    """Write rows in one of `FORMATS`. CSV and JSON are streamed, at full precision."""
+    if form == "table":
+        print(Table(rows), file=out)
+    elif form == "csv":
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(map(spreadsheet_safe, columns))
+        for row in rows:
+            cells = (_defined(row.get(name)) for name in columns)
+            writer.writerow(
+                c if c is None or isinstance(c, float) else spreadsheet_safe(level_text(c))
+                for c in cells
+            )
+    else:
+        out.write("[")
+        for index, row in enumerate(rows):
+            record = {name: _defined(row.get(name)) for name in columns}
+            out.write(f"{',' if index else ''}\n{json.dumps(record)}")
+        out.write("\n]\n")
+
+
+def factor_columns(
+    points: Sequence[Mapping[str, Any]], taken: Collection[str] = ()
+) -> dict[str, list[Any]]:
+    """Each factor's level at each point, or None, in a form that can be grouped and indexed by.
+
+    A factor whose levels are not all numbers, or all true or false, becomes text. One whose name
+    is `taken` gets `_factor` after it.
+    """
+    names = dict.fromkeys(name for levels in points for name in levels)
+    columns: dict[str, list[Any]] = {}
+    for name in names:
+        column = [levels.get(name) for levels in points]
+        kinds = {type(level) for level in column if level is not None}
+        if not (kinds <= {int, float} or kinds == {bool}):
+            column = [None if level is None else level_text(level) for level in column]
+        free = name
+        while free in taken or (free != name and free in names):
+            free += "_factor"
+        columns[free] = column
+    return columns

@@ -1,0 +1,42 @@
+"""How many threads to use."""
+
+import contextlib
+import multiprocessing
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import numba
+
+from .checks import whole
+from .limits import MAX_THREADS
+
+_FORKED_WITHOUT_EXEC = 0x40
+
+
+def _was_forked() -> bool:
+    """Linux knows, even if the fork came before this import."""
+    with contextlib.suppress(OSError):
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+        return bool(int(flags) & _FORKED_WITHOUT_EXEC)
+    return False
+
+
+_OWNER = None if _was_forked() else os.getpid()
+
+
+def in_worker() -> bool:
+    """Whether this is a thread or process of somebody else's pool."""
+    return (
+        os.getpid() != _OWNER
+        or multiprocessing.parent_process() is not None
+        or threading.current_thread() is not threading.main_thread()
+    )
+
+
+def checked_threads(threads: Any) -> int:
+    """The threads asked for. By default all cores, but one inside another pool's worker."""
+    if threads is not None:
+        return whole("threads", threads, 1, MAX_THREADS)
+    return 1 if in_worker() else int(numba.config.NUMBA_NUM_THREADS)

@@ -1,0 +1,1 @@
+"""What is simulated: scenarios, their score families and their correlations."""

@@ -1,0 +1,95 @@
+"""Correlation between the models' latent normal scores: checked, and factored."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import is_list, keyed, listed, real
+from .._base.errors import InputError
+
+Matrix = tuple[tuple[float, ...], ...]
+_SLACK = 1e-9
+
+
+class PerClass(NamedTuple):
+    """One value for the positives and another for the negatives."""
+
+    positive: Any
+    negative: Any
+
+
+Correlation = float | Matrix | PerClass
+
+
+def per_class(name: str, value: Any) -> PerClass:
+    """Accept `{"positive": ..., "negative": ...}`."""
+    table = keyed(name, value, PerClass._fields)
+    if len(table) < 2:
+        raise InputError(f"{name} needs a value for both 'positive' and 'negative'")
+    return PerClass(**table)
+
+
+def checked_correlation(value: Any, models: int) -> Correlation:
+    """Check a correlation, and reduce it to its simplest spelling."""
+    if isinstance(value, Mapping):
+        value = per_class("correlation", value)
+    if not isinstance(value, PerClass):
+        return _checked("correlation", value, models)
+    positive = _checked("the positives' correlation", value.positive, models)
+    negative = _checked("the negatives' correlation", value.negative, models)
+    return positive if positive == negative else PerClass(positive, negative)
+
+
+def _checked(name: str, value: Any, models: int) -> float | Matrix:
+    if not is_list(value):
+        number, least = round(real(name, value), 12) + 0.0, -1 / max(models - 1, 1)
+        if not least - _SLACK <= number <= 1:
+            raise InputError(
+                f"{name} must lie between {least:.4g} and 1 for {models} models, not {number}"
+            )
+        return number if models > 1 else 0.0
+    cells = value.to_numpy() if hasattr(value, "to_numpy") else value
+    rows = [[real(f"each entry of {name}", cell) for cell in listed(row)] for row in cells]
+    if len(rows) != models or any(len(row) != models for row in rows):
+        raise InputError(f"{name} must be one number or a {models} by {models} matrix")
+    matrix = np.array(rows)
+    if np.abs(matrix - matrix.T).max() > _SLACK:
+        raise InputError(f"{name} is not symmetric")
+    if np.abs(matrix.diagonal() - 1).max() > _SLACK:
+        raise InputError(f"{name} must have ones on its diagonal; is it a covariance matrix?")
+    if np.abs(matrix).max() > 1 + _SLACK:
+        raise InputError(f"{name} has an entry outside [-1, 1]")
+    lowest = np.linalg.eigvalsh(matrix)[0]
+    if lowest < -_SLACK:
+        raise InputError(
+            f"{name} is not positive semidefinite (it has the eigenvalue {lowest:.3g}), "
+            "so no scores can have these correlations"
+        )
+    matrix = np.round((matrix + matrix.T) / 2, 12) + 0.0
+    np.fill_diagonal(matrix, 1)
+    distinct = set(matrix[np.triu_indices(models, 1)].tolist()) or {0.0}
+    return distinct.pop() if len(distinct) == 1 else tuple(map(tuple, matrix.tolist()))
+
+
+def matrices(correlation: Correlation, models: int) -> NDArray[np.float64]:
+    """The positives' and the negatives' matrix, as (2, models, models)."""
+    both = np.empty((2, models, models))
+    both[0], both[1] = correlation if isinstance(correlation, PerClass) else (correlation,) * 2
+    both[:, range(models), range(models)] = 1
+    return both
+
+
+def cholesky(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The lower factor, also of a singular matrix.
+
+    It uses only elementwise arithmetic, which unlike LAPACK gives the same bits on every CPU.
+    """
+    rest, factor = matrix.copy(), np.zeros_like(matrix)
+    for k in range(len(matrix)):
+        if rest[k, k] > _SLACK:
+            column = factor[k:, k] = rest[k:, k] / math.sqrt(rest[k, k])
+            rest[k:, k:] -= column[:, None] * column
+    return factor

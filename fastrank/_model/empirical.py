@@ -1,0 +1,95 @@
+"""The empirical score family: each model is the ROC curve of some observed scores."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.checks import listed, whole
+from .._base.errors import InputError
+from .correlation import per_class
+
+#: A model's ROC curve from the highest score down, as the (positives, negatives) on each
+#: straight stretch. A stretch with both is a tie.
+Segments = tuple[tuple[int, int], ...]
+
+
+def segments_of(scores: Any) -> tuple[Segments, ...]:
+    """Each model's curve, from `{"positive": (rows, models), "negative": (rows, models)}`."""
+    classes = []
+    for name, rows in per_class("scores", scores)._asdict().items():
+        try:
+            array = np.asarray(rows)
+        except ValueError:
+            array = np.empty(0)
+        if array.dtype.kind not in "biuf" or not array.size or array.ndim not in (1, 2):
+            raise InputError(f"the {name} scores must be numbers, as (rows,) or (rows, models)")
+        if np.isnan(array).any():
+            raise InputError(f"the {name} scores hold NaN; Scenario.fit takes missing=")
+        classes.append(array.reshape(len(array), -1))
+    positive, negative = classes
+    if positive.shape[1] != negative.shape[1]:
+        raise InputError("the positive and the negative scores must have the same models (columns)")
+    return tuple(_segments(column, len(positive)) for column in np.concatenate(classes).T)
+
+
+def _segments(column: NDArray[Any], positives: int) -> Segments:
+    values, group = np.unique(column, return_inverse=True)
+    counts = np.stack(
+        [np.bincount(part, minlength=len(values)) for part in np.split(group, [positives])], 1
+    )[::-1]
+    # Neighbours that hold one and the same class lie on one stretch.
+    pure = counts == 0
+    starts = np.flatnonzero(np.r_[True, ~(pure[1:] & pure[:-1]).any(1)])
+    return tuple(map(tuple, np.add.reduceat(counts, starts).tolist()))
+
+
+def checked_segments(curves: Any) -> tuple[Segments, ...]:
+    """Accept curves as `segments_of` gives them."""
+    checked = [
+        [
+            tuple(whole("a count in segments", n, 0, 10**9) for n in listed(pair))
+            for pair in listed(c)
+        ]
+        for c in listed(curves)
+    ]
+    if all(curve and all(len(pair) == 2 and any(pair) for pair in curve) for curve in checked):
+        totals = {tuple(map(sum, zip(*curve, strict=True))) for curve in checked}
+        if len(totals) == 1 and all(totals.pop()):
+            return tuple(tuple((pair[0], pair[1]) for pair in curve) for curve in checked)
+    raise InputError(
+        "segments must list (positives, negatives) pairs for each model, with the same totals"
+    )
+
+
+def vertices(curve: Segments) -> NDArray[np.float64]:
+    """The curve's (true, false) positive rates, from (0, 0) to (1, 1)."""
+    counts = np.cumsum([(0, 0), *curve], axis=0)
+    rates: NDArray[np.float64] = counts / counts[-1]
+    return rates
+
+
+def segments_auc(curve: Segments) -> float:
+    """The AUC of the scores that the curve came from."""
+    from ..kernels._pass.measure import auc_of_rank_sum
+
+    positives, negatives = np.array(curve).T
+    sizes = positives + negatives
+    doubled_sum = int(positives @ (2 * sizes.cumsum() - sizes + 1))
+    return auc_of_rank_sum(doubled_sum, int(positives.sum()), int(negatives.sum()))
+
+
+def key_cells(curve: Segments) -> NDArray[np.float64]:
+    """The (first key, width) of each observed positive, then of each negative.
+
+    The members of a tie share its keys evenly, which spreads it.
+    """
+    counts, rates = np.array(curve), vertices(curve)
+    edges = (rates[:, 0] + rates[:, 1]) * (2.0**31 - 1)
+    cells = []
+    for members in counts.T:
+        segment = np.repeat(np.arange(len(counts)), members)
+        place = np.arange(len(segment)) - (members.cumsum() - members)[segment]
+        width = np.diff(edges)[segment] / members[segment]
+        cells.append(np.stack([edges[segment] + place * width, width], 1))
+    return np.concatenate(cells)

@@ -1,0 +1,119 @@
+"""Every fuser, as one record. No other module knows a fuser by its name."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from .._base.checks import is_list, listed, real, share, whole
+from .._base.errors import InputError
+from .._base.limits import MAX_FUSED_COLUMNS
+from .._model.scenario import Scenario
+from ..kernels._arrays import F64s, I64s, U32s
+from ..kernels._pass.fuse import CUSTOM, MAX, MIN, MIN_PLUS_SUM, WEIGHTED
+from . import likelihood
+from .custom import fuser_address
+from .programs import Builder
+
+#: The default of a parameter that must be given.
+REQUIRED = object()
+
+
+class Parameter(NamedTuple):
+    """One of a fuser's parameters. A default of None means "take it from the models"."""
+
+    default: Any
+    check: Callable[[str, Any], Any]  # of what to call it and its value; returns its one spelling
+    misfit: Callable[[Any, int], str | None] = lambda value, models: None  # why it cannot serve
+
+
+class Tables(NamedTuple):
+    """How a fuser makes tables that rest on a maths library. Each takes its parameters first."""
+
+    check: Callable[[Mapping[str, Any], Scenario], None]
+    simulated: Callable[[Mapping[str, Any], Scenario], F64s]  # N + 1 whole numbers, by rank
+    observed: Callable[[Mapping[str, Any], U32s], I64s]  # by model and doubled rank
+
+
+class Rule(NamedTuple):
+    """All that fastrank knows of a kind of fuser."""
+
+    #: Adds its steps to a `Builder`. It gets the parameters by name, or `table` if it has tables.
+    recipe: Callable[..., int]
+    parameters: Mapping[str, Parameter] = {}
+    tables: Tables | None = None
+    nanoseconds: float = 0  # a score, beyond what any fuser costs
+    bytes_a_rank: int = 0
+
+
+def _plain(number: float) -> float:
+    return int(number) if number.is_integer() and abs(number) < 1e15 else number
+
+
+def _share(what: str, value: Any, **ends: bool) -> float:
+    return _plain(share(what, value, **ends))
+
+
+def _weights(what: str, value: Any) -> tuple[float, ...]:
+    weights = [real(f"each of {what}", weight) for weight in listed(value)]
+    if not is_list(value) or not any(weights) or min(weights) < 0:
+        raise InputError(f"{what} must be a list with none below 0 and not all 0")
+    return tuple(map(_plain, weights))
+
+
+def _one_each(weights: Any, models: int) -> str | None:
+    return f"has {len(weights)} weights" if len(weights) != models else None
+
+
+def _offset(what: str, value: Any) -> float:
+    if not 0 <= real(what, value) <= 1e9:
+        raise InputError(f"{what} must lie between 0 and 1e9, not {value}")
+    return _plain(real(what, value))
+
+
+_PLACE = Parameter(
+    REQUIRED,
+    partial(whole, least=1, most=MAX_FUSED_COLUMNS),
+    lambda k, models: f"needs {k} models" if k > models else None,
+)
+#: A table of eight bytes a rank is built with up to three temporaries.
+_TABLE_BYTES = 32
+
+RULES: dict[str, Rule] = {
+    "min": Rule(lambda b: b.base(MIN)),
+    "max": Rule(lambda b: b.base(MAX)),
+    "avg": Rule(lambda b: b.base(WEIGHTED)),
+    "median": Rule(lambda b: b.order((b.models - 1) // 2, b.models // 2)),
+    "minavg": Rule(lambda b: b.blend(MIN, 0.5)),
+    "maxavg": Rule(lambda b: b.blend(MAX, 0.5)),
+    "minavg_raw": Rule(lambda b: b.add(MIN_PLUS_SUM, 2 * b.models)),
+    "product": Rule(Builder.product, bytes_a_rank=_TABLE_BYTES),
+    "rrf": Rule(Builder.rrf, {"k": Parameter(60, _offset)}, bytes_a_rank=_TABLE_BYTES),
+    "blend": Rule(
+        lambda b, weight: b.blend(MIN, weight),
+        {"weight": Parameter(REQUIRED, partial(_share, zero=True, one=True))},
+    ),
+    "order": Rule(lambda b, k: b.order(k - 1, k - 1), {"k": _PLACE}),
+    "weighted": Rule(Builder.weighted, {"weights": Parameter(REQUIRED, _weights, _one_each)}),
+    "vote": Rule(
+        Builder.vote,
+        {
+            "weights": Parameter(None, _weights, _one_each),
+            "top": Parameter(0.1, partial(_share, one=True)),
+        },
+    ),
+    "likelihood": Rule(
+        Builder.table,
+        {
+            "auc": Parameter(None, _share),
+            "good_fraction": Parameter(None, partial(_share, one=True)),
+            "prevalence": Parameter(None, _share),
+        },
+        Tables(likelihood.check_suits, likelihood.scenario_table, likelihood.observed_tables),
+        bytes_a_rank=_TABLE_BYTES,
+    ),
+}
+
+#: A user's own function, which its recipe gets as `function`.
+OWN_CODE = Rule(
+    lambda b, function: b.add(CUSTOM, None, fuser_address(function), b.unit), nanoseconds=20
+)

@@ -1,0 +1,98 @@
+"""The likelihood fuser's tables: minus the log of P₊(rank) / P₋(rank), in fixed point."""
+
+import collections
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import nearest_count, whole
+from .._base.errors import InputError
+from .._base.limits import MAX_EXACT_OBSERVATIONS
+from .._model.families import Model
+from .._model.scenario import Scenario, models_of
+from ..kernels._arrays import F64s, I64s, U32s
+
+#: Each probability is at least this share of the 1/N that chance would give.
+FLOOR = 1e-6
+_BITS = 32
+_CHANCE = Model("binormal", 0.5)
+
+Assumptions = Mapping[str, Any]
+
+
+def _masses(mixture: Mapping[Model, float], positives: int, negatives: int) -> F64s:
+    """(P₊, P₋) by rank, for a model drawn from a mixture."""
+    from ..exact._rank_law import negative_ranks, positive_ranks, remembered_ranks  # Loads SciPy.
+
+    size = positives + negatives
+    ranks = remembered_ranks if size <= 20_000 else positive_ranks  # Designs repeat their models.
+    positive = np.zeros(size)
+    for model, weight in mixture.items():
+        positive += weight * (1 / size if model == _CHANCE else ranks(model, positives, negatives))
+    return np.stack([positive, negative_ranks(positive, positives, negatives)])
+
+
+def _assumed(assumed: Assumptions) -> dict[Model, float]:
+    good, fraction = Model("binormal", assumed["auc"]), assumed["good_fraction"] or 1
+    return {_CHANCE: 1} if good == _CHANCE else {good: fraction, _CHANCE: 1 - fraction}
+
+
+def _counts(assumed: Assumptions, size: int) -> tuple[int, int]:
+    """The assumed class sizes, with at least one of each so that a small batch can be fused."""
+    positives = max(min(nearest_count(assumed["prevalence"], size), size - 1), 1)
+    return positives, size - positives
+
+
+def _fixed_point(masses: F64s, size: int) -> F64s:
+    positive, negative = masses.clip(FLOOR / size)
+    return np.asarray(np.rint(np.log(negative / positive) * 2.0**_BITS))
+
+
+def check_suits(assumed: Assumptions, scenario: Scenario) -> None:
+    """Refuse a simulation that the fuser cannot serve."""
+    if scenario.observations > MAX_EXACT_OBSERVATIONS:
+        raise InputError(f"likelihood is limited to {MAX_EXACT_OBSERVATIONS:,} observations")
+    if assumed["good_fraction"] and not assumed["auc"]:
+        raise InputError("likelihood with a good_fraction needs the auc of the good models too")
+
+
+def scenario_table(assumed: Assumptions, scenario: Scenario) -> F64s:
+    """The table by rank in a simulation. What the fuser does not assume is the scenario's."""
+    size = scenario.observations
+    tally = collections.Counter(models_of(scenario))
+    mixture = {model: count / scenario.models for model, count in tally.items()}
+    counts = scenario.positives, scenario.negatives
+    masses = _masses(
+        _assumed(assumed) if assumed["auc"] else mixture,
+        *(_counts(assumed, size) if assumed["prevalence"] else counts),
+    )
+    return np.concatenate([[0], _fixed_point(masses, size)])
+
+
+def observed_tables(assumed: Assumptions, doubled_ranks: U32s) -> I64s:
+    """Each model's table by doubled midrank, as (models, 2 N + 2), given its (models, N) ranks.
+
+    A tie takes the mean probabilities of the ranks that it spans. A place between two ranks,
+    where a new observation may fall, takes the mean of both.
+    """
+    if assumed["auc"] is None or assumed["prevalence"] is None:
+        raise InputError(
+            "on real scores the likelihood fuser needs its assumptions, as in "
+            "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.02)"
+        )
+    size = whole(
+        "the number of rows for likelihood", doubled_ranks.shape[1], 1, MAX_EXACT_OBSERVATIONS
+    )
+    masses = np.ones((2, 1)) if size == 1 else _masses(_assumed(assumed), *_counts(assumed, size))
+    places = np.arange(2 * size + 2)
+    sides = [masses[:, (rank - 1).clip(0, size - 1)] for rank in (places // 2, (places + 1) // 2)]
+    untied = _fixed_point((sides[0] + sides[1]) / 2, size).astype(np.int64)
+    tables = np.tile(untied, (len(doubled_ranks), 1))
+    for table, ranks in zip(tables, doubled_ranks, strict=True):
+        spans = np.bincount(ranks)
+        midranks = np.flatnonzero(spans)
+        spans = spans[midranks]
+        means = np.add.reduceat(masses, spans.cumsum() - spans, axis=1) / spans
+        table[midranks] = _fixed_point(means, size)
+    return tables

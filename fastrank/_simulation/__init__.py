@@ -1,0 +1,1 @@
+"""Simulations of one scenario or of a whole study, in memory."""

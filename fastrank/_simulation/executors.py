@@ -1,0 +1,51 @@
+"""Where tasks run: this thread, a pool or a cluster."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from .._base.errors import InputError
+
+
+class Workers(NamedTuple):
+    """How to hand out a task, and how many can run at once."""
+
+    submit: Callable[..., Any] | None  # None runs tasks on the calling thread.
+    size: Callable[[], int]
+
+
+@contextlib.contextmanager
+def workers_of(executor: Any, threads: int) -> Iterator[Workers]:
+    """An executor, or else threads of our own, behind one interface."""
+    if hasattr(executor, "nthreads"):  # A Dask client, whose cluster may grow or shrink.
+        from .dask import cluster_size, submit_to
+
+        yield Workers(submit_to(executor), cluster_size(executor))
+    elif executor is not None:
+        count = getattr(executor, "_max_workers", threads)
+        yield Workers(executor.submit, lambda: count)
+    elif threads == 1:
+        yield Workers(None, lambda: 1)
+    else:
+        # Unlike `prange`, a pool also spreads many tiny scenarios, and overlaps with writing.
+        stopped = threading.Event()
+
+        def check(_: int) -> None:
+            if stopped.is_set():
+                raise CancelledError
+
+        pool = ThreadPoolExecutor(threads, "fastrank")
+        try:
+            yield Workers(functools.partial(pool.submit, report=check), lambda: threads)
+        finally:
+            stopped.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def check_executor(executor: Any) -> None:
+    """Refuse what is not an executor."""
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise InputError("executor must be a concurrent.futures executor or a Dask client")

@@ -1,0 +1,222 @@
+"""A study: design points and the options that they share, from Python or a TOML file."""
+
+import copy
+import dataclasses
+import itertools
+import json
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from .._base.checks import keyed, listed, real, whole
+from .._base.errors import InputError
+from .._base.limits import MAX_POINTS, MAX_STUDY_BYTES
+from .._engine.options import Options, check_suits, checked_options
+from .._model.scenario import Scenario, definition
+from .design import Point, describe, design_points, plain, single_point
+
+_OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
+_SHIPPED = resources.files("fastrank._data") / "studies"
+
+
+class Study:
+    """Many scenarios to simulate with the same options.
+
+    Args:
+        scenarios: `Scenario`s, or tables like a study file's `[[scenario]]`. They follow the
+            design's points.
+        design: A table like a study file's `[design]`. Each list holds a factor's levels.
+        **options: Any option of `simulate` that shapes results.
+
+    >>> design = {"observations": 1000, "positives": [20, 500], "auc": [0.8, 0.9], "models": 4}
+    >>> study = Study(design=design, replicates=30, seed=1)
+    >>> len(study), study.points[1].factors
+    (4, {'positives': 20, 'auc': 0.9})
+    """
+
+    def __init__(
+        self,
+        scenarios: Iterable[Scenario | Mapping[str, Any]] = (),
+        *,
+        design: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        self._options = checked_options(**keyed("study", options, _OPTIONS))
+        if isinstance(scenarios, Mapping):
+            raise InputError("pass a grid as design={...}, or single scenarios in a list")
+        entries = listed(scenarios)
+        points = [] if design is None else list(design_points(design))
+        whole("the number of design points", len(points) + len(entries), 0, MAX_POINTS)
+        points += [single_point(entry, number) for number, entry in enumerate(entries, 1)]
+        if not points:
+            raise InputError("the study has no design and no scenario")
+        self._points = tuple(points)
+        self._design = (
+            None if design is None else _recorded(design, points[: len(points) - len(entries)])
+        )
+        self._singles = len(entries)
+        self._text: str | None = None
+        self._source: Path | None = None
+        self._published: dict[str, dict[str, float]] = {}
+        self._check()
+
+    def _check(self) -> None:
+        for number, (scenario, factors) in enumerate(self._points, 1):
+            try:
+                check_suits(self._options, scenario)
+            except InputError as error:
+                where = describe(factors) or f"design point {number}"
+                raise InputError(f"{error} (at {where})") from None
+
+    @classmethod
+    def read(cls, source: str | os.PathLike[str]) -> "Study":
+        """Read a study file, or a shipped study by its name, such as `paper`."""
+        text = _read_text(source)
+        try:
+            table = keyed(
+                "study", tomllib.loads(text), (*_OPTIONS, "design", "scenario", "published")
+            )
+            published, scenarios = table.pop("published", {}), listed(table.pop("scenario", ()))
+            _check_placement([table.get("design"), *scenarios])
+            study = cls(scenarios, **table)
+            study._published = _checked_published(published, study)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"{source} is not valid TOML: {error}") from None
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        study._text = text
+        study._source = Path(source).resolve() if os.path.isfile(source) else None
+        return study
+
+    def replace(self, **options: Any) -> "Study":
+        """The same points with some options changed."""
+        study = copy.copy(self)
+        study._options = checked_options(**vars(self._options) | keyed("study", options, _OPTIONS))
+        study._check()
+        return study
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        """The design points in order, each with its `scenario` and `factors`."""
+        return self._points
+
+    @property
+    def replicates(self) -> int:
+        """The replicates of each point."""
+        return self._options.replicates
+
+    @property
+    def fusers(self) -> tuple[str, ...]:
+        """The fusers' labels."""
+        return tuple(fuser.label for fuser in self._options.fusers)
+
+    @property
+    def seed(self) -> int | None:
+        """The seed, if the study has one."""
+        return self._options.seed
+
+    @property
+    def text(self) -> str:
+        """The study file as it was read, or one that describes a study built in Python."""
+        if self._text is not None:
+            return self._text
+        lines = _toml_lines(vars(self._options))
+        if self._design is not None:
+            lines += ["", "[design]", *_toml_lines(self._design)]
+        for scenario, factors in self._points[len(self) - self._singles :]:
+            lines += [
+                "",
+                "[[scenario]]",
+                *_toml_lines(definition(scenario) | {"levels": factors or None}),
+            ]
+        return "\n".join(lines) + "\n"
+
+    def __len__(self) -> int:
+        return len(self._points)
+
+    def __repr__(self) -> str:
+        fusers = list(self.fusers)
+        return f"<Study of {len(self):,} points, {self.replicates:,} replicates, fusers {fusers}>"
+
+
+def _recorded(design: Mapping[str, Any], points: list[Point]) -> dict[str, Any]:
+    """A design's own copy. Levels come from its points, in case they were an iterator."""
+    table = {name.strip().lower(): value for name, value in design.items()}
+    for name, value in table.items():
+        if name in points[0].factors and not hasattr(value, "__len__"):
+            table[name] = list({repr(p.factors[name]): p.factors[name] for p in points}.values())
+    return dict(plain(table))
+
+
+def shipped_studies() -> list[str]:
+    """The names that `Study.read` knows."""
+    return sorted(entry.name.removesuffix(".toml") for entry in _SHIPPED.iterdir())
+
+
+def _read_text(source: str | os.PathLike[str]) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"a study is a Study, a path or a shipped name, not {type(source).__name__}"
+        )
+    path = Path(source)
+    if not path.is_file() and source in shipped_studies():
+        return (_SHIPPED / f"{source}.toml").read_text("utf-8")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_STUDY_BYTES + 1)
+    except FileNotFoundError:
+        names = ", ".join(shipped_studies())
+        raise InputError(
+            f"there is no study file {path}; the shipped studies are {names}"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save the study file as UTF-8") from None
+    whole(f"the length of {path}", len(text), 0, MAX_STUDY_BYTES)
+    return text
+
+
+def _check_placement(tables: list[Any]) -> None:
+    """TOML gives a line at the end of a file to the last table, which is easy to forget."""
+    for table in tables:
+        for key in table if isinstance(table, dict) else ():
+            if key.lower() in _OPTIONS:
+                raise InputError(f"{key} is for the whole study; move it to the top of the file")
+
+
+def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
+    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
+        raise InputError('[published] needs lines like "min - avg" = { models = -0.46 }')
+    pairs = {f"{a} - {b}" for a, b in itertools.permutations(study.fusers, 2)}
+    factors = list(dict.fromkeys(name for point in study.points for name in point.factors))
+    for pair, row in table.items():
+        if pair not in pairs:
+            raise InputError(f'[published] names {pair!r}; write two of the fusers as "min - avg"')
+        for factor in row:
+            if factor.partition("=")[0] not in factors:
+                raise InputError(f"[published] names {factor!r}, but the factors are {factors}")
+    return {
+        pair: {factor: real("a published correlation", value) for factor, value in row.items()}
+        for pair, row in table.items()
+    }
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
+
+
+def _toml_lines(table: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {_toml(plain(value))}" for key, value in table.items() if value is not None]
+
+
+def checked_study(study: Any) -> Study:
+    """Accept a Study, a path or a shipped name."""
+    return study if isinstance(study, Study) else Study.read(study)

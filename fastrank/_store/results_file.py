@@ -1,0 +1,237 @@
+"""A results file as a lazy sequence."""
+
+import html
+import itertools
+import json
+import os
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from .._analysis.estimates import Estimate, estimates
+from .._analysis.pooling import FuserMeans
+from .._analysis.result import Result
+from .._base.errors import InputError
+from .._base.files import checked_path
+from .._base.table import Row, Table, counted
+from .._model.scenario import Scenario
+from .._rules.metrics import checked_metric
+from .reader import Stored, read_header
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
+
+_SHOWN_ROWS = 20
+
+
+class Results(Sequence[Result]):
+    """The `Result` of each design point, in study order, read from the file when asked for.
+
+    The file may be unfinished or still being written: each point then has the replicates
+    committed so far, which may be none.
+    """
+
+    def __init__(self, stored: Stored) -> None:
+        self._stored = stored
+
+    def __len__(self) -> int:
+        return len(self._stored.of_point)
+
+    @overload
+    def __getitem__(self, point: int) -> Result: ...
+    @overload
+    def __getitem__(self, point: slice) -> list[Result]: ...
+    def __getitem__(self, point: int | slice) -> Result | list[Result]:
+        if isinstance(point, slice):
+            return [self[i] for i in range(len(self))[point]]
+        return self._result(point)
+
+    def _result(self, point: int, most: int | None = None) -> Result:
+        """One point's result, without its per-replicate rows if there are more than `most`."""
+        stored = self._stored
+        index = int(stored.of_point[range(len(self))[point]])
+        with stored.open() as reader:
+            done, tally = reader.tally(index)
+            values = reader.values(index, 0, done) if most is None or done <= most else None
+        scenario = Scenario(**json.loads(stored.definitions[index]))
+        factors = json.loads(stored.factors[point])
+        return Result(
+            scenario,
+            self.fusers,
+            self.metrics,
+            self.seed,
+            done,
+            stored.options.bins,
+            values,
+            tally,
+            factors,
+        )
+
+    @property
+    def path(self) -> Path:
+        """The file."""
+        return self._stored.path
+
+    @property
+    def fusers(self) -> tuple[str, ...]:
+        """The fusers' labels."""
+        return self._stored.options.fusers
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The metrics' labels."""
+        return self._stored.options.metrics
+
+    @property
+    def seed(self) -> int:
+        """The seed of the run."""
+        return int(self._stored.recorded["seed"])
+
+    @property
+    def replicates(self) -> int:
+        """The replicates that each point has once the run is complete."""
+        return self._stored.options.replicates
+
+    @property
+    def study_text(self) -> str:
+        """The study file. `seed` and `replicates` here say what was really run."""
+        return self._stored.text
+
+    @cached_property
+    def factors(self) -> dict[str, list[Any]]:
+        """Each factor's levels, in order of first use."""
+        levels: dict[str, dict[str, Any]] = {}
+        for text in self._stored.factors:
+            for name, level in json.loads(text).items():
+                levels.setdefault(name, {}).setdefault(repr(level), level)
+        return {name: list(found.values()) for name, found in levels.items()}
+
+    @property
+    def progress(self) -> float:
+        """The share of all replicates that the file holds now."""
+        with self._stored.open() as reader:
+            done = reader.done().tolist()
+        return float(sum(done) / (len(done) * self.replicates))
+
+    @property
+    def complete(self) -> bool:
+        """Whether the file holds every replicate."""
+        return self.progress == 1
+
+    def _estimates(self, indices: Sequence[int]) -> Iterator[tuple[int, Iterator[Estimate]]]:
+        """The replicates and estimates of some scenarios, without reading their rows."""
+        with self._stored.open() as reader:
+            for index in indices:
+                done, (moments,) = reader.sums(index, ("moments",))
+                models = int(self._stored.models[index])
+                yield done, estimates(moments, done, self.metrics, models, self.fusers)
+
+    def _rows(self) -> Iterator[Row]:
+        for point, (done, found) in enumerate(self._estimates(self._stored.of_point.tolist())):
+            factors = json.loads(self._stored.factors[point])
+            for estimate in found:
+                yield Row(factors, point=point, **estimate._asdict(), replicates=done)
+
+    def summary(self) -> Table:
+        """Every point's `Result.summary`, with its position as `point`."""
+        return Table(self._rows())
+
+    def _means(self, metric: str) -> FuserMeans:
+        metric, stored = checked_metric(metric), self._stored
+        if metric not in self.metrics:
+            raise InputError(f"{metric} was not measured; ask for it with metrics=[{metric!r}]")
+        count = len(self.fusers) * (len(self.fusers) + 1) // 2
+        numbers = np.full((len(stored.definitions), count, 2), np.nan)
+        replicates = np.zeros(len(numbers), np.int64)
+        columns: list[tuple[str, str | None]] = []
+        for index, (done, found) in enumerate(self._estimates(range(len(numbers)))):
+            if done and count:
+                fused = [e for e in found if e.metric == metric][-count:]
+                numbers[index], replicates[index] = [(e.mean, e.se) for e in fused], done
+                columns = [(e.ranker, e.versus) for e in fused]
+        prevalence = stored.positives / (stored.positives + stored.negatives)
+        factors = [json.loads(text) for text in stored.factors]
+        means, errors = numbers[..., 0], numbers[..., 1]
+        published = stored.published if metric == "auc" else {}
+        return FuserMeans(
+            metric,
+            columns,
+            means,
+            errors,
+            replicates,
+            stored.of_point,
+            factors,
+            prevalence,
+            published,
+        )
+
+    def pooled(self, by: str | Sequence[str] = (), *, metric: str = "auc") -> Table:
+        """The fusers' means and differences, averaged over the points that share some levels.
+
+        `by` names factors, or `prevalence`. Points that are the same scenario each count in the
+        mean, but not as independent in its standard error.
+        """
+        return self._means(metric).pooled(by)
+
+    def winners(self, by: str | Sequence[str] = "prevalence", *, metric: str = "auc") -> Table:
+        """The best fuser among the points that share some levels, and its lead over the next.
+
+        The lead is `clear` if it is more than twice its standard error, or with few replicates
+        the equivalent from Student's t.
+        """
+        return self._means(metric).winners(by)
+
+    def correlations(self, *, metric: str = "auc") -> Table:
+        """Each factor's correlation, over the points, with each mean difference between fusers.
+
+        With one fuser it is with that fuser's mean. A factor that is not a number has a row for
+        each of its levels.
+        """
+        return self._means(metric).correlations()
+
+    def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
+        """The rows of `summary` as a tidy pandas frame.
+
+        With `per_replicate`, the columns are the factors, point, replicate, metric, ranker and
+        value.
+        """
+        from .._analysis.to_pandas import study_frame
+
+        return study_frame(self, per_replicate)
+
+    def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
+        """A labelled Dataset with a dimension for each factor.
+
+        It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by metric,
+        fuser and versus, `replicates` and `point`. `per_replicate` adds `value`. What the study
+        lacks, or has not run yet, is NaN. Points that share all their levels lie along `repeat`.
+        """
+        from .._analysis.to_xarray import study_dataset
+
+        return study_dataset(self, per_replicate)
+
+    def _repr_html_(self) -> str:
+        if len(self) > 1 and len(self.fusers) > 1:
+            title, table = "The best fuser at each class balance, by mean AUC", self.winners()
+        else:
+            title = f"The summary, up to its first {_SHOWN_ROWS} rows"
+            table = Table(itertools.islice(self._rows(), _SHOWN_ROWS))
+        return f"<p>{html.escape(repr(self))}</p><p>{title}:</p>{table._repr_html_()}"
+
+    def __repr__(self) -> str:
+        progress = self.progress
+        state = "complete" if progress == 1 else f"incomplete, {int(progress * 1000) / 10}% done"
+        return (
+            f"{self.path.name}: {counted(len(self), 'design point')} "
+            f"({counted(len(self._stored.definitions), 'scenario')}), "
+            f"{counted(self.replicates, 'replicate')} each, seed {self.seed}; {state}"
+        )
+
+
+def load(path: str | os.PathLike[str]) -> Results:
+    """Open a results file, finished or not. Only its description is read now."""
+    return Results(read_header(checked_path(path)))

@@ -1,0 +1,56 @@
+"""The decorators that own every compile option."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import codegen, config, types
+
+from .cache import KernelCache
+from .linking import link_by_symbol
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CPU_FEATURES: str = (
+    codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+)
+
+# Numba watches only a cached function's own file, so a changed callee would run stale code.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES + repr((numba.__version__, config.BOUNDSCHECK)).encode())
+
+
+def _decorator(**options: bool) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        function.__qualname__ += "_" + _DIGEST.hexdigest()[:12]
+        # No fastmath: it would make the bits depend on the CPU.
+        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        dispatcher = jit(function)
+        if not options.get("forceinline"):
+            link_by_symbol(dispatcher)
+            with contextlib.suppress(RuntimeError):  # Raised where no cache folder is writable.
+                dispatcher._cache = KernelCache(function)
+
+        # Numba would compile a further copy for each constant that a caller passes.
+        resolve = dispatcher.get_call_template
+        dispatcher.get_call_template = lambda args, kws: resolve(
+            tuple(map(types.unliteral, args)), kws
+        )
+        return cast(F, dispatcher)
+
+    return decorate
+
+
+#: A serial kernel. It is built without Numba's runtime, so it cannot allocate.
+kernel = _decorator(_nrt=False)
+#: The same for one that only other kernels call, which compiles faster.
+inner = _decorator(_nrt=False, no_cpython_wrapper=True)
+#: A few lines to be inlined in their callers.
+inline = _decorator(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+#: A serial kernel that makes or returns arrays.
+allocating = _decorator()
+#: A thin `prange` loop over a serial kernel.
+driver = _decorator(parallel=True)

@@ -1,0 +1,1 @@
+"""The pass that every replicate takes: draw, rank, fuse and record."""

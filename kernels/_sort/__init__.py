@@ -1,0 +1,1 @@
+"""Keys to ranks: a sorting network, the partitions that feed it, and tallies."""

@@ -1,0 +1,63 @@
+"""One thread's working memory, cut once from a single aligned buffer."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from .._arrays import Bytes, I64s, U32s, U64s
+from .._jit.decorators import allocating
+from .._random import TILE
+from .network import CAPACITY
+
+#: The most cells that one partition makes.
+MAX_CELLS = 2048
+#: Where the parts of `Scratch.small` start: the network's table, the keys that it was
+#: filled from, their observations, their ranks, and two partitions' cells.
+TABLE, KEYS, INDEX, RANKS, CELLS = (part * (CAPACITY + TILE) for part in range(5))
+PARTS = CELLS + MAX_CELLS
+_SMALL_BYTES = 4 * (PARTS + MAX_CELLS)
+#: Beyond this many counters a tally misses the cache so often that sorting is faster.
+_MAX_TALLY = 6 << 20
+
+
+class Scratch(NamedTuple):
+    """Working memory for the serial kernels. Pages that a job never touches cost nothing."""
+
+    small: U32s
+    entries: U64s
+    tally: U32s  # shares its memory with `entries`
+    values: I64s
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def padded(size: int) -> int:
+    """Round up to whole tiles, which also keeps rows on cache lines."""
+    return (size + TILE - 1) // TILE * TILE
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def scratch_bytes(size: int, models: int) -> int:
+    """The size of buffer that `carve` needs."""
+    tally = max(min(8 * size + 1024, _MAX_TALLY), TILE * models)
+    return int(64 + _SMALL_BYTES + 8 * padded(size) + max(17 * padded(size), 4 * padded(tally)))
+
+
+@allocating
+def aligned(buffer: Bytes) -> Bytes:
+    """Skip to the first cache line."""
+    skip = -np.int64(buffer.ctypes.data) & 63
+    return buffer[skip : skip + buffer.size - 64]
+
+
+@allocating
+def carve(buffer: Bytes, size: int) -> Scratch:
+    """Cut a buffer of `scratch_bytes` into its parts."""
+    buffer = aligned(buffer)
+    shared = _SMALL_BYTES + 8 * padded(size)
+    return Scratch(
+        buffer[:_SMALL_BYTES].view(np.uint32),
+        buffer[shared:].view(np.uint64),
+        buffer[shared:].view(np.uint32)[:_MAX_TALLY],
+        buffer[_SMALL_BYTES:shared].view(np.int64),
+    )

@@ -1,0 +1,1 @@
+"""The tree learner's split searches, which share nothing with the pass."""

@@ -1,0 +1,1 @@
+"""Explicit vector code, which knows nothing of ranks."""

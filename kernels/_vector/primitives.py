@@ -1,0 +1,53 @@
+"""Small vector loops and bit operations that several kernels use."""
+
+from llvmlite import ir
+
+from .simd import LANES, U32, U64, Memory, Value, Variable, emit, strips
+
+_ZERO_IS_DEFINED = ir.IntType(1)(0)
+
+
+@emit
+def fill(array: Memory, value: Value) -> None:
+    """As `array[:] = value`."""
+    for strip in strips(array.size):
+        array.write(strip, value.splat(LANES))
+
+
+@emit
+def copy(source: Memory, target: Memory) -> None:
+    """Fill `target` from the start of `source`."""
+    for strip in strips(target.size):
+        target.write(strip, source.read(strip))
+
+
+@emit
+def extremes(keys: Memory) -> Value:
+    """The greatest of some 32-bit keys in the upper half, and the least in the lower."""
+    first = keys.item(keys.size.like(0))
+    low, high = Variable(first.splat(LANES)), Variable(first.splat(LANES))
+    for strip in strips(keys.size):
+        some = keys.read(strip, rest=first)
+        low.value, high.value = low.value.call("umin", some), high.value.call("umax", some)
+    return (high.value.reduce("umax").to(U64) << 32) | low.value.reduce("umin").to(U64)
+
+
+@emit
+def bit_length(number: Value) -> Value:
+    """As `int.bit_length`."""
+    zeros = number.builder.ctlz(number.raw, _ZERO_IS_DEFINED)
+    return number.like(64) - Value(number.builder, zeros)
+
+
+@emit
+def lowest_bit(number: Value) -> Value:
+    """The position of the lowest set bit."""
+    return Value(number.builder, number.builder.cttz(number.raw, _ZERO_IS_DEFINED))
+
+
+@emit
+def call_address(address: Value, *args: Value) -> Value:
+    """Call a C function of 64-bit integers that returns 32 bits."""
+    kind = ir.FunctionType(U32, [U64] * len(args))
+    function = address.builder.inttoptr(address.raw, kind.as_pointer())
+    return Value(address.builder, address.builder.call(function, [arg.raw for arg in args]))

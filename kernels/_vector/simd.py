@@ -1,0 +1,280 @@
+"""Explicit vector code, for the loops that LLVM does not vectorise well by itself.
+
+A function under `@emit` runs once, at compile time. Its arguments are `Value`s and
+`Memory`s whose operators write portable LLVM instructions, so Python's own loops and lists
+unroll into straight-line code in registers. Integers are unsigned throughout.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba.core import cgutils, types
+
+from .._jit.decorators import CPU_FEATURES
+from .._jit.typing import callable_in_kernels
+
+#: 32-bit lanes in a register. It changes speed only, never a result.
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8
+
+U32, U64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
+
+
+class Value:
+    """A scalar or a vector in a register."""
+
+    def __init__(self, builder: Any, raw: Any) -> None:
+        self.builder, self.raw = builder, raw
+        self.lanes: int = getattr(raw.type, "count", 0)
+        self.element = raw.type.element if self.lanes else raw.type
+        self.is_float = not isinstance(self.element, ir.IntType)
+
+    def _wrap(self, raw: Any) -> "Value":
+        return Value(self.builder, raw)
+
+    def _type(self, element: Any) -> Any:
+        return ir.VectorType(element, self.lanes) if self.lanes else element
+
+    def like(self, other: "Operand") -> "Value":
+        """Give a number, a number for each lane or a scalar this value's type."""
+        if isinstance(other, Value):
+            return other if other.lanes == self.lanes else other.to(self.element).splat(self.lanes)
+        if isinstance(other, int | float) and self.lanes:
+            other = [other] * self.lanes
+        elif isinstance(other, range):
+            other = list(other)
+        return self._wrap(ir.Constant(self.raw.type, other))
+
+    def _binary(self, name: str, other: "Operand") -> "Value":
+        instruction = getattr(self.builder, "f" * self.is_float + name)
+        return self._wrap(instruction(self.raw, self.like(other).raw))
+
+    def __add__(self, other: "Operand") -> "Value":
+        return self._binary("add", other)
+
+    def __sub__(self, other: "Operand") -> "Value":
+        return self._binary("sub", other)
+
+    def __mul__(self, other: "Operand") -> "Value":
+        return self._binary("mul", other)
+
+    def __and__(self, other: "Operand") -> "Value":
+        return self._binary("and_", other)
+
+    def __or__(self, other: "Operand") -> "Value":
+        return self._binary("or_", other)
+
+    def __xor__(self, other: "Operand") -> "Value":
+        return self._binary("xor", other)
+
+    def __lshift__(self, other: "Operand") -> "Value":
+        return self._binary("shl", other)
+
+    def __rshift__(self, other: "Operand") -> "Value":
+        return self._binary("lshr", other)
+
+    def compare(self, relation: str, other: "Operand") -> "Value":
+        """Compare integers lane by lane."""
+        return self._wrap(self.builder.icmp_unsigned(relation, self.raw, self.like(other).raw))
+
+    def select(self, then: "Value", otherwise: "Operand") -> "Value":
+        """Take `then` in the lanes where this comparison holds."""
+        return self._wrap(self.builder.select(self.raw, then.raw, then.like(otherwise).raw))
+
+    def call(self, name: str, *others: "Operand") -> "Value":
+        """Apply an LLVM intrinsic such as `umin`, `sqrt` or `fma`."""
+        args = [self.raw, *(self.like(other).raw for other in others)]
+        suffix = f"v{self.lanes}" * bool(self.lanes) + self.element.intrinsic_name
+        return _intrinsic(self.builder, f"{name}.{suffix}", self.raw.type, args)
+
+    def to(self, element: Any, *, signed: bool = False) -> "Value":
+        """Convert between widths, or between integers and floats (which truncates, signed)."""
+        if element == self.element:
+            return self
+        if self.is_float:
+            convert = self.builder.fptosi
+        elif element == F32:
+            convert = self.builder.sitofp if signed else self.builder.uitofp
+        else:
+            convert = (
+                self.builder.zext if element.width > self.element.width else self.builder.trunc
+            )
+        return self._wrap(convert(self.raw, self._type(element)))
+
+    def view(self, element: Any) -> "Value":
+        """Reinterpret each lane's bits."""
+        return self._wrap(self.builder.bitcast(self.raw, self._type(element)))
+
+    def mask(self) -> "Value":
+        """Pack a comparison's lanes into the bits of a scalar."""
+        return self._wrap(self.builder.bitcast(self.raw, ir.IntType(self.lanes))).to(U64)
+
+    def splat(self, lanes: int) -> "Value":
+        """Repeat a scalar in every lane."""
+        empty = ir.Constant(ir.VectorType(self.element, 1), ir.Undefined)
+        return self._wrap(self.builder.insert_element(empty, self.raw, U32(0))).pick([0] * lanes)
+
+    def pick(self, lanes: Iterable[int], other: "Value | None" = None) -> "Value":
+        """Gather lanes from this vector followed by `other`."""
+        chosen = list(lanes)
+        indices = ir.Constant(ir.VectorType(U32, len(chosen)), chosen)
+        return self._wrap(self.builder.shuffle_vector(self.raw, (other or self).raw, indices))
+
+    def reduce(self, name: str) -> "Value":
+        """Combine all lanes with an intrinsic such as `umin`."""
+        half = self.lanes // 2
+        if not half:
+            return self.lane(0)
+        return self.pick(range(half)).call(name, self.pick(range(half, self.lanes))).reduce(name)
+
+    def lane(self, index: int) -> "Value":
+        """Extract one lane as a scalar."""
+        return self._wrap(self.builder.extract_element(self.raw, U32(index)))
+
+
+Operand = Value | int | float | Sequence[float]
+
+
+def _intrinsic(builder: Any, name: str, result: Any, args: list[Any]) -> Value:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+    return Value(builder, builder.call(function, args))
+
+
+class Strip(NamedTuple):
+    """One register's worth of a loop over an array."""
+
+    at: Value
+    live: Value | None  # The lanes that lie within the array, where not all do.
+
+
+class Memory:
+    """A contiguous array, taken flat. Accesses obey NUMBA_BOUNDSCHECK."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, raw: Any) -> None:
+        if kind.layout != "C":
+            raise TypeError(f"expected a C-contiguous array, not {kind}")
+        self._context, self._builder = context, builder
+        self._array = context.make_array(kind)(context, builder, raw)
+        self.element = context.get_data_type(kind.dtype)
+        self.size = Value(builder, self._array.nitems)
+        self.shape = [Value(builder, n) for n in cgutils.unpack_tuple(builder, self._array.shape)]
+
+    def _pointer(self, at: Value, span: "Value | int", kind: Any) -> Any:
+        if self._context.enable_boundscheck:
+            for index in (at, at + span - 1):
+                cgutils.do_boundscheck(self._context, self._builder, index.raw, self.size.raw)
+        return self._builder.bitcast(
+            self._builder.gep(self._array.data, [at.raw]), kind.as_pointer()
+        )
+
+    def load(self, at: Value, lanes: int = LANES) -> Value:
+        """Read `lanes` elements."""
+        pointer = self._pointer(at, lanes, ir.VectorType(self.element, lanes))
+        return Value(self._builder, self._builder.load(pointer, align=4))
+
+    def store(self, at: Value, value: Value) -> None:
+        """Write a vector."""
+        self._builder.store(value.raw, self._pointer(at, value.lanes, value.raw.type), align=4)
+
+    def item(self, at: Value) -> Value:
+        """Read one element."""
+        return self.load(at, 1).lane(0)
+
+    def _masked(self, name: str, at: Value, live: Value, value: Value) -> Value:
+        pointer = self._pointer(at, live.mask().call("ctpop"), value.raw.type)
+        storing = name == "store"
+        args = [pointer, U32(4), live.raw]
+        args.insert(0 if storing else 3, value.raw)
+        full_name = f"masked.{name}.v{LANES}{self.element.intrinsic_name}.p0"
+        return _intrinsic(
+            self._builder, full_name, ir.VoidType() if storing else value.raw.type, args
+        )
+
+    def read(self, strip: Strip, offset: "Value | int" = 0, rest: "Value | int" = 0) -> Value:
+        """Read a strip, with `rest` in the lanes past its end."""
+        if strip.live is None:
+            return self.load(strip.at + offset)
+        filler = strip.at.like(rest).to(self.element).splat(LANES)
+        return self._masked("load", strip.at + offset, strip.live, filler)
+
+    def write(self, strip: Strip, value: Value) -> None:
+        """Write a strip, converting integers to this array's width."""
+        if strip.live is None:
+            self.store(strip.at, value.to(self.element))
+        else:
+            self._masked("store", strip.at, strip.live, value.to(self.element))
+
+    def fetch_add(self, at: Value, amount: Value) -> Value:
+        """Add to one element atomically, and return what it held."""
+        pointer = self._pointer(at, 1, self.element)
+        return Value(
+            self._builder, self._builder.atomic_rmw("add", pointer, amount.raw, "monotonic")
+        )
+
+
+def loop(stop: Value, step: Value | int = 1) -> Iterator[Value]:
+    """Emit the body once, as a run-time loop from 0."""
+    builder = stop.builder
+    with cgutils.for_range_slice(builder, U64(0), stop.raw, stop.like(step).raw) as (index, _):
+        yield Value(builder, index)
+
+
+def strips(size: Value) -> Iterator[Strip]:
+    """Emit the body as a loop over whole registers, and once more for a masked remainder.
+
+    LLVM's own remainder is a scalar loop, which for short arrays outlasts the vector one.
+    """
+    whole = size & -LANES
+    for at in loop(whole, LANES):
+        yield Strip(at, None)
+    with when(whole.compare("<", size)):
+        yield Strip(whole, (size - whole).to(U32).splat(LANES).compare(">", range(LANES)))
+
+
+class Variable:
+    """A value that changes in a run-time loop."""
+
+    def __init__(self, first: Value) -> None:
+        self._builder = first.builder
+        self._slot = cgutils.alloca_once_value(first.builder, first.raw)
+
+    @property
+    def value(self) -> Value:
+        return Value(self._builder, self._builder.load(self._slot))
+
+    @value.setter
+    def value(self, new: Value) -> None:
+        self._builder.store(new.raw, self._slot)
+
+
+def when(condition: Value) -> AbstractContextManager[None]:
+    """Emit the body as a run-time branch."""
+    branch: AbstractContextManager[None] = condition.builder.if_then(condition.raw)
+    return branch
+
+
+def emit(function: Callable[..., Value | None]) -> Callable[..., Any]:
+    """Make `function` callable from kernels, with arrays and integers.
+
+    Integers arrive as 64 bits. If it is annotated to return a `Value`, callers get an int64.
+    """
+    result = types.int64 if function.__annotations__["return"] is Value else types.none
+
+    def taken_as(kind: Any) -> Any:
+        return kind if isinstance(kind, types.Array) else types.uint64
+
+    def write(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
+        value = function(
+            *(
+                Memory(context, builder, kind, raw)
+                if isinstance(kind, types.Array)
+                else Value(builder, raw)
+                for kind, raw in zip(kinds, values, strict=True)
+            )
+        )
+        return None if value is None else value.to(U64).raw
+
+    callable_in_kernels(function, result, taken_as, write)
+    return function

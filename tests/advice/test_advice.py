@@ -1,0 +1,137 @@
+import json
+import pickle
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import fastrank as fr
+
+AUCS = [0.9, 0.9, 0.9, 0.5, 0.5]
+THREE = ["min", "avg", "minavg"]
+
+
+@pytest.fixture(autouse=True)
+def short_simulations(monkeypatch):
+    monkeypatch.setattr("fastrank._advice.evidence._MOST_REPLICATES", 300)
+
+
+@pytest.mark.parametrize("family", ["binormal", "exponential", "empirical"])
+def test_fit_recovers_the_scenario_behind_the_scores(family):
+    options = {"family": family} if family == "exponential" else {"spread": [1.3, 0.8, 1]}
+    correlation = {"positive": 0.6, "negative": 0.2}
+    source = fr.Scenario(4000, 36_000, [0.85, 0.7, 0.5], correlation=correlation, **options)
+    labels, scores = fr.sample(source, seed=1)
+    fitted = fr.Scenario.fit(labels, np.exp(scores), family=family)
+    assert (fitted.positives, fitted.negatives, fitted.family) == (4000, 36_000, family)
+    np.testing.assert_allclose(fitted.auc, fr.auc(labels, scores), atol=1e-12)
+    for matrix, value in zip(fitted.correlation, correlation.values(), strict=True):
+        np.testing.assert_allclose(matrix, value + (1 - value) * np.eye(3), atol=3 / 4000**0.5)
+    if family == "binormal":
+        np.testing.assert_allclose(fitted.spread, source.spread, rtol=4 / 8000**0.5)
+
+
+@pytest.mark.parametrize("family", ["binormal", "exponential", "empirical"])
+def test_fit_takes_one_positive_and_constant_perfect_or_repeated_models(family):
+    scores = [[9, 4, 4, 1], [2, 4, 5, 2], [3, 4, 3, 3], [1, 4, 1, 4]]
+    scores = np.column_stack([scores, np.array(scores)[:, 0]])
+    fitted = fr.Scenario.fit(
+        list("abbb"), scores, positive="a", family=family, prevalence=0.1, observations=50
+    )
+    assert (fitted.positives, fitted.negatives) == (5, 45)
+    means = fr.simulate(fitted, 4000, seed=1).model_auc.mean(0)
+    np.testing.assert_allclose(means, fitted.auc, atol=4 * 0.15 / 4000**0.5)
+
+
+def test_advice_follows_the_class_balance():
+    labels, scores = fr.sample(fr.Scenario(2000, 8000, AUCS), seed=1)
+    for prevalence, best, means in [
+        (0.02, "minavg", [0.9285, 0.9302, 0.9587]),
+        (0.5, "avg", [0.7923, 0.9378, 0.8957]),
+    ]:
+        advice = fr.advise(
+            labels, scores, fusers=THREE, prevalence=prevalence, observations=1000, seed=1
+        )
+        assert (advice.best, advice.clear) == (best, True)
+        assert advice.scenario.prevalence == prevalence
+        rows = {row.fuser: row for row in advice.table}
+        for fuser, mean in zip(THREE, means, strict=True):
+            assert rows[fuser].low < mean < rows[fuser].high
+            assert rows[fuser].observed == fr.auc(labels, fr.fuse(scores, fuser))
+
+
+def test_intervals_allow_for_few_positives():
+    scenario = fr.Scenario(8, 392, AUCS)
+    truth = dict(zip(THREE, fr.simulate(scenario, 20_000, seed=1).fused_auc.mean(0), strict=True))
+    found = [
+        fr.advise(*fr.sample(scenario, seed=2, replicate=r), fusers=THREE, seed=1)
+        for r in range(40)
+    ]
+    rows = [row for advice in found for row in advice.table]
+    assert np.mean([row.low <= truth[row.fuser] <= row.high for row in rows]) >= 0.9
+    assert np.mean(["minavg" in advice.contenders for advice in found]) >= 0.9
+    assert all(row.high - row.low > 20 * row.mc_se for row in rows)
+    unclear = [advice for advice in found if not advice.clear]
+    assert len(unclear) > 20
+    assert "cannot be told apart" in repr(unclear[0])
+
+
+def test_few_negatives_do_not_flatter_the_top_of_a_long_list():
+    """Taken as they are, these rows would put `min` at about twice its true average precision."""
+    options = {"auc": [0.9, 0.85, 0.6], "correlation": 0.3}
+    true = fr.simulate(fr.Scenario(10, 990, **options), 4000, metrics=["ap"], seed=1)
+    truth = true.metric("ap")[:, true.rankers.index("min")].mean()
+    asked = {"fusers": ["min", "avg"], "prevalence": 0.01, "observations": 1000, "seed": 1}
+    samples = [fr.sample(fr.Scenario(50, 50, **options), seed=2, replicate=r) for r in range(12)]
+    found = [fr.advise(*rows, "ap", **asked) for rows in samples]
+    expected = np.array([advice.expected["min"] for advice in found])
+    assert abs(expected.mean() - truth) < 3 * stats.sem(expected)
+    rows = [row for advice in found for row in advice.table if row.fuser == "min"]
+    assert sum(row.low < truth < row.high for row in rows) >= 10
+    assert "binormal tails" in found[0].notes[1]
+
+
+def test_a_reversed_model_is_named():
+    labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.1, 0.5]), seed=1)
+    assert "Worse than chance: model 2," in fr.advise(labels, scores, seed=1).notes[1]
+
+
+def test_binary_detectors_are_warned_of_and_not_smoothed():
+    labels, scores = fr.sample(fr.Scenario(100, 900, [0.85] * 3), seed=1)
+    advice = fr.advise(labels, scores > 0.7, seed=1)
+    assert "heavily tied" in advice.notes[1]
+    assert advice.expected == pytest.approx(advice.observed)
+    spread = fr.simulate(advice.scenario, 200, fusers=["avg"], seed=1).fused_auc.mean()
+    assert abs(spread - advice.observed["avg"]) > 0.02
+
+
+def test_advice_replays_from_its_seed_whatever_the_row_order():
+    labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.7]), seed=1)
+    advice = pickle.loads(pickle.dumps(fr.advise(labels, scores, "tpr@0.05")))
+    again = fr.advise(labels[::-1], scores[::-1], "tpr@0.05", seed=advice.seed)
+    assert again.table == advice.table
+    assert list(advice.expected.values()) == sorted(advice.expected.values(), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"scores": [3, 2, 1]}, "at least two models"),
+        ({"prevalence": 0.01}, "leave no positives"),
+        ({"metric": "precision@9"}, "3 observations"),
+        ({"fusers": ["avg", "likelihood"]}, "needs its assumptions"),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(fr.InputError, match=message):
+        fr.advise(**{"labels": [1, 0, 0], "scores": [[3, 1], [2, 2], [1, 3]]} | options)
+
+
+def test_the_command_gives_the_librarys_advice(cli, tmp_path):
+    labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.7]), seed=1)
+    path = tmp_path / "scores.csv"
+    np.savetxt(path, np.c_[labels, scores], "%.17g", ",", header="y,a,b", comments="")
+    expected = fr.advise(labels, scores, "ap", prevalence=0.05, seed=3)
+    command = "advise", path, "--label", "y", "--metric", "ap", "--prevalence", 0.05, "--seed", 3
+    assert json.loads(cli(*command, "--format", "json")[1]) == expected.table
+    assert cli(*command)[1].startswith(repr(expected))
