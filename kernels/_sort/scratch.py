@@ -1,4 +1,18 @@
-"""One thread's working memory, cut once from a single aligned buffer."""
+"""One thread's working memory, cut once from a single aligned buffer.
+
+Bounds checks cannot see two users of one region, so each region has an owner. Below, "a
+ranking" is a call of `rank_distinct`, `rank_narrow` or `rank_wide`, or of what uses them:
+`break_ties` and `run_fuser`. Nothing is zero at first, and no ranking relies on an earlier one.
+
+`values`, at least 8 bytes an observation
+    The caller's. The three rankings never write it, so their input or output may lie there.
+    `break_ties` and `run_fuser` overwrite it.
+`entries` and `tally`, two views of the same bytes, at least 16 an observation
+    The running ranking's. Between rankings anyone may use them, but every ranking overwrites
+    them, so its input and output may not lie there.
+`small`
+    The sort's alone. Its parts are listed below.
+"""
 
 from typing import NamedTuple
 
