@@ -147,13 +147,20 @@ class Result:
         """
         from .to_pandas import replicate_frame
 
-        return replicate_frame(self) if per_replicate else self.summary().to_frame()
+        if not per_replicate:
+            return self.summary().to_frame()
+        values = [(self.factors, replicate_values(self))]
+        return replicate_frame(values, self.metrics, self.scenario.models, self.fusers, False)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
         """As `Results.to_xarray`, with one level of each factor, and with any rank counts."""
-        from .to_xarray import result_dataset
+        from .to_xarray import add_counts, dataset
 
-        return result_dataset(self, per_replicate)
+        values = [replicate_values(self)] if per_replicate else None
+        found = dataset(self, [self.factors], self.scenario.models, self.summary(), values)
+        if self._bins != "none":
+            add_counts(found, self.rank_edges, self._counts(), self._negatives(self._counts()))
+        return found
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading())}</p>{self.summary()._repr_html_()}"
@@ -163,3 +170,8 @@ class Result:
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.summary()!r}"
+
+
+def replicate_values(result: Result) -> F64s:
+    """Every kept number, as (replicates, metrics, rankers)."""
+    return np.stack([result.metric(label) for label in result.metrics], axis=1)

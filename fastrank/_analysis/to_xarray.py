@@ -1,25 +1,20 @@
 """Results as xarray Datasets, with the factors as dimensions."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from .._base.errors import require
 from .._base.limits import check_memory
 from .._base.table import Row, factor_columns
-from ..kernels._arrays import F64s
+from ..kernels._arrays import F64s, I64s
 from .estimates import ranker_labels
-from .to_pandas import replicate_values
 
 if TYPE_CHECKING:
     import xarray
-
-    from .._store.results_file import Results
-    from .result import Result
 
 #: The dimensions that each variable has after the factors.
 _DIMENSIONS = {
@@ -30,6 +25,19 @@ _DIMENSIONS = {
     "value": ("replicate", "metric", "ranker"),
 }
 _TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "positive_counts", "negative_counts")
+
+
+class Labelled(Protocol):
+    """What names the dimensions that follow the factors."""
+
+    @property
+    def fusers(self) -> Sequence[str]: ...
+    @property
+    def metrics(self) -> Sequence[str]: ...
+    @property
+    def replicates(self) -> int: ...
+    @property
+    def seed(self) -> int: ...
 
 
 def _axes(points: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[tuple[int, ...]]]:
@@ -51,13 +59,14 @@ def _axes(points: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[tup
     return axes, cells
 
 
-def _dataset(
-    source: "Result | Results",
+def dataset(
+    source: Labelled,
     points: Sequence[Mapping[str, Any]],
     models: int,
     rows: Iterable[Row],
     values: Iterable[F64s] | None,
 ) -> "xarray.Dataset":
+    """Summary rows, and any (replicates, metrics, rankers) of each point, on the levels' grid."""
     xr = require("xarray", "analysis")
     axes, cells = _axes(points)
     fusers = list(source.fusers)
@@ -111,24 +120,10 @@ def _dataset(
     return xr.Dataset(variables, coordinates, {"seed": str(source.seed)})  # type: ignore[no-any-return]
 
 
-def result_dataset(result: "Result", per_replicate: bool) -> "xarray.Dataset":
-    """See `Result.to_xarray`."""
-    values = [replicate_values(result)] if per_replicate else None
-    dataset = _dataset(result, [result.factors], result.scenario.models, result.summary(), values)
-    if result._bins != "none":
-        dataset.coords["rank"] = result.rank_edges[:-1]
-        positives = result._counts()
-        counted = {"ranker": list(result.rankers[: len(positives)])}
-        for name, counts in ("positive", positives), ("negative", result._negatives(positives)):
-            array = require("xarray", "analysis").DataArray(counts, counted, ("ranker", "rank"))
-            dataset[f"{name}_counts"] = array
-    return dataset
-
-
-def study_dataset(results: "Results", per_replicate: bool) -> "xarray.Dataset":
-    """See `Results.to_xarray`."""
-    stored = results._stored
-    points = [json.loads(text) for text in stored.factors]
-    values = map(replicate_values, results) if per_replicate else None
-    dataset = _dataset(results, points, int(stored.models.max()), results._rows(), values)
-    return dataset.assign_attrs(study=results.study_text)
+def add_counts(found: "xarray.Dataset", edges: I64s, positives: I64s, negatives: I64s) -> None:
+    """Add one scenario's rank counts, which its first rankers have, as (rankers, bins)."""
+    found.coords["rank"] = edges[:-1]
+    counted = {"ranker": found["ranker"].values[: len(positives)]}
+    for name, counts in ("positive", positives), ("negative", negatives):
+        array = require("xarray", "analysis").DataArray(counts, counted, ("ranker", "rank"))
+        found[f"{name}_counts"] = array

@@ -73,11 +73,12 @@ def _varying(means: FuserMeans, names: list[str]) -> list[str]:
 
 def findings(results: Results, metric: str) -> Findings:
     """Read what a report needs."""
-    progress, means = results.progress, results._means(metric)
-    with results._stored.open() as reader:
-        begun = np.flatnonzero(reader.done()[results._stored.of_point])
+    progress, means = results.progress, results.fuser_means(metric)
+    begun = np.flatnonzero(results.done)
     spread = np.linspace(0, len(begun) - 1, min(len(begun), FEW_POINTS)).round().astype(int)
-    examples = {point: results._result(point, _MOST_REPLICATES) for point in begun[spread].tolist()}
+    examples = {
+        point: results.point(point, most=_MOST_REPLICATES) for point in begun[spread].tolist()
+    }
     factors = _varying(
         means, list(dict.fromkeys(["prevalence", *results.factors]))[: 2 * _MOST_FACTORS]
     )

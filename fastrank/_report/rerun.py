@@ -29,7 +29,7 @@ def command(*arguments: str) -> Markup:
 
 def _changed(results: Results) -> dict[str, object]:
     """The options that were run with and that the study file does not give."""
-    recorded = {k: v for k, v in results._stored.recorded.items() if k != "custom_code"}
+    recorded = results.options
     try:
         table = {key.strip().lower(): v for key, v in tomllib.loads(results.study_text).items()}
         written = stored_options(checked_options(**{k: table[k] for k in recorded if k in table}))
@@ -40,7 +40,7 @@ def _changed(results: Results) -> dict[str, object]:
 
 def _instructions(results: Results) -> Markup:
     changed, name = _changed(results), results.path.name
-    own_code = results._stored.recorded.get("custom_code")
+    own_code = [label for label in results.fusers if label.startswith("custom(")]
     if changed.keys() <= {"seed", "replicates"} and not own_code:
         flags = "--seed", str(results.seed), "--replicates", str(results.replicates)
         return command("run", _STUDY, "-o", file_argument(results), *flags)
@@ -60,11 +60,9 @@ def _instructions(results: Results) -> Markup:
 
 def rerun(results: Results) -> Markup:
     """The study file, the command, and the versions that made the results."""
-    stored, text = results._stored, results.study_text
+    text = results.study_text
     link = tag("a", _STUDY, href=data_url("application/toml", text.encode()), download=_STUDY)
-    record = {k: v for k, v in stored.recorded.items() if k != "custom_code"}
-    record |= {"random stream": stored.stream_version, **stored.library_versions}
-    record["this report's fastrank"] = __version__
+    record = results.options | results.versions | {"this report's fastrank": __version__}
     rows = Table(Row(name=name, value=level_text(value)) for name, value in record.items())
     return joined(
         tag("p", "Save ", link, " and run this. Beside an unfinished results file, it resumes."),

@@ -35,7 +35,7 @@ def tables(found: Findings) -> Iterator[Markup]:
         yield folded("Correlations with the factors, over the design points", table(correlations))
     if found.contested and found.begun > 1:
         yield folded("Best fuser at each design point", table(_point_winners(found)))
-    rows = Table(itertools.islice(results._rows(), MOST_ROWS + 1))
+    rows = Table(itertools.islice(results.rows(), MOST_ROWS + 1))
     yield folded("Every model, fuser and metric at each design point", table(rows))
     yield note("Where a row has a versus, its mean is a paired difference. For every row, run:")
     yield command("summary", file_argument(results), "--format", "csv")

@@ -3,13 +3,14 @@
 import copy
 import dataclasses
 import itertools
-import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
+
+import tomli_w
 
 from .._base.checks import keyed, listed, real, whole
 from .._base.errors import InputError
@@ -123,16 +124,13 @@ class Study:
         """The study file as it was read, or one that describes a study built in Python."""
         if self._text is not None:
             return self._text
-        lines = _toml_lines(vars(self._options))
-        if self._design is not None:
-            lines += ["", "[design]", *_toml_lines(self._design)]
-        for scenario, factors in self._points[len(self) - self._singles :]:
-            lines += [
-                "",
-                "[[scenario]]",
-                *_toml_lines(definition(scenario) | {"levels": factors or None}),
-            ]
-        return "\n".join(lines) + "\n"
+        options = {name: value for name, value in vars(self._options).items() if value is not None}
+        singles = [
+            definition(scenario) | ({"levels": factors} if factors else {})
+            for scenario, factors in self._points[len(self) - self._singles :]
+        ]
+        tables = {"design": self._design, "scenario": singles}
+        return tomli_w.dumps(plain(options | {name: t for name, t in tables.items() if t}))
 
     def __len__(self) -> int:
         return len(self._points)
@@ -203,18 +201,6 @@ def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
         pair: {factor: real("a published correlation", value) for factor, value in row.items()}
         for pair, row in table.items()
     }
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml, value))}]"
-    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
-
-
-def _toml_lines(table: Mapping[str, Any]) -> list[str]:
-    return [f"{key} = {_toml(plain(value))}" for key, value in table.items() if value is not None]
 
 
 def checked_study(study: Any) -> Study:

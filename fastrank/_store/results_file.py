@@ -13,12 +13,14 @@ import numpy as np
 
 from .._analysis.estimates import Estimate, estimates
 from .._analysis.pooling import FuserMeans
-from .._analysis.result import Result
+from .._analysis.result import Result, replicate_values
 from .._base.errors import InputError
 from .._base.files import checked_path
+from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
 from .._model.scenario import Scenario
 from .._rules.metrics import checked_metric
+from ..kernels._arrays import I64s
 from .reader import Stored, read_header
 
 if TYPE_CHECKING:
@@ -48,10 +50,10 @@ class Results(Sequence[Result]):
     def __getitem__(self, point: int | slice) -> Result | list[Result]:
         if isinstance(point, slice):
             return [self[i] for i in range(len(self))[point]]
-        return self._result(point)
+        return self.point(point)
 
-    def _result(self, point: int, most: int | None = None) -> Result:
-        """One point's result, without its per-replicate rows if there are more than `most`."""
+    def point(self, point: int, *, most: int | None = None) -> Result:
+        """`results[point]`, without its per-replicate rows if there are more than `most`."""
         stored = self._stored
         index = int(stored.of_point[range(len(self))[point]])
         with stored.open() as reader:
@@ -101,6 +103,27 @@ class Results(Sequence[Result]):
         """The study file. `seed` and `replicates` here say what was really run."""
         return self._stored.text
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that were run with, as a study file would give them."""
+        return {k: v for k, v in self._stored.recorded.items() if k != "custom_code"}
+
+    @property
+    def versions(self) -> dict[str, Any]:
+        """The versions of the random stream and of the libraries that made the file."""
+        return {"random stream": self._stored.stream_version, **self._stored.library_versions}
+
+    @property
+    def models(self) -> I64s:
+        """Each point's number of models."""
+        return self._stored.models[self._stored.of_point]
+
+    @property
+    def done(self) -> I64s:
+        """The replicates that each point has now."""
+        with self._stored.open() as reader:
+            return reader.done()[self._stored.of_point]
+
     @cached_property
     def factors(self) -> dict[str, list[Any]]:
         """Each factor's levels, in order of first use."""
@@ -130,7 +153,8 @@ class Results(Sequence[Result]):
                 models = int(self._stored.models[index])
                 yield done, estimates(moments, done, self.metrics, models, self.fusers)
 
-    def _rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[Row]:
+        """The rows of `summary` one at a time, for a study too large to hold as a table."""
         for point, (done, found) in enumerate(self._estimates(self._stored.of_point.tolist())):
             factors = json.loads(self._stored.factors[point])
             for estimate in found:
@@ -138,9 +162,10 @@ class Results(Sequence[Result]):
 
     def summary(self) -> Table:
         """Every point's `Result.summary`, with its position as `point`."""
-        return Table(self._rows())
+        return Table(self.rows())
 
-    def _means(self, metric: str) -> FuserMeans:
+    def fuser_means(self, metric: str = "auc") -> FuserMeans:
+        """One reading of a growing file, with `pooled`, `winners` and `correlations` that agree."""
         metric, stored = checked_metric(metric), self._stored
         if metric not in self.metrics:
             raise InputError(f"{metric} was not measured; ask for it with metrics=[{metric!r}]")
@@ -175,7 +200,7 @@ class Results(Sequence[Result]):
         `by` names factors, or `prevalence`. Points that are the same scenario each count in the
         mean, but not as independent in its standard error.
         """
-        return self._means(metric).pooled(by)
+        return self.fuser_means(metric).pooled(by)
 
     def winners(self, by: str | Sequence[str] = "prevalence", *, metric: str = "auc") -> Table:
         """The best fuser among the points that share some levels, and its lead over the next.
@@ -183,7 +208,7 @@ class Results(Sequence[Result]):
         The lead is `clear` if it is more than twice its standard error, or with few replicates
         the equivalent from Student's t.
         """
-        return self._means(metric).winners(by)
+        return self.fuser_means(metric).winners(by)
 
     def correlations(self, *, metric: str = "auc") -> Table:
         """Each factor's correlation, over the points, with each mean difference between fusers.
@@ -191,7 +216,7 @@ class Results(Sequence[Result]):
         With one fuser it is with that fuser's mean. A factor that is not a number has a row for
         each of its levels.
         """
-        return self._means(metric).correlations()
+        return self.fuser_means(metric).correlations()
 
     def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
         """The rows of `summary` as a tidy pandas frame.
@@ -199,9 +224,17 @@ class Results(Sequence[Result]):
         With `per_replicate`, the columns are the factors, point, replicate, metric, ranker and
         value.
         """
-        from .._analysis.to_pandas import study_frame
+        from .._analysis.to_pandas import replicate_frame
 
-        return study_frame(self, per_replicate)
+        if not per_replicate:
+            columns = [*self.factors, "point", *Estimate._fields, "replicates"]
+            return self.summary().to_frame().reindex(columns=columns)
+        if self._stored.options.keep != "summary":
+            rows = int(self.done @ (self.models + len(self.fusers))) * len(self.metrics)
+            mend = "convert one design point at a time, or leave out per_replicate"
+            check_memory(8 * (len(self.factors) + 10) * rows, mend)
+        values = ((result.factors, replicate_values(result)) for result in self)
+        return replicate_frame(values, self.metrics, int(self.models.max()), self.fusers, True)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
         """A labelled Dataset with a dimension for each factor.
@@ -210,16 +243,19 @@ class Results(Sequence[Result]):
         fuser and versus, `replicates` and `point`. `per_replicate` adds `value`. What the study
         lacks, or has not run yet, is NaN. Points that share all their levels lie along `repeat`.
         """
-        from .._analysis.to_xarray import study_dataset
+        from .._analysis.to_xarray import dataset
 
-        return study_dataset(self, per_replicate)
+        points = [json.loads(text) for text in self._stored.factors]
+        values = map(replicate_values, self) if per_replicate else None
+        found = dataset(self, points, int(self.models.max()), self.rows(), values)
+        return found.assign_attrs(study=self.study_text)
 
     def _repr_html_(self) -> str:
         if len(self) > 1 and len(self.fusers) > 1:
             title, table = "The best fuser at each class balance, by mean AUC", self.winners()
         else:
             title = f"The summary, up to its first {_SHOWN_ROWS} rows"
-            table = Table(itertools.islice(self._rows(), _SHOWN_ROWS))
+            table = Table(itertools.islice(self.rows(), _SHOWN_ROWS))
         return f"<p>{html.escape(repr(self))}</p><p>{title}:</p>{table._repr_html_()}"
 
     def __repr__(self) -> str:

@@ -26,7 +26,7 @@ def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> F
         )
     if len(results.fusers) < 2:
         raise InputError(f"this figure needs two fusers, and the study has {len(results.fusers)}")
-    means = results._means(metric)
+    means = results.fuser_means(metric)
     if not means.fusers:
         raise InputError(f"{results.path.name} has no replicates yet")
     if where is None:

@@ -58,7 +58,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         if by != ["prevalence"] or arguments.metric != "auc":
             raise InputError("--by and --metric need --show pooled, winners or correlations")
         write_rows(
-            results._rows(), [*results.factors, *_POINT_COLUMNS], arguments.format, sys.stdout
+            results.rows(), [*results.factors, *_POINT_COLUMNS], arguments.format, sys.stdout
         )
         return
     if arguments.show == "correlations":
@@ -88,14 +88,14 @@ def _beside_published(correlations: Table) -> Table:
 
 def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = "auc") -> None:
     """Print what a study found, the answer first."""
-    means = results._means(metric)
+    means = results.fuser_means(metric)
     winners, pooled = means.winners(by), means.pooled(by)
     group = (
         "each class balance" if list(by) == ["prevalence"] else f"each {', '.join(by) or 'study'}"
     )
     print(repr(results))
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
-    if len(results.fusers) > 1 and results._stored.models.max() == 1:
+    if len(results.fusers) > 1 and results.models.max() == 1:
         print("With one model there is nothing to fuse. Set `models`, or list several AUCs.")
     if len(results) <= _FEW_POINTS or not results.fusers:
         _section("Means and paired differences at each design point", results.summary())
