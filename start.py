@@ -2,7 +2,8 @@
 
 python3 start.py          run the paper's study into paper.h5; flags go to fastrank run
 python3 start.py test     run the tests; further arguments go to pytest
-python3 start.py lint     run ruff, mypy and import-linter
+python3 start.py lint     run ruff, mypy and import-linter, and build the manual
+python3 start.py docs     build the manual, with its reference, into build/manual
 """
 
 import os
@@ -14,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+MANUAL = "sphinx", "--quiet", "--fresh-env", "--fail-on-warning", "docs", "build/manual"
 
 
 def call(*command: str | Path, cwd: Path = ROOT, **environment: str) -> None:
@@ -44,7 +46,7 @@ def main(command: str = "paper", *rest: str) -> None:
         sys.exit("fastrank needs Python 3.11 or later.")
     if command.startswith("--"):
         command, rest = "paper", (command, *rest)
-    if command not in ("paper", "test", "lint"):
+    if command not in ("paper", "test", "lint", "docs"):
         sys.exit(__doc__)
     install("." if command == "paper" else ".[dev]")
     if command == "paper":
@@ -54,6 +56,10 @@ def main(command: str = "paper", *rest: str) -> None:
         python("ruff", "format", "--check", ".")
         python("mypy")
         call(PYTHON.with_name("lint-imports"), "--no-cache")
+        python(*MANUAL)
+    elif command == "docs":
+        python(*MANUAL)
+        print(f"Open {ROOT / 'build/manual/index.html'}")
     elif rest:
         python("pytest", *rest)
     else:

@@ -10,9 +10,24 @@ class InputError(ValueError):
 
     __module__ = "fastrank"
 
+    def __str__(self) -> str:
+        return printable_lines(super().__str__())
+
 
 class MissingExtraError(InputError, ImportError):
     """An optional dependency is not installed."""
+
+
+def printable(text: str) -> str:
+    """Text without the control characters that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    """`printable` of each line."""
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def shown(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -29,7 +30,7 @@ def new_file(path: Any, overwrite: bool) -> Iterator[BinaryIO]:
         with draft.open("xb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         publish(draft, checked_new_file(path, overwrite))
     finally:
         draft.unlink(missing_ok=True)
@@ -51,6 +52,17 @@ def check_apart(outputs: Mapping[str, Any], inputs: Mapping[str, Any]) -> None:
         seen[role] = path
 
 
+def sync(descriptor: int) -> None:
+    """Wait until what was written to a file is on the disk."""
+    if sys.platform == "darwin":  # Its fsync lets the drive reorder writes.
+        import fcntl
+
+        with contextlib.suppress(OSError):  # Network mounts lack this.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
 def publish(draft: Path, path: Path) -> None:
     """Put a finished draft in the place of `path`, in one step."""
     if path.exists():
@@ -59,7 +71,7 @@ def publish(draft: Path, path: Path) -> None:
     with contextlib.suppress(OSError):  # Windows cannot open a folder.
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            sync(folder)
         finally:
             os.close(folder)
 

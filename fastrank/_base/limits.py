@@ -1,12 +1,10 @@
 """The stated limits, and the checks that a job fits this machine."""
 
-import contextlib
-import functools
-import os
 import shutil
 from pathlib import Path
 
 from .errors import InputError
+from .machine import memory_bytes as memory_bytes
 
 MAX_OBSERVATIONS = 10**9  # Doubled ranks are 32-bit.
 MAX_MODELS = 1024
@@ -27,22 +25,11 @@ def size_text(size: float) -> str:
     return f"{size / 1024**power:,.1f} {('B', 'KiB', 'MiB', 'GiB', 'TiB', 'PiB')[power]}"
 
 
-@functools.cache
-def memory_bytes() -> int:
-    """The machine's memory, or its container's, as far as the system tells."""
-    limits = [1 << 47]
-    with contextlib.suppress(AttributeError, ValueError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    with contextlib.suppress(OSError, ValueError):
-        limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(limits)
-
-
 def check_memory(needed: int, mend: str) -> None:
     """Refuse a job that cannot fit in memory."""
     if needed > memory_bytes():
         raise InputError(
-            f"this needs {size_text(needed)} of memory and the machine has "
+            f"this needs {size_text(needed)} of memory and may use "
             f"{size_text(memory_bytes())}; {mend}"
         )
 

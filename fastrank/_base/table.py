@@ -1,12 +1,13 @@
 """Rows of results, and the ways to show them."""
 
-import csv
 import html
 import json
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
+from .errors import printable as printable
 from .errors import require
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 
 FORMATS = ("table", "csv", "json")
 _PRINTED_ROWS = 60
+#: Whatever some spreadsheet takes for the end of a cell.
+_BREAKS = re.compile(r'[,;|"\x00-\x1f\x85\u2028\u2029]')
 
 
 class Row(dict[str, Any]):
@@ -105,15 +108,6 @@ def _numeric(column: Sequence[str]) -> bool:
     return all(cell.lstrip("-+")[:1] in "0123456789" for cell in column[1:])
 
 
-def printable(text: str) -> str:
-    """Text without the control characters that a terminal would act on."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
-
-
 def counted(count: int, noun: str) -> str:
     """A number and its noun."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
@@ -146,6 +140,11 @@ def spreadsheet_safe(text: str) -> str:
     return text
 
 
+def quoted(text: str) -> str:
+    """A CSV cell that stays one cell, whichever separator its reader expects."""
+    return '"' + text.replace('"', '""') + '"' if _BREAKS.search(text) else text
+
+
 def _defined(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
@@ -155,14 +154,16 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str, out: Text
     if form == "table":
         print(Table(rows), file=out)
     elif form == "csv":
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(map(spreadsheet_safe, columns))
+        screened = printable if out.isatty() else str
+
+        def cell(value: Any) -> str:
+            if value is None or isinstance(value, float):
+                return "" if value is None else repr(float(value))
+            return quoted(spreadsheet_safe(screened(level_text(value))))
+
+        print(*map(cell, columns), sep=",", file=out)
         for row in rows:
-            cells = (_defined(row.get(name)) for name in columns)
-            writer.writerow(
-                c if c is None or isinstance(c, float) else spreadsheet_safe(level_text(c))
-                for c in cells
-            )
+            out.write(",".join([cell(_defined(row.get(name))) for name in columns]) + "\n")
     else:
         out.write("[")
         for index, row in enumerate(rows):

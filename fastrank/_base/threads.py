@@ -11,6 +11,7 @@ import numba
 
 from .checks import whole
 from .limits import MAX_THREADS
+from .machine import cpu_quota
 
 _FORKED_WITHOUT_EXEC = 0x40
 
@@ -36,7 +37,13 @@ def in_worker() -> bool:
 
 
 def checked_threads(threads: Any) -> int:
-    """The threads asked for. By default all cores, but one inside another pool's worker."""
+    """The threads asked for. By default all that are allowed, but one in another pool's worker."""
     if threads is not None:
         return whole("threads", threads, 1, MAX_THREADS)
-    return 1 if in_worker() else int(numba.config.NUMBA_NUM_THREADS)
+    if in_worker():
+        return 1
+    try:
+        numba.threading_layer()
+    except ValueError:  # So nobody has set a count, and asking for it would start Numba's pool.
+        return int(min(numba.config.NUMBA_NUM_THREADS, cpu_quota()))
+    return int(min(numba.get_num_threads(), cpu_quota()))

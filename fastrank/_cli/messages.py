@@ -5,10 +5,12 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._base.errors import printable_lines
+
 
 def say(*parts: str) -> None:
     """Print a message."""
-    print(*parts, file=sys.stderr, flush=True)
+    print(*map(printable_lines, parts), file=sys.stderr, flush=True)
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ import numpy as np
 from .._analysis.estimates import Estimate, estimates
 from .._analysis.pooling import FuserMeans
 from .._analysis.result import Result, replicate_values
-from .._base.errors import InputError
+from .._base.errors import InputError, printable
 from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
@@ -262,7 +262,7 @@ class Results(Sequence[Result]):
         progress = self.progress
         state = "complete" if progress == 1 else f"incomplete, {int(progress * 1000) / 10}% done"
         return (
-            f"{self.path.name}: {counted(len(self), 'design point')} "
+            f"{printable(self.path.name)}: {counted(len(self), 'design point')} "
             f"({counted(len(self._stored.definitions), 'scenario')}), "
             f"{counted(self.replicates, 'replicate')} each, seed {self.seed}; {state}"
         )
