@@ -13,7 +13,7 @@ from typing import Any
 from distributed import Client, LocalCluster
 
 import fastrank as fr
-from fastrank._simulation.blocks import _TASK_SECONDS
+from fastrank._simulation.tasks import _TASK_SECONDS
 
 from .speed import headline
 from .timing import best_seconds, table

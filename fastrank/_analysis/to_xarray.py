@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -24,6 +24,8 @@ _DIMENSIONS = {
     "difference_se": ("metric", "fuser", "versus"),
     "value": ("replicate", "metric", "ranker"),
 }
+#: Past so many cells for each point, and so many in all, the points form no grid.
+_EMPTIEST, _FEW_CELLS = 8, 256
 _TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "positive_counts", "negative_counts")
 
 
@@ -40,22 +42,28 @@ class Labelled(Protocol):
     def seed(self) -> int: ...
 
 
-def _axes(points: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Any], list[tuple[int, ...]]]:
+def _labels(levels: list[Any]) -> list[Any]:
+    lacking = "" if any(isinstance(level, str) for level in levels) else np.nan
+    return [lacking if level is None else level for level in levels]
+
+
+def _axes(factors: Mapping[str, list[Any]], count: int) -> tuple[dict[str, Any], list[Any]]:
     """Each dimension's labels, and each point's place along them."""
     axes: dict[str, Any] = {}
     columns = []
-    for name, column in factor_columns(points, _TAKEN).items():
+    for name, column in factors.items():
         places = {level: place for place, level in enumerate(dict.fromkeys(column))}
-        lacking = "" if any(isinstance(level, str) for level in places) else np.nan
-        axes[name] = [lacking if level is None else level for level in places]
+        axes[name] = _labels(list(places))
         columns.append([places[level] for level in column])
-    cells = [tuple(column[point] for column in columns) for point in range(len(points))]
+    cells = [tuple(column[point] for column in columns) for point in range(count)]
     if len(set(cells)) < len(cells):
         seen: Counter[tuple[int, ...]] = Counter()
         for point, cell in enumerate(cells):
             cells[point] = (*cell, seen[cell])
             seen[cell] += 1
         axes["repeat" if axes else "point"] = range(max(seen.values()))
+    if math.prod(map(len, axes.values())) > max(_EMPTIEST * count, _FEW_CELLS):
+        return _axes({}, count)
     return axes, cells
 
 
@@ -65,10 +73,19 @@ def dataset(
     models: int,
     rows: Iterable[Row],
     values: Iterable[F64s] | None,
+    crossed: Collection[str] | None = None,
 ) -> "xarray.Dataset":
-    """Summary rows, and any (replicates, metrics, rankers) of each point, on the levels' grid."""
+    """Summary rows, and any (replicates, metrics, rankers) of each point.
+
+    The `crossed` factors, by default all, are dimensions if they form a grid. Others are
+    coordinates.
+    """
     xr = require("xarray", "analysis")
-    axes, cells = _axes(points)
+    factors = factor_columns(points, _TAKEN)
+    names = dict.fromkeys(name for levels in points for name in levels)
+    renamed = zip(names, factors, strict=True)
+    dimensions = {free: factors[free] for n, free in renamed if crossed is None or n in crossed}
+    axes, cells = _axes(dimensions, len(points))
     fusers = list(source.fusers)
     inner: dict[str, Any] = {
         "metric": list(source.metrics),
@@ -117,6 +134,11 @@ def dataset(
     variables = {name: ((*axes, *_DIMENSIONS[name]), array) for name, array in arrays.items()}
     variables["replicates"] = tuple(axes), replicates
     coordinates = axes | inner | {"point": (tuple(axes), position)}
+    for name in (name for name in factors if name not in axes):
+        coordinates[name] = (
+            tuple(axes),
+            np.array(_labels(factors[name] + [None] * int((position < 0).any())))[position],
+        )
     return xr.Dataset(variables, coordinates, {"seed": str(source.seed)})  # type: ignore[no-any-return]
 
 

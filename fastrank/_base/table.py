@@ -19,6 +19,25 @@ _PRINTED_ROWS = 60
 _BREAKS = re.compile(r'[,;|"\x00-\x1f\x85\u2028\u2029]')
 
 
+class Band(str):
+    """A stretch of a scattered factor's levels. It is its own text, such as `0.6 to 0.68`."""
+
+    low: float
+    middle: float
+    high: float
+
+    def __new__(cls, levels: Sequence[float]) -> "Band":
+        low, middle, high = levels[0], levels[len(levels) // 2], levels[-1]
+        digits = min(12, max(3, 2 + len(f"{abs(high) / ((high - low) or math.inf):.0f}")))
+        ends = (f"{end:.{digits}g}" if isinstance(end, float) else str(end) for end in (low, high))
+        self = super().__new__(cls, " to ".join(dict.fromkeys(ends)))
+        self.low, self.middle, self.high = low, middle, high
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Band, ([self.low, self.middle, self.high],)
+
+
 class Row(dict[str, Any]):
     """A dict whose entries are also attributes. Its factors come first, each under its name."""
 

@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.execute(arguments)
         sys.stdout.flush()
     except InputError as error:
-        say(f"fastrank: {error}")
+        say(f"fastrank: {error}", *getattr(error, "__notes__", ()))
         return 2
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,6 +8,7 @@ from .._analysis.pooling import FuserMeans
 from .._base.table import Row, Table, counted
 from ..plot._factors import level_name
 from ..plot._style import metric_name
+from .crossings import crossings
 from .findings import Findings, factor_words, point_name, sorted_by
 from .markup import Markup, joined, note, table, tag
 
@@ -83,11 +84,11 @@ def _contest(found: Findings) -> Markup:
         scope = f"At p{point_name(*next(iter(found.examples.items())))[1:]}"
     verdict = f"{scope}, by mean {metric}, ", _verdict(overall)
     parts = [tag("p", *verdict, class_="lead")]
-    along = {factor: sorted_by(means.winners([factor]), factor) for factor in found.factors}
+    along = {factor: sorted_by(found.banded.winners([factor]), factor) for factor in found.factors}
     deciding = [f for f, rows in along.items() if len({r.winner for r in rows if r.clear}) > 1]
     if along:
         factor = (deciding or found.factors)[0]
-        parts.append(tag("ul", *_stretches(along[factor], factor)))
+        parts.append(joined(tag("ul", *_stretches(along[factor], factor)), crossings(found, along)))
     if deciding:  # One winner overall would hide the finding.
         first, *others = map(factor_words, deciding)
         also = f" It also changes with {', '.join(others)}." * bool(others)

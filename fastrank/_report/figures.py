@@ -37,9 +37,11 @@ def _contests(found: Findings) -> Captioned:
         return
 
     def gains(factor: str) -> tuple[Axes, str]:
-        return draw_differences(means, None, factor, new_axes(*_SIZE), "above"), (
+        return draw_differences(means, found.scattered, None, factor, new_axes(*_SIZE), "above"), (
             f"Each fuser's gain over {baseline(means)} by {factor_words(factor)}, averaged over "
             "any other factors, with two standard errors each way. The highest is the best."
+            + " Faint dots are single points, and lines join the means of their bands."
+            * (factor in found.scattered)
         )
 
     yield gains(factors[0])
@@ -52,9 +54,13 @@ def _contests(found: Findings) -> Captioned:
     )
     for x, y in itertools.islice(itertools.combinations(factors, 2), _MOST_MAPS):
         yield (
-            draw_map(means, x, y, new_axes(*_SIZE), "above"),
+            draw_map(means, found.scattered, x, y, new_axes(*_SIZE), "above"),
             f"The best fuser by {factor_words(x)} and {factor_words(y)}. "
-            "Any number is its lead over the next.",
+            + (
+                "Each mark is a design point."
+                if {x, y} <= {*found.scattered}
+                else "Any number is its lead over the next."
+            ),
         )
     yield from map(gains, factors[1:])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._analysis.bands import banded
 from .._analysis.pooling import FuserMeans
 from .._analysis.result import Result
 from .._base.table import Table
@@ -24,6 +25,8 @@ class Findings:
 
     results: Results
     means: FuserMeans
+    scattered: list[str]
+    banded: FuserMeans  # with the scattered factors in bands
     progress: float
     begun: int  # how many points have replicates
     factors: list[str]
@@ -82,4 +85,16 @@ def findings(results: Results, metric: str) -> Findings:
     factors = _varying(
         means, list(dict.fromkeys(["prevalence", *results.factors]))[: 2 * _MOST_FACTORS]
     )
-    return Findings(results, means, progress, len(begun), factors[:_MOST_FACTORS], examples)
+    if "mean_auc" in factors and "mean_auc" in results.scattered:  # No two have the same AUCs.
+        factors.remove("auc")
+    bands = banded(means, results.scattered)
+    return Findings(
+        results,
+        means,
+        results.scattered,
+        bands,
+        progress,
+        len(begun),
+        factors[:_MOST_FACTORS],
+        examples,
+    )

@@ -7,7 +7,7 @@ from .. import __version__
 from .._base.errors import InputError
 from .._base.table import Row, Table, level_text
 from .._engine.options import checked_options
-from .._store.layout import stored_options
+from .._store.format import stored_options
 from .._store.results_file import Results
 from .markup import Markup, data_url, folded, joined, table, tag
 

@@ -27,9 +27,9 @@ def tables(found: Findings) -> Iterator[Markup]:
     for factor in found.factors:
         if found.contested:
             yield folded(
-                f"Best fuser by {factor}", table(sorted_by(means.winners([factor]), factor))
+                f"Best fuser by {factor}", table(sorted_by(found.banded.winners([factor]), factor))
             )
-        pooled = sorted_by(means.pooled([factor]), factor)
+        pooled = sorted_by(found.banded.pooled([factor]), factor)
         yield folded(f"Means and paired differences by {factor}", table(pooled))
     if correlations := means.correlations():
         yield folded("Correlations with the factors, over the design points", table(correlations))

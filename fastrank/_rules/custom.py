@@ -1,7 +1,6 @@
 """A user's own `@njit` fuser, wrapped as a C function that the cached kernels can call."""
 
 import functools
-import hashlib
 from typing import Any
 
 import numba
@@ -49,17 +48,3 @@ def fuser_address(function: Any) -> int:
             f"the fuser custom({function.__name__}) must take a float64 array of ranks "
             f"and return a number: {error}"
         ) from None
-
-
-def code_digest(compiled: Any) -> str:
-    """A digest of the function's own code, by which a resumed run notices an edit."""
-    function = compiled.py_func
-    code = function.__code__
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    named = [function.__globals__.get(name) for name in code.co_names]
-    data = [
-        value.tolist() if isinstance(value, np.ndarray) else value
-        for value in (*code.co_consts, *cells, *named)
-        if isinstance(value, int | float | str | tuple | np.ndarray)
-    ]
-    return hashlib.sha256(code.co_code + repr((code.co_names, data)).encode()).hexdigest()[:16]

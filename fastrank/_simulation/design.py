@@ -1,20 +1,29 @@
 """Design points, from a factorial design or from single scenarios."""
 
-import itertools
+import json
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._base.checks import is_list, keyed, listed, nearest_count, real, share, whole
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_MODELS, MAX_POINTS
 from .._base.table import level_text
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, definition
 from .._model.sizes import COUNTS, class_sizes
+from ..kernels._arrays import I64s
+from .catalogue import Catalogue, catalogue_of, entries_text, entry_of
+from .inferred import inferred_levels, named
+from .ranges import is_range, sobol_levels
 
 _MODEL_OPTIONS = ("correlation", "family", "spread", "scores", "segments")
-_DESIGN_KEYS = (*COUNTS, "auc", "good_fraction", "models", *_MODEL_OPTIONS)
+_AUC_KEYS = "auc", "good_fraction", "models"
+_DESIGN_KEYS = (*COUNTS, *_AUC_KEYS, *_MODEL_OPTIONS)
+_OBSERVED = "scores", "rows"
+_SOBOL_KEYS = "points", "points_seed"
 #: The columns of summaries, which a user's own factors must not hide.
 _RESERVED = (
     *("point", "points", "metric", "ranker", "versus", "mean", "se", "replicates", "replicate"),
@@ -29,19 +38,24 @@ class Point(NamedTuple):
     factors: dict[str, Any]
 
 
-def plain(value: Any) -> Any:
-    """A value in the types that TOML and JSON share."""
-    if isinstance(value, str | bool):
+def plain(value: Any, rounded: bool = True) -> Any:
+    """A value in the types that TOML and JSON share. Observed scores keep all their digits."""
+    if type(value) is int or isinstance(value, str | bool):
         return value
+    if isinstance(value, float):
+        return round(float(value), 12) if rounded else float(value)
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
         table = value if isinstance(value, Mapping) else value._asdict()
-        return {str(key): plain(item) for key, item in table.items()}
+        return {str(k): plain(item, rounded and k not in _OBSERVED) for k, item in table.items()}
     if is_list(value):
-        return [plain(item) for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)]
+        return [
+            plain(item, rounded)
+            for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)
+        ]
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
-        return round(real("a level", value), 12) if math.isfinite(value) else float(value)
+        return plain(real("a level", value), rounded) if math.isfinite(value) else float(value)
     return value.item() if hasattr(value, "item") else str(value)
 
 
@@ -69,21 +83,140 @@ def describe(factors: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {level_text(level)[:60]}" for name, level in factors.items())
 
 
-def design_points(design: Any) -> Iterator[Point]:
-    """The full cross of a design's levels, the last factor changing fastest."""
-    table = keyed("design", design, _DESIGN_KEYS)
-    fixed = {name: value for name, value in table.items() if not is_list(value)}
-    lists = {n: v if hasattr(v, "__len__") else list(v) for n, v in table.items() if n not in fixed}
-    for name, levels in lists.items():
-        if not len(levels):
+def _has_levels(name: str, value: Any) -> bool:
+    """Whether an entry lists levels. Subtypes' tables and a scale's cuts make one level."""
+    if name == "subtypes" and is_list(value):
+        return not all(isinstance(item, Mapping) for item in value)
+    if name == "ratings" and is_list(value):
+        return not all(isinstance(item, float) and 0 < item < 1 for item in value)
+    return is_list(value)
+
+
+def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
+    """A design's own copy, in plain types. Its ranges take `seed` unless it has one for them."""
+    table = keyed("design", design, (*_DESIGN_KEYS, *_SOBOL_KEYS))
+    table = {
+        n: list(v) if is_list(v) and not hasattr(v, "__len__") else v for n, v in table.items()
+    }
+    lengths = {name: len(value) for name, value in table.items() if _has_levels(name, value)}
+    if any(map(is_range, table.values())):
+        if "points" not in table:
+            raise InputError("a design with a range needs a number of points, as in points = 128")
+        table["points"] = lengths["points"] = whole("points", table["points"], 1, MAX_POINTS)
+        table["points_seed"] = whole("points_seed", table.get("points_seed", seed or 0), 0, 2**128)
+    elif table.keys() & set(_SOBOL_KEYS):
+        raise InputError("points fills ranges, such as auc = { low = 0.6, high = 0.99 }; give one")
+    for name, length in lengths.items():
+        if not length:
             raise InputError(f"the design's {name} has no levels")
-    whole("the number of design points", math.prod(map(len, lists.values())), 1, MAX_POINTS)
-    for combination in itertools.product(*map(plain, lists.values())):
-        factors = dict(zip(lists, combination, strict=True))
+    whole("the number of design points", math.prod(lengths.values()), 1, MAX_POINTS)
+    return dict(plain(table))
+
+
+class _Cross:
+    """Every combination of a design's levels. The last list changes fastest, then Sobol points."""
+
+    def __init__(self, table: Mapping[str, Any]) -> None:
+        self.ranges = {name: value for name, value in table.items() if is_range(value)}
+        lists = {name: value for name, value in table.items() if _has_levels(name, value)}
+        shape = [*map(len, lists.values()), table.get("points", 1)]
+        *places, scattered = np.indices(shape).reshape(len(shape), -1)
+        self.places = dict(zip(lists, places, strict=True)) | dict.fromkeys(self.ranges, scattered)
+        if self.ranges:
+            lists |= sobol_levels(self.ranges, table["points"], table["points_seed"])
+        self.levels = {name: lists[name] for name in table if name in lists}
+        self.fixed = {n: v for n, v in table.items() if n not in lists and n not in _SOBOL_KEYS}
+        self.count = len(scattered)
+
+    def factors(self, point: int) -> dict[str, Any]:
+        return {name: levels[self.places[name][point]] for name, levels in self.levels.items()}
+
+    def each(
+        self, names: Collection[str], function: Callable[[dict[str, Any], int], Any], also: Any = 0
+    ) -> tuple[list[Any], I64s]:
+        """A function of some keys' values and a point that has them, once for each combination.
+
+        Returns its results, and each point's place among them. `also` splits the points further.
+        """
+        varied, code = [name for name in self.levels if name in names], np.zeros(self.count, int)
+        code += also
+        for name in varied:
+            code = np.unique(code * self.count + self.places[name], return_inverse=True)[1]
+        _, first, inverse = np.unique(code, return_index=True, return_inverse=True)
+        columns = [[self.levels[n][i] for i in self.places[n][first].tolist()] for n in varied]
+        values, results = {n: v for n, v in self.fixed.items() if n in names}, []
         try:
-            yield Point(_scenario(fixed | factors), factors)
+            for point, *levels in zip(first.tolist(), *columns, strict=True):
+                values.update(zip(varied, levels, strict=True))
+                results.append(function(values, point))
         except InputError as error:
-            raise InputError(f"{error} (at {describe(factors)})" if factors else error) from None
+            where = describe(self.factors(point))
+            raise InputError(f"{error} (at {where})" if where else error) from None
+        return results, inverse
+
+    def factor_texts(self) -> list[str]:
+        """Each point's levels as JSON."""
+        columns = []
+        for name, levels in self.levels.items():
+            write = repr if {*map(type, levels)} <= {int, float} else json.dumps
+            levels = named(levels) if name in (*_OBSERVED, "segments") else levels
+            texts = np.array([f'"{name}": {write(level)}' for level in levels], object)
+            columns.append(texts[self.places[name]].tolist())
+        return [f"{{{', '.join(parts)}}}" for parts in zip(*columns, strict=True)] or ["{}"]
+
+
+def _auc_entry(values: Mapping[str, Any], _: int) -> tuple[str, int]:
+    """The AUCs as a definition has them, and how many there are."""
+    if is_list(values["auc"]):
+        aucs = _scenario({"positives": 1, "negatives": 1, **values}).auc
+        return f', "auc": {list(aucs)}', len(aucs)
+    aucs = _aucs(values)
+    good = aucs.count(aucs[0])
+    return f', "auc": [{(f"{aucs[0]}, " * good + "0.5, " * (len(aucs) - good))[:-2]}]', len(aucs)
+
+
+def _design_columns(cross: _Cross, shared: dict[str, str]) -> list[Any]:
+    """A column for each part of an `Entry`.
+
+    Class sizes, AUCs and the rest are each checked and written once, and then joined.
+    """
+    sizes, of_sizes = cross.each(COUNTS, lambda values, _: class_sizes(values))
+    apart = _AUC_KEYS if "auc" in cross.fixed | cross.levels else ()
+    aucs, of_aucs = cross.each(apart, _auc_entry if apart else lambda *_: ("", 0))
+
+    def rest(_: Any, point: int) -> tuple[str, int]:
+        scenario = _scenario(cross.fixed | cross.factors(point))
+        written = "positives", "negatives", *apart
+        fields = {k: v for k, v in definition(scenario).items() if k not in written}
+        return entries_text(fields, shared), scenario.models
+
+    others = [name for name in _DESIGN_KEYS if name not in (*COUNTS, *apart)]
+    kinds, of_kinds = cross.each(others, rest, np.array([count for _, count in aucs])[of_aucs])
+    heads = [f'{{"positives": {p}, "negatives": {n}' for p, n in sizes]
+    places = zip(of_sizes.tolist(), of_aucs.tolist(), of_kinds.tolist(), strict=True)
+    definitions = [f"{heads[s]}{aucs[a][0]}{kinds[k][0]}}}" for s, a, k in places]
+    counts = *np.array(sizes)[of_sizes].T, np.array([models for _, models in kinds])[of_kinds]
+    return [definitions, of_kinds.tolist(), *(c.tolist() for c in counts), cross.factor_texts()]
+
+
+def design_catalogue(design: Mapping[str, Any] | None, singles: Sequence[Point]) -> Catalogue:
+    """The points of a checked design, and then single ones."""
+    shared: dict[str, str] = {}
+    cross = None if design is None else _Cross(design)
+    columns = _design_columns(cross, shared) if cross else [[] for _ in range(6)]
+    whole("the number of design points", len(columns[0]) + len(singles), 1, MAX_POINTS)
+    fields = [definition(scenario) for scenario, _ in singles]
+    own = {name for _, levels in singles for name in levels}
+    found = {n: column for n, column in inferred_levels(fields).items() if n not in own}
+    for at, (scenario, levels) in enumerate(singles):
+        text = json.dumps(levels | {name: column[at] for name, column in found.items()})
+        entry = entry_of(fields[at], scenario.models, text, shared)
+        for column, part in zip(columns, entry, strict=True):
+            column.append(part)
+    inferred = [name for name in found if not cross or name not in cross.levels]
+    return catalogue_of(
+        columns, shared, ranges=list(cross.ranges if cross else ()), inferred=inferred
+    )
 
 
 def single_point(entry: Any, number: int) -> Point:

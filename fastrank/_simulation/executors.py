@@ -8,28 +8,24 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from .._base.errors import InputError
+from .parcels import Courier, Parcels
 
 
 class Workers(NamedTuple):
     """How to hand out a task, and how many can run at once."""
 
-    submit: Callable[..., Any] | None  # None runs tasks on the calling thread.
+    submit: Callable[[Callable[..., Any], Parcels], Any] | None  # None is the calling thread.
     size: Callable[[], int]
+    overhead: float = 0.0  # seconds to allow this process for handing out and taking in a task
+    remote: bool = False
 
 
 @contextlib.contextmanager
 def workers_of(executor: Any, threads: int) -> Iterator[Workers]:
     """An executor, or else threads of our own, behind one interface."""
-    if hasattr(executor, "nthreads"):  # A Dask client, whose cluster may grow or shrink.
-        from .dask import cluster_size, submit_to
-
-        yield Workers(submit_to(executor), cluster_size(executor))
-    elif executor is not None:
-        count = getattr(executor, "_max_workers", threads)
-        yield Workers(executor.submit, lambda: count)
-    elif threads == 1:
+    if executor is None and threads == 1:
         yield Workers(None, lambda: 1)
-    else:
+    elif executor is None:
         # Unlike `prange`, a pool also spreads many tiny scenarios, and overlaps with writing.
         stopped = threading.Event()
 
@@ -43,6 +39,15 @@ def workers_of(executor: Any, threads: int) -> Iterator[Workers]:
         finally:
             stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)
+    elif hasattr(executor, "nthreads"):  # A Dask client, whose cluster may grow or shrink.
+        from .dask import Cluster
+
+        cluster = Cluster(executor)
+        yield Workers(cluster.submit, cluster.size, cluster.OVERHEAD, True)
+    else:
+        count = getattr(executor, "_max_workers", threads)
+        remote = not isinstance(executor, ThreadPoolExecutor)
+        yield Workers(Courier(executor, count), lambda: count, 0.002 * remote, remote)
 
 
 def check_executor(executor: Any) -> None:

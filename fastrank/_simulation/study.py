@@ -2,7 +2,9 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
+import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -17,7 +19,7 @@ from .._base.errors import InputError
 from .._base.limits import MAX_POINTS, MAX_STUDY_BYTES
 from .._engine.options import Options, check_suits, checked_options
 from .._model.scenario import Scenario, definition
-from .design import Point, describe, design_points, plain, single_point
+from .design import Point, checked_design, describe, design_catalogue, plain, single_point
 
 _OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
 _SHIPPED = resources.files("fastrank._data") / "studies"
@@ -28,8 +30,9 @@ class Study:
 
     Args:
         scenarios: `Scenario`s, or tables like a study file's `[[scenario]]`. They follow the
-            design's points.
-        design: A table like a study file's `[design]`. Each list holds a factor's levels.
+            design's points, and whatever differs between them is a factor.
+        design: A table like a study file's `[design]`. Each list holds a factor's levels, and
+            `points` Sobol points fill any ranges, such as `{"low": 0.6, "high": 0.99}`.
         **options: Any option of `simulate` that shapes results.
 
     >>> design = {"observations": 1000, "positives": [20, 500], "auc": [0.8, 0.9], "models": 4}
@@ -49,28 +52,32 @@ class Study:
         if isinstance(scenarios, Mapping):
             raise InputError("pass a grid as design={...}, or single scenarios in a list")
         entries = listed(scenarios)
-        points = [] if design is None else list(design_points(design))
-        whole("the number of design points", len(points) + len(entries), 0, MAX_POINTS)
-        points += [single_point(entry, number) for number, entry in enumerate(entries, 1)]
-        if not points:
+        whole("the number of design points", len(entries), 0, MAX_POINTS)
+        if design is None and not entries:
             raise InputError("the study has no design and no scenario")
-        self._points = tuple(points)
-        self._design = (
-            None if design is None else _recorded(design, points[: len(points) - len(entries)])
-        )
-        self._singles = len(entries)
+        self._design = None if design is None else checked_design(design, self.seed)
+        self._singles = [single_point(entry, number) for number, entry in enumerate(entries, 1)]
+        self._catalogue = design_catalogue(self._design, self._singles)
         self._text: str | None = None
         self._source: Path | None = None
         self._published: dict[str, dict[str, float]] = {}
         self._check()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if points := vars(self).pop("_points", None):  # Version 0.1 pickled every point.
+            self._singles = list(points[len(points) - state["_singles"] :])
+            self._catalogue = design_catalogue(self._design, self._singles)
+
     def _check(self) -> None:
-        for number, (scenario, factors) in enumerate(self._points, 1):
+        catalogue = self._catalogue
+        for index in catalogue.extremes:
             try:
-                check_suits(self._options, scenario)
+                check_suits(self._options, catalogue.example(index))
             except InputError as error:
-                where = describe(factors) or f"design point {number}"
-                raise InputError(f"{error} (at {where})") from None
+                point = int((catalogue.of_point == index).argmax())
+                where = describe(json.loads(catalogue.factors[point]))
+                raise InputError(f"{error} (at {where or f'design point {point + 1}'})") from None
 
     @classmethod
     def read(cls, source: str | os.PathLike[str]) -> "Study":
@@ -99,10 +106,13 @@ class Study:
         study._check()
         return study
 
-    @property
+    @functools.cached_property
     def points(self) -> tuple[Point, ...]:
         """The design points in order, each with its `scenario` and `factors`."""
-        return self._points
+        catalogue = self._catalogue
+        scenarios = list(map(catalogue.scenario, range(len(catalogue))))
+        pairs = zip(catalogue.of_point.tolist(), catalogue.factors, strict=True)
+        return tuple(Point(scenarios[index], json.loads(levels)) for index, levels in pairs)
 
     @property
     def replicates(self) -> int:
@@ -127,26 +137,17 @@ class Study:
         options = {name: value for name, value in vars(self._options).items() if value is not None}
         singles = [
             definition(scenario) | ({"levels": factors} if factors else {})
-            for scenario, factors in self._points[len(self) - self._singles :]
+            for scenario, factors in self._singles
         ]
         tables = {"design": self._design, "scenario": singles}
         return tomli_w.dumps(plain(options | {name: t for name, t in tables.items() if t}))
 
     def __len__(self) -> int:
-        return len(self._points)
+        return len(self._catalogue.of_point)
 
     def __repr__(self) -> str:
         fusers = list(self.fusers)
         return f"<Study of {len(self):,} points, {self.replicates:,} replicates, fusers {fusers}>"
-
-
-def _recorded(design: Mapping[str, Any], points: list[Point]) -> dict[str, Any]:
-    """A design's own copy. Levels come from its points, in case they were an iterator."""
-    table = {name.strip().lower(): value for name, value in design.items()}
-    for name, value in table.items():
-        if name in points[0].factors and not hasattr(value, "__len__"):
-            table[name] = list({repr(p.factors[name]): p.factors[name] for p in points}.values())
-    return dict(plain(table))
 
 
 def shipped_studies() -> list[str]:
@@ -190,7 +191,8 @@ def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
         raise InputError('[published] needs lines like "min - avg" = { models = -0.46 }')
     pairs = {f"{a} - {b}" for a, b in itertools.permutations(study.fusers, 2)}
-    factors = list(dict.fromkeys(name for point in study.points for name in point.factors))
+    texts = study._catalogue.factors if table else ()
+    factors = list(dict.fromkeys(name for text in texts for name in json.loads(text)))
     for pair, row in table.items():
         if pair not in pairs:
             raise InputError(f'[published] names {pair!r}; write two of the fusers as "min - avg"')

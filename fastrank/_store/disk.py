@@ -1,17 +1,13 @@
-"""Every operation by which a results file changes on disk, and the lock around them."""
+"""Every operation by which a results file changes on disk."""
 
-import contextlib
 import errno
 import os
-import sys
-import threading
-from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
+from .._base import files
 from .._base.errors import InputError
-from .._base.files import beside
 
 
 def write(file: FileIO, offset: int, data: Any) -> None:
@@ -24,7 +20,7 @@ def write(file: FileIO, offset: int, data: Any) -> None:
 
 def sync(file: FileIO) -> None:
     """Wait until what was written is on the disk."""
-    os.fsync(file.fileno())
+    files.sync(file.fileno())
 
 
 def reserve(file: FileIO, length: int) -> None:
@@ -34,58 +30,21 @@ def reserve(file: FileIO, length: int) -> None:
         try:
             os.posix_fallocate(file.fileno(), 0, length)
         except OSError as error:
-            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL):
+            if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL, errno.ENOSYS):
                 raise
+
+
+def check_replaceable(path: Path) -> None:
+    """Find out now that Windows will not let a file go. Elsewhere this does nothing."""
+    try:
+        os.replace(path, path)
+    except PermissionError:
+        raise InputError(
+            f"{path} is open in another program, such as h5py in a notebook, and this run has to "
+            "replace it; close it and run again"
+        ) from None
 
 
 def extension_of(path: Path) -> Path:
     """Where a study with more fusers or metrics is stored until it can replace `path`."""
     return path.with_name(f"{path.name}.extending")
-
-
-def _try_lock(file: FileIO) -> bool:
-    # Unlike flock, lockf is not inherited, so a killed writer's forked child does not keep it.
-    try:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        else:
-            import fcntl
-
-            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        return False
-    return True
-
-
-#: Who holds each path in this process, because lockf does not exclude its other threads.
-_holders: dict[tuple[int, Path], int] = {}
-
-
-@contextlib.contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Be the only writer of `path`, or refuse at once."""
-    busy = InputError(f"another run is writing {path}; wait for it or choose another file")
-    key, side = (os.getpid(), path), beside(path, "lock")
-    if key in _holders or _holders.setdefault(key, threading.get_ident()) != threading.get_ident():
-        raise busy
-    try:
-        while True:
-            file = side.open("ab", buffering=0)
-            if not _try_lock(file):
-                file.close()
-                raise busy
-            # The last writer may have removed the file between our opening and locking it.
-            with contextlib.suppress(FileNotFoundError):
-                if os.path.samestat(os.fstat(file.fileno()), side.stat()):
-                    break
-            file.close()
-        with file:
-            try:
-                yield
-            finally:
-                with contextlib.suppress(OSError):  # Windows keeps an open file.
-                    side.unlink()
-    finally:
-        del _holders[key]

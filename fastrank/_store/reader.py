@@ -1,24 +1,32 @@
-"""Read a results file, also while a run writes it."""
+"""Read a file's results and check them, also while a run writes it."""
 
 import contextlib
-import json
+import functools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from io import FileIO
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.errors import InputError
 from .._engine.options import Options
-from .._engine.plan import Shapes, shapes
 from .._engine.sums import Tally
-from ..kernels._arrays import I64s
-from .layout import DTYPES, FORMAT_VERSION, SLOTTED, shielded
+from .._simulation.catalogue import Catalogue
+from ..kernels._arrays import F64s, I64s
+from . import format1
+from .format import DTYPES, MARKERS, SEAL, SEALS, SLOTTED, options_of, part_shapes
+
+#: See `SEAL`. Format 1 has only the replicates.
+Seal = dict[str, int]
+
+
+class ReplacedError(InputError):
+    """Another file stands at the path now."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,35 +37,54 @@ class Stored:
     """
 
     path: Path
+    version: int
     file_id: bytes
     stream_version: int
-    recorded: dict[str, Any]  # see `stored_options`
-    options: Options  # its fusers are only labels
+    recorded: dict[str, Any]  # see `Options.stored`
+    options: Options  # its fusers and metrics are only labels
     text: str
     published: dict[str, dict[str, float]]
     library_versions: dict[str, str]
-    of_point: I64s
-    factors: list[bytes]  # JSON, for each point
-    definitions: list[bytes]  # JSON, for each scenario
-    positives: I64s
-    negatives: I64s
-    models: I64s
+    catalogue: Catalogue
     starts: dict[str, I64s]
     offsets: dict[str, int]
 
-    def shapes(self, index: int) -> Shapes:
-        """The shapes of one scenario's results."""
-        size = int(self.positives[index] + self.negatives[index])
-        return shapes(self.options, size, int(self.models[index]))
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "version" not in state:  # A pickle from before format 2.
+            texts = state["definitions"], state["factors"], state["of_point"].tolist()
+            state |= format1.upgraded(state["recorded"], state["starts"])
+            state |= {"version": 1, "catalogue": format1.catalogue(*texts)}
+            state["options"] = options_of(state["recorded"])
+        vars(self).update(state)
+
+    @functools.cached_property
+    def _shapes(self) -> Callable[..., dict[str, Any]]:
+        return functools.lru_cache(1024)(functools.partial(part_shapes, self.options))
+
+    def shapes(self, index: int) -> dict[str, Any]:
+        """One scenario's `part_shapes`."""
+        c = self.catalogue
+        return self._shapes(c.positives.item(index), c.negatives.item(index), c.models.item(index))
 
     def place(self, name: str, index: int, slot: int = 0) -> int:
         """The byte at which one scenario's part of a dataset starts."""
+        if name in (MARKERS, SEALS):
+            width = 8 * len(SEAL) if name == SEALS else 8
+            return self.offsets[name] + width * (slot * len(self.catalogue) + index)
         starts = self.starts[name]
-        return self.offsets[name] + 8 * (slot * starts.item(-1) + starts.item(index))
+        first = slot * starts.item(-1) + starts.item(index)
+        return self.offsets[name] + DTYPES[name].itemsize * first
 
-    def marker_place(self, index: int) -> int:
-        """The byte at which one scenario's marker starts."""
-        return self.offsets["scenarios/marker"] + 8 * index
+    def length(self, name: str, index: int) -> int:
+        """The elements that one scenario owns of a dataset."""
+        return self.starts[name].item(index + 1) - self.starts[name].item(index)
+
+    def damage(self, what: str) -> InputError:
+        """The error to raise."""
+        return InputError(f"{self.path} is damaged: {what}")
 
     @contextlib.contextmanager
     def open(self, mode: str = "rb") -> Iterator["Reader"]:
@@ -65,7 +92,7 @@ class Stored:
         with FileIO(self.path, mode) as file:
             file.seek(self.offsets["file_id"])
             if file.read(len(self.file_id)) != self.file_id:
-                raise InputError(
+                raise ReplacedError(
                     f"{self.path} has been replaced since it was loaded; load it again"
                 )
             yield Reader(self, file)
@@ -78,8 +105,7 @@ class Reader:
     stored: Stored
     file: FileIO
 
-    def array(self, offset: int, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-        """Read an array from its first byte."""
+    def _array(self, offset: int, shape: tuple[int, ...], dtype: Any = "<i8") -> NDArray[Any]:
         array = np.empty(math.prod(shape), dtype)
         rest = array.data.cast("B")
         self.file.seek(offset)
@@ -90,103 +116,92 @@ class Reader:
             rest = rest[count:]
         return array.reshape(shape)
 
+    def _part(
+        self, name: str, index: int, shape: tuple[int, ...], slot: int = 0, skip: int = 0
+    ) -> NDArray[Any]:
+        stored, size = self.stored, math.prod(shape)
+        if skip + size > stored.length(name, index):
+            raise stored.damage(f"scenario {index} has too few {name}")
+        if not size:
+            return np.empty(shape, DTYPES[name])
+        place = stored.place(name, index, slot) + skip * DTYPES[name].itemsize
+        return self._array(place, shape, DTYPES[name])
+
+    def _check(self, name: str, index: int, checksum: int, seal: Seal) -> None:
+        if seal.get(name, checksum) != checksum:
+            raise self.stored.damage(f"the {name} of scenario {index} fail their checksum")
+
     def marker(self, index: int) -> int:
         """One scenario's marker, as it is now."""
-        return int(self.array(self.stored.marker_place(index), (1,), "<i8")[0])
+        return int(self._array(self.stored.place(MARKERS, index), (1,))[0])
 
     def done(self) -> I64s:
         """Each scenario's committed replicates."""
-        count = len(self.stored.definitions)
-        markers: I64s = self.array(self.stored.marker_place(0), (count,), "<i8")
-        return markers >> 1
+        stored, count = self.stored, len(self.stored.catalogue)
+        markers: I64s = self._array(stored.place(MARKERS, 0), (count,))
+        done = markers >> 1
+        doubtful = (done < 0) | (done > stored.options.replicates)
+        if stored.version > 1:
+            seals = self._array(stored.place(SEALS, 0), (2, count, len(SEAL)))
+            doubtful |= (markers == 0) | (seals[markers & 1, np.arange(count), 0] != done)
+        for index in np.flatnonzero(doubtful).tolist():  # A writer may have moved on.
+            done[index] = self.sums(index, ())[0]["replicates"]
+        return done
 
-    def constants(self, index: int) -> NDArray[np.float64]:
-        """The constants of a scenario that has committed replicates."""
-        first, stop = self.stored.starts["constants"][index : index + 2]
-        return self.array(self.stored.place("constants", index), (stop - first,), "<f8")
+    def _slot(self, name: str, index: int, slot: int) -> NDArray[Any]:
+        shape = self.stored.shapes(index)[name]
+        if name == "histogram" and self.stored.version == 1:  # It has only the AUC's rows.
+            padded = np.zeros(shape, DTYPES[name])
+            length = min(self.stored.length(name, index), padded.size)
+            padded.reshape(-1)[:length] = self._part(name, index, (length,), slot)
+            return padded
+        return self._part(name, index, shape, slot)
 
-    def sums(self, index: int, names: tuple[str, ...]) -> tuple[int, list[NDArray[Any]]]:
-        """A scenario's committed replicates, and some of its sums over exactly those."""
-        shape = self.stored.shapes(index)._asdict()
+    def sums(self, index: int, names: tuple[str, ...]) -> tuple[Seal, list[NDArray[Any]]]:
+        """A scenario's seal, and some of its sums over exactly the replicates that it covers."""
+        stored = self.stored
         while True:
             marker = self.marker(index)
-            if not 0 <= marker >> 1 <= self.stored.options.replicates:
-                raise InputError(f"{self.stored.path} is damaged: a marker is out of range")
-            if not marker:
-                return 0, [np.zeros(shape[name], DTYPES[name]) for name in names]
-            arrays = [
-                self.array(self.stored.place(name, index, marker & 1), shape[name], DTYPES[name])
-                for name in names
-            ]
+            done, slot = divmod(marker, 2)
+            seal = {"replicates": done}
+            if stored.version > 1:
+                words = self._array(stored.place(SEALS, index, slot), (len(SEAL),)).tolist()
+                seal = dict(zip(SEAL, words, strict=True))
+            arrays = [self._slot(name, index, slot) for name in names]
             # A slot is written again only after the marker has left it.
             if self.marker(index) == marker:
-                return marker >> 1, arrays
+                break
+        valid = seal["replicates"] == done and (marker or stored.version == 1)
+        if not valid or not 0 <= done <= stored.options.replicates:
+            raise stored.damage(f"the marker of scenario {index} is wrong")
+        if not done:
+            return seal, list(map(np.zeros_like, arrays))
+        for name, array in zip(names, arrays, strict=True):
+            self._check(name, index, crc32(array), seal)  # type: ignore[arg-type]
+        return seal, arrays
 
-    def tally(self, index: int) -> tuple[int, Tally]:
-        """A scenario's committed replicates, and all of its sums."""
-        done, arrays = self.sums(index, SLOTTED)
-        return done, Tally(*arrays)
+    def tally(self, index: int) -> tuple[Seal, Tally]:
+        """A scenario's seal, and all of its sums."""
+        seal, arrays = self.sums(index, SLOTTED)
+        return seal, Tally(*arrays)
 
-    def values(self, index: int, start: int, stop: int) -> NDArray[np.float64] | None:
-        """Committed rows, if the file keeps them."""
-        if self.stored.options.keep != "all":
-            return None
-        row = self.stored.shapes(index).row
-        first = self.stored.place("values", index) + 8 * start * math.prod(row)
-        return self.array(first, (stop - start, *row), "<f8")
+    def constants(self, index: int) -> F64s:
+        """The constants of a scenario that has committed replicates."""
+        numbers = self._part("constants", index, (self.stored.length("constants", index),))
+        self._check("constants", index, crc32(numbers), self.sums(index, ())[0])  # type: ignore[arg-type]
+        return numbers
 
+    def rows(self, name: str, index: int, seal: Seal, most: int = 1 << 62) -> Iterator[Any]:
+        """The rows that a seal covers, in blocks of about `most` bytes, if the file keeps any.
 
-def _describe(path: Path, file: h5py.File) -> Stored:
-    attrs = file.attrs
-    if not isinstance(attrs.get("format"), str) or attrs["format"] != "fastrank":
-        raise InputError(f"{path} is an HDF5 file, but not a fastrank results file")
-    if attrs["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has the newer format version {attrs['format_version']}, and this fastrank "
-            f"reads up to {FORMAT_VERSION}; upgrade fastrank"
-        )
-    recorded = json.loads(attrs["options"])
-    fields: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in recorded.items() if k != "custom_code"
-    }
-    places = {name: file[name] for name in (*DTYPES, "file_id", "scenarios/marker")}
-    if any(dataset.chunks for dataset in places.values()):
-        raise InputError(f"{path} has been compressed or chunked; undo that with h5repack -l CONTI")
-    return Stored(
-        path=path,
-        file_id=file["file_id"][:].tobytes(),
-        stream_version=int(attrs["stream_version"]),
-        recorded=recorded,
-        options=Options(**fields),
-        text=file["study"].asstr()[()],
-        published=json.loads(attrs["published"]),
-        library_versions=json.loads(attrs["library_versions"]),
-        of_point=file["points/scenario"][:],
-        factors=file["points/factors"][:].tolist(),
-        definitions=file["scenarios/definition"][:].tolist(),
-        positives=file["scenarios/positives"][:],
-        negatives=file["scenarios/negatives"][:],
-        models=file["scenarios/models"][:],
-        starts={name: file[f"starts/{name}"][:] for name in DTYPES},
-        offsets={name: dataset.id.get_offset() or 0 for name, dataset in places.items()},
-    )
-
-
-@shielded
-def read_header(path: Path) -> Stored:
-    """Read a file's description, or say why it is not a results file."""
-    try:
-        raw = path.open("rb")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    try:
-        # Through a Python file, h5py takes no lock that could block the writer.
-        with raw, h5py.File(raw, "r") as file:
-            return _describe(path, file)
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, OverflowError) as error:
-        if "signature not found" in str(error):
-            raise InputError(f"{path} is not a fastrank results file (it is not HDF5)") from None
-        fault = "truncated" if "truncated" in str(error) else "damaged"
-        raise InputError(f"{path} is {fault}: {error}") from None
+        Damage is raised before the last block.
+        """
+        shape, done, checksum = self.stored.shapes(index)[name], seal["replicates"], 0
+        if size := math.prod(shape):
+            step = max(1, most // (size * DTYPES[name].itemsize))
+            for start in range(0, max(done, 1), step):
+                block = self._part(name, index, (min(step, done - start), *shape), 0, start * size)
+                checksum = crc32(block, checksum)  # type: ignore[arg-type]
+                if start + step >= done:
+                    self._check(name, index, checksum, seal)
+                yield block

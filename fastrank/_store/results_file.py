@@ -1,5 +1,6 @@
 """A results file as a lazy sequence."""
 
+import contextlib
 import html
 import itertools
 import json
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from .._analysis.bands import banded, in_order, scattered_factors
 from .._analysis.estimates import Estimate, estimates
 from .._analysis.pooling import FuserMeans
 from .._analysis.result import Result, replicate_values
@@ -18,10 +20,11 @@ from .._base.errors import InputError, printable
 from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
-from .._model.scenario import Scenario
+from .._rules.fuser import checked_fusers
 from .._rules.metrics import checked_metric
 from ..kernels._arrays import I64s
-from .reader import Stored, read_header
+from .header import read_header
+from .reader import Reader, ReplacedError, Stored
 
 if TYPE_CHECKING:
     import pandas
@@ -40,8 +43,27 @@ class Results(Sequence[Result]):
     def __init__(self, stored: Stored) -> None:
         self._stored = stored
 
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[Reader]:
+        """Open the file, and follow it if its run has only moved it to one with more room."""
+        with contextlib.ExitStack() as stack:
+            while True:
+                try:
+                    reader = stack.enter_context(self._stored.open())
+                    break
+                except ReplacedError:
+                    successor = read_header(self.path)
+                    if successor.file_id[:8] != self._stored.file_id[:8]:
+                        raise
+                    self._stored = successor
+            yield reader
+
+    @cached_property
+    def _levels(self) -> list[dict[str, Any]]:
+        return list(json.loads(f"[{','.join(self._stored.catalogue.factors)}]"))
+
     def __len__(self) -> int:
-        return len(self._stored.of_point)
+        return len(self._stored.catalogue.of_point)
 
     @overload
     def __getitem__(self, point: int) -> Result: ...
@@ -54,13 +76,14 @@ class Results(Sequence[Result]):
 
     def point(self, point: int, *, most: int | None = None) -> Result:
         """`results[point]`, without its per-replicate rows if there are more than `most`."""
-        stored = self._stored
-        index = int(stored.of_point[range(len(self))[point]])
-        with stored.open() as reader:
-            done, tally = reader.tally(index)
-            values = reader.values(index, 0, done) if most is None or done <= most else None
-        scenario = Scenario(**json.loads(stored.definitions[index]))
-        factors = json.loads(stored.factors[point])
+        stored, catalogue = self._stored, self._stored.catalogue
+        index = int(catalogue.of_point[range(len(self))[point]])
+        with self._open() as reader:
+            seal, tally = reader.tally(index)
+            done = seal["replicates"]
+            wanted = most is None or done <= most
+            values = next(reader.rows("values", index, seal), None) if wanted else None
+        scenario, factors = catalogue.scenario(index), json.loads(catalogue.factors[point])
         return Result(
             scenario,
             self.fusers,
@@ -106,7 +129,7 @@ class Results(Sequence[Result]):
     @property
     def options(self) -> dict[str, Any]:
         """The options that were run with, as a study file would give them."""
-        return {k: v for k, v in self._stored.recorded.items() if k != "custom_code"}
+        return dict(self._stored.recorded)
 
     @property
     def versions(self) -> dict[str, Any]:
@@ -116,27 +139,33 @@ class Results(Sequence[Result]):
     @property
     def models(self) -> I64s:
         """Each point's number of models."""
-        return self._stored.models[self._stored.of_point]
+        return self._stored.catalogue.models[self._stored.catalogue.of_point]
 
     @property
     def done(self) -> I64s:
         """The replicates that each point has now."""
-        with self._stored.open() as reader:
-            return reader.done()[self._stored.of_point]
+        with self._open() as reader:
+            return reader.done()[self._stored.catalogue.of_point]
 
     @cached_property
     def factors(self) -> dict[str, list[Any]]:
         """Each factor's levels, in order of first use."""
         levels: dict[str, dict[str, Any]] = {}
-        for text in self._stored.factors:
-            for name, level in json.loads(text).items():
+        for point in self._levels:
+            for name, level in point.items():
                 levels.setdefault(name, {}).setdefault(repr(level), level)
         return {name: list(found.values()) for name, found in levels.items()}
+
+    @cached_property
+    def scattered(self) -> list[str]:
+        """The factors that form no grid: ranges, and those of a list of unrelated scenarios."""
+        catalogue = self._stored.catalogue
+        return scattered_factors(self._levels, catalogue.ranges, catalogue.inferred)
 
     @property
     def progress(self) -> float:
         """The share of all replicates that the file holds now."""
-        with self._stored.open() as reader:
+        with self._open() as reader:
             done = reader.done().tolist()
         return float(sum(done) / (len(done) * self.replicates))
 
@@ -147,16 +176,19 @@ class Results(Sequence[Result]):
 
     def _estimates(self, indices: Sequence[int]) -> Iterator[tuple[int, Iterator[Estimate]]]:
         """The replicates and estimates of some scenarios, without reading their rows."""
-        with self._stored.open() as reader:
+        with self._open() as reader:
             for index in indices:
-                done, (moments,) = reader.sums(index, ("moments",))
-                models = int(self._stored.models[index])
+                seal, (moments,) = reader.sums(index, ("moments",))
+                done = seal["replicates"]
+                models = int(self._stored.catalogue.models[index])
                 yield done, estimates(moments, done, self.metrics, models, self.fusers)
 
     def rows(self) -> Iterator[Row]:
         """The rows of `summary` one at a time, for a study too large to hold as a table."""
-        for point, (done, found) in enumerate(self._estimates(self._stored.of_point.tolist())):
-            factors = json.loads(self._stored.factors[point])
+        for point, (done, found) in enumerate(
+            self._estimates(self._stored.catalogue.of_point.tolist())
+        ):
+            factors = json.loads(self._stored.catalogue.factors[point])
             for estimate in found:
                 yield Row(factors, point=point, **estimate._asdict(), replicates=done)
 
@@ -166,11 +198,11 @@ class Results(Sequence[Result]):
 
     def fuser_means(self, metric: str = "auc") -> FuserMeans:
         """One reading of a growing file, with `pooled`, `winners` and `correlations` that agree."""
-        metric, stored = checked_metric(metric), self._stored
+        metric, stored, catalogue = checked_metric(metric), self._stored, self._stored.catalogue
         if metric not in self.metrics:
             raise InputError(f"{metric} was not measured; ask for it with metrics=[{metric!r}]")
         count = len(self.fusers) * (len(self.fusers) + 1) // 2
-        numbers = np.full((len(stored.definitions), count, 2), np.nan)
+        numbers = np.full((len(catalogue), count, 2), np.nan)
         replicates = np.zeros(len(numbers), np.int64)
         columns: list[tuple[str, str | None]] = []
         for index, (done, found) in enumerate(self._estimates(range(len(numbers)))):
@@ -178,8 +210,7 @@ class Results(Sequence[Result]):
                 fused = [e for e in found if e.metric == metric][-count:]
                 numbers[index], replicates[index] = [(e.mean, e.se) for e in fused], done
                 columns = [(e.ranker, e.versus) for e in fused]
-        prevalence = stored.positives / (stored.positives + stored.negatives)
-        factors = [json.loads(text) for text in stored.factors]
+        prevalence = catalogue.positives / catalogue.observations
         means, errors = numbers[..., 0], numbers[..., 1]
         published = stored.published if metric == "auc" else {}
         return FuserMeans(
@@ -188,19 +219,23 @@ class Results(Sequence[Result]):
             means,
             errors,
             replicates,
-            stored.of_point,
-            factors,
+            catalogue.of_point,
+            self._levels,
             prevalence,
             published,
         )
+
+    def _banded(self, metric: str) -> FuserMeans:
+        ranges = scattered_factors([], self._stored.catalogue.ranges, ())
+        return banded(self.fuser_means(metric), ranges)
 
     def pooled(self, by: str | Sequence[str] = (), *, metric: str = "auc") -> Table:
         """The fusers' means and differences, averaged over the points that share some levels.
 
         `by` names factors, or `prevalence`. Points that are the same scenario each count in the
-        mean, but not as independent in its standard error.
+        mean, but not as independent in its standard error. A range is pooled in up to six bands.
         """
-        return self.fuser_means(metric).pooled(by)
+        return in_order(self._banded(metric).pooled(by))
 
     def winners(self, by: str | Sequence[str] = "prevalence", *, metric: str = "auc") -> Table:
         """The best fuser among the points that share some levels, and its lead over the next.
@@ -208,7 +243,7 @@ class Results(Sequence[Result]):
         The lead is `clear` if it is more than twice its standard error, or with few replicates
         the equivalent from Student's t.
         """
-        return self.fuser_means(metric).winners(by)
+        return in_order(self._banded(metric).winners(by))
 
     def correlations(self, *, metric: str = "auc") -> Table:
         """Each factor's correlation, over the points, with each mean difference between fusers.
@@ -217,6 +252,22 @@ class Results(Sequence[Result]):
         each of its levels.
         """
         return self.fuser_means(metric).correlations()
+
+    def crossover(
+        self, fuser: Any, versus: Any, *, along: str = "prevalence", metric: str = "auc"
+    ) -> Table:
+        """Where the lead between two fusers changes hands, at each level of the other factors.
+
+        A row has the `crossover`, its 95% interval from `low` to `high`, and the fusers that lead
+        `below` and `above` it. There is one wherever a clear lead is followed by a clear opposite
+        one. Other scattered factors are averaged over.
+        """
+        from .._analysis.crossover import crossover
+
+        pair = known_fuser(fuser, self.fusers), known_fuser(versus, self.fusers)
+        if pair[0] == pair[1]:
+            raise InputError(f"fuser and versus are both {pair[0]}; choose two different fusers")
+        return crossover(self.fuser_means(metric), pair, along, self.scattered)
 
     def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
         """The rows of `summary` as a tidy pandas frame.
@@ -242,12 +293,16 @@ class Results(Sequence[Result]):
         It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by metric,
         fuser and versus, `replicates` and `point`. `per_replicate` adds `value`. What the study
         lacks, or has not run yet, is NaN. Points that share all their levels lie along `repeat`.
+        Points that form no grid lie along `point`, with their levels as coordinates.
         """
         from .._analysis.to_xarray import dataset
 
-        points = [json.loads(text) for text in self._stored.factors]
+        catalogue = self._stored.catalogue
+        crossed = (
+            [] if catalogue.ranges else [f for f in self.factors if f not in catalogue.inferred]
+        )
         values = map(replicate_values, self) if per_replicate else None
-        found = dataset(self, points, int(self.models.max()), self.rows(), values)
+        found = dataset(self, self._levels, int(self.models.max()), self.rows(), values, crossed)
         return found.assign_attrs(study=self.study_text)
 
     def _repr_html_(self) -> str:
@@ -263,9 +318,17 @@ class Results(Sequence[Result]):
         state = "complete" if progress == 1 else f"incomplete, {int(progress * 1000) / 10}% done"
         return (
             f"{printable(self.path.name)}: {counted(len(self), 'design point')} "
-            f"({counted(len(self._stored.definitions), 'scenario')}), "
+            f"({counted(len(self._stored.catalogue), 'scenario')}), "
             f"{counted(self.replicates, 'replicate')} each, seed {self.seed}; {state}"
         )
+
+
+def known_fuser(fuser: Any, labels: Sequence[str]) -> str:
+    """The label of one of a study's fusers, however it is spelt."""
+    label = fuser if fuser in labels else checked_fusers([fuser])[0].label
+    if label not in labels:
+        raise InputError(f"the study has no fuser {label!r}; choose from {', '.join(labels)}")
+    return str(label)
 
 
 def load(path: str | os.PathLike[str]) -> Results:

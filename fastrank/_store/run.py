@@ -1,10 +1,13 @@
 """Run a study into a file: start it, resume it or extend it."""
 
 import contextlib
+import dataclasses
+import itertools
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from .._base import files
 from .._base.checks import Progress, check_progress, truth
@@ -12,52 +15,60 @@ from .._base.errors import InputError
 from .._base.files import check_apart, checked_output
 from .._engine.compute import make_constants
 from .._engine.options import Options
-from .._model.scenario import Scenario, identity
-from .._simulation.blocks import affordable_threads, computed_pieces, distinct_scenarios
-from .._simulation.executors import check_executor
+from .._model.scenario import Scenario
+from .._simulation.executors import check_executor, workers_of
+from .._simulation.rounds import Rounds
 from .._simulation.study import Study, checked_study
-from ..kernels._arrays import F64s
+from .._simulation.tasks import Dispatcher, affordable_threads, own_functions
+from ..kernels._arrays import F64s, I64s
 from . import disk, layout
-from .reader import Stored, read_header
+from .copying import begun_in, copy_results
+from .format import FORMAT_VERSION, part_lengths
+from .header import has_additions, read_header
+from .lock import exclusive
+from .reader import Stored
 from .results_file import Results
 from .resume import Relation, relation
+from .witness import witness
 from .writer import Writer
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Job:
     study: Study
     options: Options
-    scenarios: list[Scenario]
-    of_point: list[int]
+    dispatcher: Dispatcher
+    progress: Progress | None
 
-    def relation_to(self, stored: Stored, mend: str) -> Relation:
-        return relation(stored, self.study, self.options, self.scenarios, self.of_point, mend)
+    def create(
+        self,
+        path: Path,
+        carried: Stored | None = None,
+        room: I64s | None = None,
+        predecessor: Stored | None = None,
+    ) -> Stored:
+        """Put a new file at `path` in one step, with the results of `carried` in it.
 
-    def places_in(self, stored: Stored | None) -> dict[int, int]:
-        """Where a file has those of this job's scenarios that it has begun."""
-        if stored is None:
-            return {}
-        with stored.open() as reader:
-            begun = {stored.definitions[i]: i for i in reader.done().nonzero()[0].tolist()}
-        keys = (identity(scenario).encode() for scenario in self.scenarios)
-        return {index: begun[key] for index, key in enumerate(keys) if key in begun}
-
-    def create(self, path: Path, carried: Stored | None = None) -> Stored:
-        """Put a new file at `path` in one step, with the results of `carried` in it."""
-        draft = files.beside(path, "draft")
+        Given `room`, it is the same file to its readers. It keeps what users added to `carried`,
+        or else to `predecessor`.
+        """
+        catalogue, draft = self.study._catalogue, files.beside(path, "draft")
+        run = carried.file_id[:8] if carried and room is not None else os.urandom(8)
+        if room is None:
+            room = Rounds(catalogue, self.options).first()
+            for index, (_, done) in begun_in(carried, catalogue).items() if carried else ():
+                room[index] = max(room[index], done)
+        if path.exists():
+            disk.check_replaceable(path)
         try:
-            layout.create(draft, self.study, self.options, self.scenarios, self.of_point)
+            new = layout.create(draft, self.study, self.options, room, run, predecessor or carried)
             if carried:
-                with carried.open() as source, read_header(draft).open("r+b") as target:
-                    writer = Writer(target)
-                    for index, place in self.places_in(carried).items():
-                        writer.copy(index, source, place)
-                    writer.commit()
+                with carried.open() as source, new.open("r+b") as target:
+                    copy_results(source, target, self.options)
             files.publish(draft, path)
         finally:
             draft.unlink(missing_ok=True)
-        return read_header(path)
+        return dataclasses.replace(new, path=path)
 
     def target(self, path: Path, old: Stored | None) -> Stored:
         """The file to fill: `path`, or one that will replace it once it holds as much."""
@@ -69,59 +80,78 @@ class _Job:
         mend = "Choose another file, or replace its results with --overwrite (overwrite=True)"
         if stored := self.continued(old, mend):
             return stored
+        disk.check_replaceable(path)
         if not extension.exists():
             return self.create(extension)
         mend = f"It is an unfinished extension of {path.name}; resume that run, or delete this file"
         return self.continued(read_header(extension), mend) or self.create(extension)
 
     def continued(self, stored: Stored, mend: str) -> Stored | None:
-        """A file made large enough for this job, or None if it lacks some fusers or metrics."""
-        found = self.relation_to(stored, mend)
+        """A file that describes this job, or None if it lacks some fusers or metrics."""
+        found = relation(stored, self.study, self.options, mend)
         if found is Relation.MORE_COLUMNS:
             return None
         return stored if found is Relation.SAME else self.create(stored.path, stored)
 
-    def fill(
-        self,
-        target: Stored,
-        old: Stored | None,
-        executor: Any,
-        threads: int,
-        progress: Progress | None,
-    ) -> None:
+    def fill(self, target: Stored, old: Stored | None) -> Stored:
         """Compute what `target` lacks, on the same draws as any results in `old`."""
-        with target.open() as reader:
-            done = reader.done().tolist()
-        count, total = sum(done), len(done) * self.options.replicates
-        if progress:
-            progress(count, total)
-        if count == total:
-            return
-        earlier = self.places_in(old)
+        rounds = Rounds(target.catalogue, self.options)
+        row = part_lengths(target.catalogue, self.options)["values"] if rounds.many else 0
+        for turn in itertools.count():
+            with target.open() as reader:
+                done = reader.done()
+                wanted = rounds.next(done, lambda index: reader.sums(index, ("moments",))[1][0])
+            finished = (done == wanted).all()
+            if self.progress and not (finished and turn):
+                self.progress(int(done.sum()), int(wanted.sum()))
+            if finished:
+                break
+            cramped = (np.diff(target.starts["values"]) < row * wanted).any()
+            if cramped or target.version < FORMAT_VERSION:
+                target = self.create(target.path, target, wanted)
+            self.advance(target, done, wanted, old)
+        return target
+
+    def advance(self, target: Stored, done: I64s, wanted: I64s, old: Stored | None) -> None:
+        """Bring each scenario to the replicates that are wanted of it."""
+        options, count, total = self.options, int(done.sum()), int(wanted.sum())
+        earlier, own_code = begun_in(old, target.catalogue) if old else {}, own_functions(options)
         with target.open("r+b") as reader:
 
-            def constants(index: int) -> F64s:
+            def constants(index: int, scenario: Scenario) -> F64s:
                 if done[index]:
                     return reader.constants(index)
                 if old and index in earlier:
                     with old.open() as source:
-                        numbers = source.constants(earlier[index])
-                    return make_constants(self.scenarios[index], self.options, numbers)
-                return make_constants(self.scenarios[index], self.options)
+                        return make_constants(
+                            scenario, options, source.constants(earlier[index][0])
+                        )
+                return make_constants(scenario, options)
 
             writer = Writer(reader)
-            pieces = computed_pieces(
-                self.scenarios, done, self.options, constants, executor, threads
-            )
             try:
-                with contextlib.closing(pieces):
-                    for index, piece, computed in pieces:
-                        writer.add(index, piece.constants, piece.start, piece.stop, computed)
-                        count += piece.stop - piece.start
-                        if progress:
-                            progress(count, total)
+                with contextlib.closing(self.dispatcher.pieces(done, wanted, constants)) as pieces:
+                    for index, (scenario, numbers, start, stop), computed in pieces:
+                        if not start:
+                            seen = (computed.tally, stop, options, scenario.models)
+                            writer.begin(index, numbers, witness(*seen) if own_code else (0, 0))
+                        writer.add(index, start, stop, computed)
+                        count += stop - start
+                        if self.progress:
+                            self.progress(count, total)
             finally:
                 writer.commit()
+
+    def replace(self, path: Path, extension: Stored) -> Stored:
+        """Put a finished extension in the place of the file that it extends."""
+        old = read_header(path)
+        if not has_additions(old):
+            disk.check_replaceable(path)
+            files.publish(extension.path, path)
+            return dataclasses.replace(extension, path=path)
+        new = self.create(path, extension, predecessor=old)
+        extension.path.unlink()
+        return new
 
 
 def run(
@@ -136,8 +166,8 @@ def run(
     """Simulate a study into an HDF5 file, in bounded memory, and load it.
 
     If the file holds part of the study, the run resumes it, with the file's seed if the study
-    has none. More replicates, points, fusers or metrics extend it. Any other difference is
-    refused. However a run ends, the file holds all but the last seconds of its work.
+    has none. More replicates, points, fusers or metrics, or a tighter `until`, extend it. Any
+    other difference is refused. However a run ends, the file holds all but its latest tasks.
 
     Args:
         study: A `Study`, a study file or a shipped study's name.
@@ -146,15 +176,15 @@ def run(
         overwrite: Whether to start again in place of an existing file.
         threads: How many to use without an executor; by default all cores.
         progress: Called with (replicates done, replicates in all), over distinct scenarios.
+            With `until`, the second is what is known to be needed so far.
     """
     study, path = checked_study(study), checked_output(path)
     check_executor(executor)
     check_progress(progress)
     overwrite = truth("overwrite", overwrite)
     check_apart({"the results": path}, {"the study file": study._source})
-    scenarios, of_point = distinct_scenarios(study)
-    threads = affordable_threads(scenarios, study._options, threads)
-    with disk.exclusive(path):
+    threads = affordable_threads(study._catalogue, study._options, threads)
+    with exclusive(path), workers_of(executor, threads) as workers:
         old = None
         if path.exists() and not overwrite:
             try:
@@ -163,17 +193,13 @@ def run(
                 raise InputError(
                     f"{error}. To replace it, use --overwrite (overwrite=True)"
                 ) from None
-        job = _Job(
-            study, study._options.seeded(old.options.seed if old else None), scenarios, of_point
-        )
+        options = study._options.seeded(old.options.seed if old else None)
+        job = _Job(study, options, Dispatcher(study._catalogue, options, workers), progress)
         target = job.target(path, old)
-        replacing = target.path != path
         try:
-            job.fill(target, old if replacing else None, executor, threads, progress)
-        except (KeyboardInterrupt, OSError) as error:
+            if target.path == path:
+                return Results(job.fill(target, None))
+            return Results(job.replace(path, job.fill(target, old)))
+        except BaseException as error:
             error.add_note(f"The work so far is saved in {target.path}.")
             raise
-        if not replacing:
-            return Results(target)
-        files.publish(target.path, path)
-        return Results(read_header(path))

@@ -1,84 +1,107 @@
 """Add results to a laid-out file so that a crash at any moment loses only the latest."""
 
-import math
+import struct
 import time
+from typing import Any
+from zlib import crc32
 
 from .._engine.compute import Computed
 from .._engine.sums import Tally
 from ..kernels._arrays import F64s
 from . import disk
-from .layout import SLOTTED
-from .reader import Reader
+from .format import MARKERS, ROWS, SEAL, SEALS, SLOTTED
+from .reader import Reader, Seal
 
 COMMIT_SECONDS = 1.0
 _LONGEST_COMMIT_SECONDS = 5.0
-_COPY_BYTES = 16 << 20
+#: Neighbouring parts are gathered up to this size, since tiny scenarios make many tiny writes.
+_GATHERED_BYTES = 1 << 18
+_pack_seal = struct.Struct(f"<{len(SEAL)}q").pack
 
 
 class Writer:
     """Takes each scenario's replicates in order, one scenario after another.
 
     Nothing that a marker covers is ever written over: rows go past the committed ones, and
-    sums to the other slot. A commit is data, sync, markers, sync.
+    sums and their seal to the other slot. A commit is data, sync, markers, sync.
     """
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._stored, self._file = reader, reader.stored, reader.file
+        self._gathered: dict[str, tuple[int, bytearray]] = {}  # By dataset, with their offset.
         self._markers: dict[int, int] = {}  # Written to their slots, but not yet committed.
-        self._index, self._done, self._slot = -1, 0, 0
+        self._index, self._slot = -1, 0
+        self._seal: Seal = {}
         self._tally: Tally | None = None
-        self._unwritten = False
+        self._unwritten = self._borrowed = False
         self._consistent = True
         self._due = time.monotonic() + COMMIT_SECONDS
 
-    def _write(self, name: str, index: int, array: F64s, slot: int = 0, skip: int = 0) -> None:
-        if array.size:
-            disk.write(self._file, self._stored.place(name, index, slot) + skip, array.ravel())
+    def _write(self, name: str, index: int, data: Any, slot: int = 0, skip: int = 0) -> None:
+        offset = self._stored.place(name, index, slot) + skip
+        start, held = self._gathered.get(name, (0, bytearray()))
+        if start + len(held) == offset and len(held) + len(data) <= _GATHERED_BYTES:
+            held += data
+            return
+        if held:
+            disk.write(self._file, *self._gathered.pop(name))
+        if len(data) > _GATHERED_BYTES:
+            disk.write(self._file, offset, data)
+        else:
+            self._gathered[name] = offset, bytearray(data)
+
+    def _flush(self) -> None:
+        while self._gathered:
+            disk.write(self._file, *self._gathered.popitem()[1])
+        disk.sync(self._file)
+
+    def _put(self, name: str, array: Any, slot: int = 0, skip: int = 0) -> None:
+        """Write an array, `skip` bytes into its part, and carry the part's checksum on over it."""
+        if array is not None and array.size:
+            data = array.ravel().data.cast("B")
+            self._seal[name] = crc32(data, self._seal[name] if skip else 0)
+            self._write(name, self._index, data, slot, skip)
 
     def _write_sums(self) -> None:
         if self._unwritten and self._tally is not None:
             for name, array in zip(SLOTTED, self._tally, strict=True):
-                self._write(name, self._index, array, self._slot)  # type: ignore[arg-type]
-            self._markers[self._index] = 2 * self._done + self._slot
+                self._put(name, array, self._slot)
+            self._write(SEALS, self._index, _pack_seal(*self._seal.values()), self._slot)
+            self._markers[self._index] = 2 * self._seal["replicates"] + self._slot
             self._unwritten = False
 
-    def _write_rows(self, index: int, start: int, values: F64s | None) -> None:
-        if values is not None:
-            self._write("values", index, values, skip=8 * start * math.prod(values.shape[1:]))
+    def begin(self, index: int, constants: F64s, witness: tuple[int, int] = (0, 0)) -> None:
+        """Turn to a scenario that has no replicates yet."""
+        self._consistent = False
+        self._write_sums()
+        self._index, self._slot, self._tally = index, 0, None
+        self._seal = dict.fromkeys(SEAL, 0)
+        self._seal["witnessed"], self._seal["witness"] = witness
+        self._put("constants", constants)
 
-    def add(self, index: int, constants: F64s, start: int, stop: int, computed: Computed) -> None:
+    def add_rows(self, name: str, start: int, rows: Any) -> None:
+        """Take the next rows of the current scenario. `add` must follow, with their sums."""
+        if rows is not None:
+            self._put(name, rows, skip=start * rows.nbytes // len(rows))
+
+    def add(self, index: int, start: int, stop: int, computed: Computed) -> None:
         """Take the next replicates of a scenario, and commit if it is time."""
         self._consistent = False
         if index != self._index:
             self._write_sums()
-            self._index, self._slot, self._tally = index, 0, None
-            if start:
-                self._slot = 1 - self._reader.marker(index) % 2
-                self._tally = self._reader.tally(index)[1]
-            else:
-                self._write("constants", index, constants)
-        self._write_rows(index, start, computed.values)
-        if self._tally is not None:
+            self._index, self._slot = index, 1 - self._reader.marker(index) % 2
+            self._seal, self._tally = self._reader.tally(index)
+        for name, rows in zip(ROWS, (computed.values, None), strict=True):
+            self.add_rows(name, start, rows)
+        if self._tally is None:
+            self._tally, self._borrowed = computed.tally, True
+        else:
+            if self._borrowed:  # Arrays from another process may be read-only.
+                self._tally, self._borrowed = self._tally.copy(), False
             self._tally.absorb(computed.tally)
-        elif stop == self._stored.options.replicates:
-            self._tally = computed.tally
-        else:  # Arrays from another process may be read-only.
-            self._tally = computed.tally.copy()
-        self._done, self._unwritten, self._consistent = stop, True, True
+        self._seal["replicates"], self._unwritten, self._consistent = stop, True, True
         if time.monotonic() >= self._due:
             self.commit()
-
-    def copy(self, index: int, source: Reader, source_index: int) -> None:
-        """Take over what another file holds of a scenario."""
-        done, tally = source.tally(source_index)
-        if not done:
-            return
-        step = max(1, _COPY_BYTES // (8 * math.prod(self._stored.shapes(index).row)))
-        for start in range(0, done if self._stored.options.keep == "all" else 0, step):
-            self._write_rows(
-                index, start, source.values(source_index, start, min(start + step, done))
-            )
-        self.add(index, source.constants(source_index), 0, done, Computed(None, tally))
 
     def commit(self) -> None:
         """Make all that was added durable, unless an interrupt left it half done."""
@@ -87,12 +110,10 @@ class Writer:
         self._consistent, began = False, time.monotonic()
         self._write_sums()
         if self._markers:
-            disk.sync(self._file)
+            self._flush()
             for index, marker in self._markers.items():
-                disk.write(
-                    self._file, self._stored.marker_place(index), marker.to_bytes(8, "little")
-                )
-            disk.sync(self._file)
+                self._write(MARKERS, index, marker.to_bytes(8, "little"))
+            self._flush()
             self._slot ^= self._index in self._markers
             self._markers.clear()
         # Slow commits come less often, so that they stay a small share of the run.

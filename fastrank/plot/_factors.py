@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from matplotlib.axis import Axis, XAxis
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from .._analysis.bands import are_numbers, spans_decades
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError, shown
-from .._base.table import level_text
-from .._rules.fuser import checked_fusers
+from .._base.table import Band, level_text
 from .._simulation.design import describe, plain
 from .._store.results_file import Results
 from ._style import literal, literals
@@ -40,30 +42,20 @@ def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> F
     return means.only(points)
 
 
-def fuser_label(means: FuserMeans, fuser: Any) -> str:
-    """The label of one of the study's fusers, however it is spelt."""
-    label = fuser if fuser in means.fusers else checked_fusers([fuser])[0].label
-    if label not in means.fusers:
-        raise InputError(f"the study has no fuser {label!r}; choose from {', '.join(means.fusers)}")
-    return str(label)
-
-
-def are_numbers(levels: Iterable[Any]) -> bool:
-    """Whether some levels can stand on a numeric axis."""
-    return all(type(level) in (int, float) for level in levels)
-
-
 def ordered(levels: Iterable[Any]) -> dict[str, Any]:
-    """The distinct levels by their `repr`: numbers rising, others in order of first use."""
+    """The distinct levels by their `repr`: numbers and bands rising, others as they come."""
     found = {repr(level): level for level in levels}
     numbers = sorted(level for level in found.values() if are_numbers([level]))
-    return {repr(level): level for level in numbers} | found
+    bands = sorted((b for b in found.values() if isinstance(b, Band)), key=lambda b: b.middle)
+    return {repr(level): level for level in (*numbers, *bands)} | found
 
 
 def level_name(factor: str, level: Any) -> str:
     """A level as readers see it."""
     if level is None:
         return "(none)"
+    if factor == "prevalence" and isinstance(level, Band):
+        return f"{level_name(factor, level.low)} to {level_name(factor, level.high)}"
     if factor == "prevalence" and isinstance(level, float):
         return f"{100 * level:.3g}%"
     return f"{level:.6g}" if isinstance(level, float) else level_text(level)
@@ -84,4 +76,23 @@ def label_levels(axis: Axis, factor: str, levels: list[Any]) -> None:
     style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
     size = {"fontsize": "small"} if len(names) > _MOST_TICKS else {}
     axis.set_ticks(places, names, minor=False, **style, **size)
+    axis.set_label_text(factor_name(factor))
+
+
+def level_formatter(factor: str) -> FuncFormatter:
+    """Writes any number on a factor's scale as a level."""
+    return FuncFormatter(lambda level, _: level_name(factor, round(float(level), 12)))
+
+
+def numeric_axis(axis: Axis, factor: str, levels: list[Any]) -> None:
+    """Scale and name an axis for rising levels."""
+    log = spans_decades(levels)
+    axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log" if log else "linear"})
+    places = np.log(levels) if log else np.array(levels)
+    if len(levels) < 2 or np.diff(places).min() >= np.ptp(places) / 7.5:
+        axis.set_ticks(levels)
+    elif log and levels[-1] <= 200 * levels[0]:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(level_formatter(factor))
+    axis.set_minor_formatter(NullFormatter())
     axis.set_label_text(factor_name(factor))

@@ -1,23 +1,24 @@
 """Fusers set against each other, over a study's design points."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from .._analysis.bands import are_numbers, banded, column, spans_decades
 from .._analysis.pooling import CLEAR_LEAD, FuserMeans
 from .._base.errors import InputError
-from .._store.results_file import Results
+from .._base.table import Band
+from .._store.results_file import Results, known_fuser
 from ._factors import (
-    are_numbers,
     factor_name,
-    fuser_label,
     fuser_means,
     label_levels,
+    level_formatter,
     level_name,
+    numeric_axis,
     ordered,
 )
 from ._style import (
@@ -36,12 +37,6 @@ from ._style import (
 )
 
 _MOST_ERROR_BARS = 30
-
-
-def _spans_decades(levels: list[Any]) -> bool:
-    """Whether rising levels would crowd at the low end of a linear axis."""
-    low, middle, high = levels[0], levels[(len(levels) - 1) // 2], levels[-1]
-    return bool(low > 0 and high >= 20 * low and high >= 4 * middle)
 
 
 def compare(
@@ -70,7 +65,7 @@ def compare(
 
 def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axes | None) -> Axes:
     """See `compare`."""
-    pair = fuser_label(means, versus), fuser_label(means, fuser)
+    pair = known_fuser(versus, means.fusers), known_fuser(fuser, means.fusers)
     if pair[0] == pair[1]:
         raise InputError(f"fuser and versus are both {pair[0]}; choose two different fusers")
     of_point = {point: levels[by] for point, levels in means.levels([by]).items()}
@@ -96,12 +91,12 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
             entries.append((ax.scatter(x[held], y[held], alpha=0.8, **style), name))
         legend(ax, entries, "lower right", title=factor_name(by), markerscale=1 + 1.5 * many)
     elif numeric:
-        norm = LogNorm() if _spans_decades(list(levels.values())) else Normalize()
+        norm = LogNorm() if spans_decades(list(levels.values())) else Normalize()
         # In study order the last level would cover the others.
         mixed = np.random.default_rng(0).permutation(len(x))
         shades = np.array(list(of_point.values()))[mixed]
         marks = ax.scatter(x[mixed], y[mixed], c=shades, cmap="viridis", norm=norm, **style)
-        ax.figure.colorbar(marks, ax=ax, label=factor_name(by), format=_level_formatter(by))
+        ax.figure.colorbar(marks, ax=ax, label=factor_name(by), format=level_formatter(by))
     else:  # Too many names for colours to tell apart.
         ax.scatter(x, y, color=colour(0), **style)
     low, high = min(x.min(), y.min()), max(x.max(), y.max())
@@ -116,10 +111,6 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
     return ax
 
 
-def _level_formatter(factor: str) -> FuncFormatter:
-    return FuncFormatter(lambda level, _: level_name(factor, round(float(level), 12)))
-
-
 def differences(
     results: Results,
     *,
@@ -131,7 +122,8 @@ def differences(
 ) -> Axes:
     """Each fuser's mean gain over one of them, along a factor. The highest line wins.
 
-    The numbers are those of `results.pooled(by)`. The bars span two standard errors each way.
+    The numbers are those of `results.pooled(by)`. The bars span two standard errors each way,
+    or Student's equivalent. Scattered points are drawn faintly, under the means of their bands.
 
     Args:
         results: A study's results, finished or not.
@@ -141,7 +133,7 @@ def differences(
         where: Levels that the points must have, such as `{"models": 4}`.
         ax: The axes to draw on; by default those of a new figure.
     """
-    return draw_differences(fuser_means(results, metric, where), versus, by, ax)
+    return draw_differences(fuser_means(results, metric, where), results.scattered, versus, by, ax)
 
 
 def baseline(means: FuserMeans) -> str:
@@ -150,18 +142,24 @@ def baseline(means: FuserMeans) -> str:
 
 
 def draw_differences(
-    means: FuserMeans, versus: Any, by: str, ax: Axes | None, key: str = "beside"
+    means: FuserMeans,
+    scattered: Collection[str],
+    versus: Any,
+    by: str,
+    ax: Axes | None,
+    key: str = "beside",
 ) -> Axes:
     """See `differences`. `key` is the legend's place."""
-    base = baseline(means) if versus is None else fuser_label(means, versus)
-    rows = means.pooled([by])
+    base = baseline(means) if versus is None else known_fuser(versus, means.fusers)
+    rows = banded(means, {by} & {*scattered}).pooled([by])
     levels = ordered(row.factors[by] for row in rows)
     gains = {}
     for row in rows:
         if row["versus"] and base in (row["ranker"], row["versus"]):
             other, sign = (row["ranker"], 1) if row["versus"] == base else (row["versus"], -1)
             gains[other, repr(row.factors[by])] = sign * row["mean"], CLEAR_LEAD * row["se"]
-    values = list(levels.values())
+    in_bands = all(isinstance(level, Band) for level in levels.values())
+    values = [level.middle if in_bands else level for level in levels.values()]
     numeric = are_numbers(values) and len(values) > 1
 
     ax = prepared(ax)
@@ -177,6 +175,10 @@ def draw_differences(
         x = np.array(values) if numeric else np.arange(len(values)) + dodge
         style["linestyle"] = dashes(index) if numeric else "none"
         many = len(x) > MANY_MARKS
+        if in_bands:
+            own, other = (means.means[means.of_point, means.fusers.index(f)] for f in (fuser, base))
+            dots = {"s": 8, "alpha": 0.3, "linewidths": 0, "rasterized": len(own) > MANY_MARKS}
+            ax.scatter(column(means, by), own - other, color=colour(index), **dots)  # type: ignore[arg-type]
         if len(x) <= _MOST_ERROR_BARS:
             drawn: Any = ax.errorbar(x, gain, error, marker=marker(index), ms=5, **style)
         elif numeric:
@@ -188,23 +190,10 @@ def draw_differences(
             drawn = ax.errorbar(x, gain, error, **style)
         entries.append((drawn, name))
     if numeric:
-        _numeric_axis(ax, by, values)
+        numeric_axis(ax.xaxis, by, sorted(set(column(means, by))) if in_bands else values)
     else:
         label_levels(ax.xaxis, by, values)
         ax.set_xlim(-0.5, len(values) - 0.5)
     ax.set_ylabel(f"Mean {metric_name(means.metric)} minus that of {literal(base, 20)}")
     legend(ax, entries, key)
     return ax
-
-
-def _numeric_axis(ax: Axes, factor: str, levels: list[Any]) -> None:
-    log = _spans_decades(levels)
-    ax.set_xscale("log" if log else "linear")
-    places = np.log(levels) if log else np.array(levels)
-    if np.diff(places).min() >= np.ptp(places) / 7.5:
-        ax.set_xticks(levels)
-    elif log and levels[-1] <= 200 * levels[0]:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(_level_formatter(factor))
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set_xlabel(factor_name(factor))

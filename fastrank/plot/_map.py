@@ -1,6 +1,6 @@
 """The map of the winning fuser over two factors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,22 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
+from .._analysis.bands import are_numbers, banded
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError
 from .._store.results_file import Results
-from ._factors import fuser_means, label_levels, ordered
-from ._style import COLOURS, GUIDE, MANY_MARKS, colour, legend, literal, metric_name, prepared
+from ._factors import fuser_means, label_levels, numeric_axis, ordered
+from ._style import (
+    COLOURS,
+    GUIDE,
+    MANY_MARKS,
+    colour,
+    legend,
+    literal,
+    marker,
+    metric_name,
+    prepared,
+)
 
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 #: Cells have room for words up to this many columns and rows.
@@ -35,7 +46,8 @@ def winner_map(
     """The best fuser at each pair of two factors' levels, as `results.winners([x, y])` has it.
 
     A cell is pale and hatched where the lead is not `clear`, and blank where no
-    design point has been run. Large cells also give the winner's name and its lead.
+    design point has been run. Large cells also give the winner's name and its lead. Over two
+    scattered factors each point is a mark, which is hollow where its lead is not clear.
 
     Args:
         results: A study's results, finished or not.
@@ -45,18 +57,48 @@ def winner_map(
         where: Levels that the points must have, such as `{"models": 4}`.
         ax: The axes to draw on; by default those of a new figure.
     """
-    return draw_map(fuser_means(results, metric, where), x, y, ax)
+    return draw_map(fuser_means(results, metric, where), results.scattered, x, y, ax)
 
 
 def _tint(hue: str, strength: float) -> tuple[float, ...]:
     return tuple(1 - strength * (1 - part) for part in to_rgb(hue))
 
 
-def draw_map(means: FuserMeans, x: str, y: str, ax: Axes | None, key: str = "beside") -> Axes:
+def _draw_points(means: FuserMeans, x: str, y: str, ax: Axes | None, key: str) -> Axes:
+    rows, entries = means.winners([x, y]), list[tuple[Any, str]]()
+    ax, size = prepared(ax), min(40, max(4, 4000 / len(rows)))
+    for index, fuser in enumerate(means.fusers):
+        style: dict[str, Any] = {"s": size, "marker": marker(index), "edgecolor": colour(index)}
+        style |= {"linewidths": 0.7, "rasterized": len(rows) > MANY_MARKS}
+        for clear in False, True:
+            held = [row for row in rows if (row["winner"], row["clear"]) == (fuser, clear)]
+            places = ([row.factors[name] for row in held] for name in (x, y))
+            marks = ax.scatter(*places, facecolor=colour(index) if clear else "none", **style)
+        if any(row["winner"] == fuser for row in rows):
+            entries.append((marks, literal(fuser, 24)))
+    if not all(row["clear"] for row in rows):
+        entries.append((ax.scatter([], [], fc="none", ec=GUIDE, s=size), "too close to call"))
+    for axis, name in (ax.xaxis, x), (ax.yaxis, y):
+        numeric_axis(axis, name, sorted({row.factors[name] for row in rows}))
+    legend(ax, entries, key, title=f"Best by {metric_name(means.metric)}")
+    return ax
+
+
+def draw_map(
+    means: FuserMeans,
+    scattered: Collection[str],
+    x: str,
+    y: str,
+    ax: Axes | None,
+    key: str = "beside",
+) -> Axes:
     """See `winner_map`. `key` is the legend's place."""
     if x == y:
         raise InputError(f"x and y are both {x!r}; choose two different factors")
-    rows = means.winners([x, y])
+    places_of = means.levels([x, y]).values()
+    if {x, y} <= {*scattered} and all(are_numbers(found.values()) for found in places_of):
+        return _draw_points(means, x, y, ax, key)
+    rows = banded(means, {x, y} & {*scattered}).winners([x, y])
     levels = {name: ordered(row.factors[name] for row in rows) for name in (x, y)}
     places = {name: {k: i for i, k in enumerate(found)} for name, found in levels.items()}
     centres = np.array([[places[n][repr(row.factors[n])] for n in (x, y)] for row in rows])

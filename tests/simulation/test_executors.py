@@ -19,7 +19,7 @@ STUDY = fr.Study(design=DESIGN, replicates=2000, seed=1, fusers=["min", "product
 
 @pytest.fixture(autouse=True)
 def small_tasks(monkeypatch):
-    monkeypatch.setattr("fastrank._simulation.blocks._TASK_BYTES", 10_000)
+    monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 10_000)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
         command = "run", "figure5", "-o", tmp_path / "cli.h5", "--scheduler", address
         assert cli(*command, "--replicates", 20)[0] == 0
         client.run(
-            exec, "import fastrank._simulation.blocks as blocks; blocks.STREAM_VERSION = 2", {}
+            exec, "import fastrank._simulation.tasks as blocks; blocks.STREAM_VERSION = 2", {}
         )
         status, _, message = cli(*command, "--replicates", 40)
         assert status == 2

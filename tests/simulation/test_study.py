@@ -128,7 +128,7 @@ def test_a_python_study_writes_a_file_that_reads_back(tmp_path):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_file_memory_and_blocks_agree_for_any_block_size(tmp_path, monkeypatch, threads):
     study = read(tmp_path, TEXT)
-    monkeypatch.setattr("fastrank._simulation.blocks._TASK_BYTES", 3000)
+    monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 3000)
     results = fr.run(study, tmp_path / "out.h5", threads=threads)
     blocks = list(fr.blocks(study, threads=threads))
     assert len(blocks) > len(study) == len(results)

@@ -14,7 +14,8 @@ def committed(path):
     done = []
     with h5py.File(path) as file:
         options = json.loads(file.attrs["options"])
-        del options["custom_code"], options["replicates"]
+        options.pop("custom_code", None)  # Format 1 has it.
+        del options["replicates"]
         for index, stored in zip(file["points/scenario"], fr.load(path), strict=True):
             count, slot = divmod(int(file["scenarios/marker"][index]), 2)
             done.append(count)

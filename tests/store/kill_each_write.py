@@ -8,7 +8,7 @@ from pathlib import Path
 
 import fastrank as fr
 from fastrank._base import files
-from fastrank._simulation import blocks as _blocks
+from fastrank._simulation import tasks
 from fastrank._store import disk, writer
 from tests.store.checks import committed
 
@@ -47,7 +47,7 @@ def die_at(position):
 def main(case, folder):
     before, study = CASES[case]
     path, original = Path(folder, "out.h5"), Path(folder, "original.h5")
-    _blocks._TASK_BYTES, writer.COMMIT_SECONDS, writer._LONGEST_COMMIT_SECONDS = 50, 0, 0
+    tasks._TASK_BYTES, writer.COMMIT_SECONDS, writer._LONGEST_COMMIT_SECONDS = 50, 0, 0
     fr.run(before or FIRST, original, threads=1)
     states = set()
     for position in itertools.count():

@@ -26,9 +26,9 @@ auc = [0.9, 0.6]
 """
 EAGER = """
 from fastrank import _cli
-from fastrank._simulation import blocks as _blocks
+from fastrank._simulation import tasks
 from fastrank._store import writer
-_blocks._TASK_SECONDS = writer.COMMIT_SECONDS = writer._LONGEST_COMMIT_SECONDS = 0
+tasks._TASK_SECONDS = writer.COMMIT_SECONDS = writer._LONGEST_COMMIT_SECONDS = 0
 _cli.entry()
 """
 
@@ -100,7 +100,7 @@ def test_a_running_file_can_be_read_but_not_written(tmp_path, cli):
 
 def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
     write = disk.write
-    monkeypatch.setattr("fastrank._simulation.blocks._TASK_BYTES", 50)
+    monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 50)
     monkeypatch.setattr("fastrank._store.writer.COMMIT_SECONDS", 0)
     for room in itertools.count():
         path, left = tmp_path / f"{room}.h5", iter(range(room))

@@ -33,7 +33,7 @@ def interrupt(study, path):
             raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
-        patch.setattr("fastrank._simulation.blocks._TASK_BYTES", 1000)
+        patch.setattr("fastrank._simulation.tasks._TASK_BYTES", 1000)
         fr.run(study, path, progress=stop)
 
 
@@ -167,7 +167,7 @@ def test_another_stream_version_can_be_read_but_not_resumed(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def newer(path):
         (lambda path: path.write_text("my notes"), "not a fastrank results file"),
         (lambda path: path.write_text(""), "not a fastrank results file"),
         (lambda path: h5py.File(path, "w").close(), "not a fastrank results file"),
-        (newer, "newer format version 2"),
+        (newer, "newer format version 3"),
     ],
 )
 def test_files_that_are_not_ours_are_named_and_left_alone(path, spoil, message):

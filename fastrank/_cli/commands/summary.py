@@ -1,10 +1,11 @@
 """`fastrank summary`."""
 
 import argparse
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._base.errors import InputError
+from ..._base.errors import InputError, printable
 from ..._base.table import FORMATS, Row, Table, write_rows
 from ..messages import say
 
@@ -28,7 +29,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table")
     parser.add_argument(
         "--show",
-        choices=("points", "pooled", "winners", "correlations"),
+        choices=("points", "pooled", "winners", "correlations", "crossover"),
         help="one table alone (default: an overview; points, for csv and json)",
     )
     parser.add_argument(
@@ -36,6 +37,9 @@ def add_parser(commands: Any) -> None:
         default="prevalence",
         metavar="A,B",
         help="the factors to pool by (default: prevalence)",
+    )
+    parser.add_argument(
+        "--between", metavar="A,B", help="the two fusers of --show crossover, which lies along --by"
     )
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="to compare fusers by")
     parser.set_defaults(execute=_execute)
@@ -49,6 +53,8 @@ def _execute(arguments: argparse.Namespace) -> None:
     if (extension := extension_of(results.path)).exists():
         say(f"A run with more fusers or metrics is unfinished. Its results are in {extension}.")
     by = [name.strip() for name in arguments.by.split(",") if name.strip()]
+    if arguments.between and arguments.show != "crossover":
+        raise InputError("--between needs --show crossover")
     if arguments.format == "table" and not arguments.show:
         print_overview(results, by, arguments.metric)
         return
@@ -63,14 +69,26 @@ def _execute(arguments: argparse.Namespace) -> None:
         return
     if arguments.show == "correlations":
         table = results.correlations(metric=arguments.metric)
+    elif arguments.show == "crossover":
+        table = _crossover(results, by, arguments)
     else:
         table = getattr(results, arguments.show)(by, metric=arguments.metric)
     write_rows(table, table.columns, arguments.format, sys.stdout)
 
 
+def _crossover(results: "Results", by: list[str], arguments: argparse.Namespace) -> Table:
+    between = re.split(r",(?![^()]*\))", arguments.between) if arguments.between else results.fusers
+    if len(between) != 2 or len(by) != 1:
+        raise InputError(
+            "--show crossover needs two fusers and one factor, as in --between min,avg --by auc"
+        )
+    first, second = (label.strip() for label in between)
+    return results.crossover(first, second, along=by[0], metric=arguments.metric)
+
+
 def _section(title: str, table: Table) -> None:
     if table:
-        print(f"\n{title}\n{table!r}")
+        print(f"\n{printable(title)}\n{table!r}")
 
 
 def _beside_published(correlations: Table) -> Table:
@@ -88,8 +106,11 @@ def _beside_published(correlations: Table) -> Table:
 
 def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = "auc") -> None:
     """Print what a study found, the answer first."""
+    from ..._analysis.bands import banded, in_order
+
     means = results.fuser_means(metric)
-    winners, pooled = means.winners(by), means.pooled(by)
+    bands = banded(means, {*by} & {*results.scattered})
+    winners, pooled = in_order(bands.winners(by)), in_order(bands.pooled(by))
     group = (
         "each class balance" if list(by) == ["prevalence"] else f"each {', '.join(by) or 'study'}"
     )

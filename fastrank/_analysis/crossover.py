@@ -1,0 +1,134 @@
+"""Where, along one factor, the lead between two fusers changes hands."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+from scipy.special import stdtrit
+
+from .._base.errors import InputError
+from .._base.table import Row, Table
+from ..kernels._arrays import F64s
+from .bands import SIZES, are_numbers, column, spans_decades
+from .pooling import FuserMeans
+
+COLUMNS = "crossover", "low", "high", "below", "above", "points"
+_COVERAGE = 0.95
+_STEPS = 400
+
+
+class _Curve(NamedTuple):
+    """A difference along a factor, and the half-width of its interval."""
+
+    x: F64s
+    gap: F64s
+    reach: F64s
+
+
+def _scaled(levels: F64s) -> F64s:
+    """Levels from -1 to 1, on a logarithmic scale if they are spread like that."""
+    levels = np.log(levels) if spans_decades(np.sort(levels).tolist()) else levels
+    return np.asarray(2 * (levels - levels.min()) / (np.ptp(levels) or 1) - 1)
+
+
+def _t(freedom: Any) -> Any:
+    return stdtrit(freedom, (1 + _COVERAGE) / 2)
+
+
+def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
+    """The difference along `x`, averaged over other scattered factors, by least squares.
+
+    The others' terms are centred, so they only take noise out. What they leave sets the errors.
+    """
+    legendre = np.polynomial.legendre.legvander
+    grid = np.unique(np.quantile(x, np.linspace(0, 1, _STEPS)))
+    places, degree = _scaled(np.r_[x, grid]), min(5, len(x) // 12 + 1, len(set(x)) - 1)
+    own, wanted = np.split(legendre(places, degree), [len(x)])
+    rest = [legendre(_scaled(levels), min(degree, 2))[:, 1:] for levels in others]
+    rest = [terms - terms.mean(0) for terms in rest]
+    rest += [terms[:, :1] * own[:, 1:3] for terms in rest if len(x) > 30 * len(others)]
+    terms = np.hstack([own, *rest])
+    freedom = len(x) - np.linalg.matrix_rank(terms)
+    if freedom < 3:
+        return None
+    solve = np.linalg.pinv(terms)
+    # Each point's own residual, as if it had been left out, since the spread changes along x.
+    misses = (gap - terms @ (solve @ gap)) / (1 - (terms * solve.T).sum(1)).clip(0.01)
+    weights = solve[: degree + 1]
+    variance = ((wanted @ ((weights * misses**2) @ weights.T)) * wanted).sum(1)
+    return _Curve(grid, wanted @ (weights @ gap), _t(freedom) * np.sqrt(variance))
+
+
+def _crossings(curve: _Curve) -> Iterator[tuple[float, float, float, bool]]:
+    """Each (place, low, high, whether the difference rises) between two clear, opposite leads."""
+    x, gap, reach = curve
+    clear = np.flatnonzero(np.abs(gap) > reach).tolist()
+    for a, b in itertools.pairwise(clear):
+        if gap[a] * gap[b] > 0:
+            continue
+        fine = np.linspace(x[a], x[b], _STEPS * 10)
+        smooth, width = PchipInterpolator(x, gap)(fine), np.interp(fine, x, reach)
+        # Between levels the curve is a guess, so the interval allows for a straight line too.
+        straight = np.interp(fine, x, gap)
+        width += np.abs(smooth - straight)
+        place = np.median(fine[np.flatnonzero(np.diff(smooth > 0))]) + (fine[1] - fine[0]) / 2
+        low, *_, high = np.sort(np.r_[fine[np.abs(smooth) <= width], place, place]).tolist()
+        yield float(place), low, high, bool(gap[b] > 0)
+
+
+def _measured(means: FuserMeans, along: str, pair: tuple[str, str]) -> _Curve:
+    """The difference at each level, pooled over the points that have it."""
+    rows = [row for row in means.pooled([along]) if {row.ranker, row.versus} == set(pair)]
+    rows.sort(key=lambda row: row.factors[along])
+    x, gap, error = np.array([(row.factors[along], row.mean, row.se) for row in rows], float).T
+    freedom = np.array([row.get("freedom", 1000) for row in rows])
+    return _Curve(x, gap * (1 if rows[0].ranker == pair[0] else -1), _t(freedom) * error)
+
+
+def _held_fixed(means: FuserMeans, along: str, scattered: Sequence[str]) -> list[str]:
+    """The listed factors, less those that only restate `along`."""
+    names = list(dict.fromkeys(name for levels in means.factors for name in levels))
+    moving = {along, *(("auc", "mean_auc") if along in ("auc", "mean_auc") else ())}
+    if along in SIZES:  # Any two sizes give the rest, so at most one other is held.
+        sizes = [name for name in names if name in SIZES and name != along]
+        fewest = min(sizes, key=lambda name: len(set(column(means, name))), default=along)
+        x, held = column(means, along), column(means, fewest)
+        restates = len(set(zip(x, held, strict=True))) == len(set(held))
+        moving |= {name for name in sizes if name != fewest or restates}
+    if "mean_auc" in scattered:
+        moving.add("auc")
+    return [name for name in names if name not in moving and name not in scattered]
+
+
+def crossover(
+    means: FuserMeans, pair: tuple[str, str], along: str, scattered: Sequence[str]
+) -> Table:
+    """See `Results.crossover`."""
+    x = {point: found[along] for point, found in means.levels([along]).items()}
+    if not (x := {point: level for point, level in x.items() if are_numbers([level])}):
+        raise InputError(f"a crossover lies along numbers, and the levels of {along} are not")
+    groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
+    for point, levels in means.levels(_held_fixed(means, along, scattered)).items():
+        if point in x:
+            groups.setdefault(repr(levels), (levels, []))[1].append(point)
+    others = [name for name in scattered if name != along and any(name in f for f in means.factors)]
+    if along in SIZES and sum(name in SIZES for name in others) == 1 and along == "prevalence":
+        others = [name for name in others if name not in SIZES]  # It is what moves the prevalence.
+    first, second = map(means.fusers.index, pair)
+    table = Table()
+    for levels, points in groups.values():
+        places, some = np.array([x[point] for point in points], float), means.only(points)
+        if len(set(places)) < 2:
+            continue
+        rest = [np.array(c, float) for c in (column(some, n) for n in others) if are_numbers(c)]
+        if along in scattered and rest:
+            gaps = means.means[some.of_point, first] - means.means[some.of_point, second]
+            curve = _fitted(places, gaps, rest)
+        else:
+            curve = _measured(some, along, pair)
+        for place, low, high, rises in _crossings(curve) if curve else ():
+            found = place, low, high, pair[rises], pair[not rises], len(points)
+            table.append(Row(levels, **dict(zip(COLUMNS, found, strict=True))))
+    return table

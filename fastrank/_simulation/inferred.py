@@ -1,0 +1,41 @@
+"""The factors of a list of scenarios: whatever differs between them."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .._model.scenario import Scenario, definition
+from .catalogue import numbered
+
+#: A longer level is named by a number.
+_LONGEST_LEVEL = 200
+
+
+def named(levels: Sequence[Any]) -> list[Any]:
+    """Levels that a table can show: a long one, such as observed rows, gets a number."""
+    texts = list(map(json.dumps, levels))
+    return [
+        f"set {place + 1}" if len(text) > _LONGEST_LEVEL else "none" if level is None else level
+        for level, text, place in zip(levels, texts, numbered(texts).tolist(), strict=True)
+    ]
+
+
+def _auc_columns(aucs: list[list[float]]) -> dict[str, list[Any]]:
+    """The AUCs as a design would give them, if it could; else as lists, and by their mean."""
+    good = [len(auc) - auc.count(0.5) or len(auc) for auc in aucs]
+    columns: dict[str, list[Any]] = {"auc": aucs, "models": list(map(len, aucs))}
+    if all(auc[:k] == auc[:1] * k for auc, k in zip(aucs, good, strict=True)):
+        shares = [round(k / len(auc), 12) for auc, k in zip(aucs, good, strict=True)]
+        return columns | {"auc": [auc[0] for auc in aucs], "good_fraction": shares}
+    return columns | {"mean_auc": [round(sum(auc) / len(auc), 12) for auc in aucs]}
+
+
+def inferred_levels(definitions: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The level of each scenario, given by its arguments, for each factor that varies."""
+    plainest = Scenario(1, 1, 0.5)
+    columns: dict[str, list[Any]] = {}
+    for name in dict.fromkeys(name for fields in definitions for name in fields):
+        default = None if name in definition(plainest) else getattr(plainest, name, None)
+        column: list[Any] = [fields.get(name, default) for fields in definitions]
+        columns |= _auc_columns(column) if name == "auc" and all(column) else {name: column}
+    return {n: named(c) for n, c in columns.items() if any(level != c[0] for level in c)}
