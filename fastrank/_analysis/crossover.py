@@ -25,6 +25,7 @@ class _Curve(NamedTuple):
     x: F64s
     gap: F64s
     reach: F64s
+    sure: F64s  # the half-width that holds at all levels at once
 
 
 def _scaled(levels: F64s) -> F64s:
@@ -33,8 +34,8 @@ def _scaled(levels: F64s) -> F64s:
     return np.asarray(2 * (levels - levels.min()) / (np.ptp(levels) or 1) - 1)
 
 
-def _t(freedom: Any) -> Any:
-    return stdtrit(freedom, (1 + _COVERAGE) / 2)
+def _reaches(error: F64s, freedom: Any, looks: int) -> list[F64s]:
+    return [error * stdtrit(freedom, 1 - (1 - _COVERAGE) / (2 * k)) for k in (1, looks)]
 
 
 def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
@@ -58,13 +59,13 @@ def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
     misses = (gap - terms @ (solve @ gap)) / (1 - (terms * solve.T).sum(1)).clip(0.01)
     weights = solve[: degree + 1]
     variance = ((wanted @ ((weights * misses**2) @ weights.T)) * wanted).sum(1)
-    return _Curve(grid, wanted @ (weights @ gap), _t(freedom) * np.sqrt(variance))
+    return _Curve(grid, wanted @ (weights @ gap), *_reaches(np.sqrt(variance), freedom, degree))
 
 
 def _crossings(curve: _Curve) -> Iterator[tuple[float, float, float, bool]]:
     """Each (place, low, high, whether the difference rises) between two clear, opposite leads."""
-    x, gap, reach = curve
-    clear = np.flatnonzero(np.abs(gap) > reach).tolist()
+    x, gap, reach, sure = curve
+    clear = np.flatnonzero(np.abs(gap) > sure).tolist()
     for a, b in itertools.pairwise(clear):
         if gap[a] * gap[b] > 0:
             continue
@@ -84,7 +85,9 @@ def _measured(means: FuserMeans, along: str, pair: tuple[str, str]) -> _Curve:
     rows.sort(key=lambda row: row.factors[along])
     x, gap, error = np.array([(row.factors[along], row.mean, row.se) for row in rows], float).T
     freedom = np.array([row.get("freedom", 1000) for row in rows])
-    return _Curve(x, gap * (1 if rows[0].ranker == pair[0] else -1), _t(freedom) * error)
+    return _Curve(
+        x, gap * (1 if rows[0].ranker == pair[0] else -1), *_reaches(error, freedom, len(x))
+    )
 
 
 def _held_fixed(means: FuserMeans, along: str, scattered: Sequence[str]) -> list[str]:

@@ -1,15 +1,20 @@
 import contextlib
 import json
 import multiprocessing
+import os
+import pickle
 import subprocess
 import sys
 import time
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from distributed import Client
 
 import fastrank as fr
+from fastrank._simulation import tasks
+from fastrank._simulation.dask import Cluster
 from tests.conftest import ROOT
 from tests.store.checks import committed
 
@@ -54,6 +59,53 @@ class Lazy:
         return future
 
 
+class Counting(ProcessPoolExecutor):
+    """Notes the size of each task as it travels."""
+
+    def submit(self, *call):
+        self.sizes = [*getattr(self, "sizes", ()), len(pickle.dumps(call))]
+        return super().submit(*call)
+
+
+def heavy_study():
+    """Three scenarios that share their observed scores."""
+    rng = np.random.default_rng(1)
+    scores = {"positive": rng.normal(1, 1, (3000, 4)), "negative": rng.normal(0, 1, (3000, 4))}
+    design = {"positives": [5, 6, 7], "negatives": 50, "scores": scores}
+    return fr.Study(design=design, replicates=4000, seed=1)
+
+
+def test_large_inputs_are_stored_once_and_seldom_sent(tmp_path):
+    study = heavy_study()
+    (size,) = map(len, study._catalogue.shared.values())
+    with Counting(2, multiprocessing.get_context("spawn")) as executor:
+        results = fr.run(study, tmp_path / "out.h5", executor=executor)
+    assert len(executor.sizes) > 60
+    assert sum(sent > size for sent in executor.sizes) < 12
+    direct = fr.simulate(study.points[2].scenario, 4000, seed=1)
+    np.testing.assert_array_equal(results[2].fused_auc, direct.fused_auc)
+
+
+def test_a_broken_pool_says_that_the_work_is_saved(tmp_path):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+
+        def die(done, total):
+            if done:
+                executor.submit(os._exit, 1)
+
+        with pytest.raises(BrokenExecutor, match="The work so far is saved"):
+            fr.run(STUDY, tmp_path / "out.h5", executor=executor, progress=die)
+    assert sum(committed(tmp_path / "out.h5")) > 0
+
+
+@pytest.mark.parametrize("workers", [2, 15, 1000, 10**5])
+def test_tasks_are_long_enough_for_the_writer_and_short_enough_to_lose(workers):
+    seconds = tasks.task_seconds(1e9, workers, Cluster.OVERHEAD)
+    assert seconds <= 30
+    assert workers * Cluster.OVERHEAD <= seconds or workers > 1000
+    assert tasks.task_seconds(0.3, workers, Cluster.OVERHEAD) < 0.1
+
+
 def test_the_futures_in_flight_are_bounded(tmp_path):
     executor = Lazy()
     fr.run(STUDY, tmp_path / "out.h5", executor=executor, threads=2)
@@ -91,7 +143,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
             assert scheduler.poll() is None
             time.sleep(0.05)
         address = json.loads(file.read_text())["address"]
-        client = stack.enter_context(Client(address, set_as_default=False))
+        client = stack.enter_context(Client(address, timeout=3, set_as_default=False))
         client.wait_for_workers(2, timeout=120)
 
         def kill_one(done, total):
@@ -104,6 +156,20 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
 
         command = "run", "figure5", "-o", tmp_path / "cli.h5", "--scheduler", address
         assert cli(*command, "--replicates", 20)[0] == 0
+        heavy = fr.run(
+            heavy_study().replace(replicates=300), tmp_path / "heavy.h5", executor=client
+        )
+        direct = fr.simulate(heavy[2].scenario, 300, seed=1)
+        np.testing.assert_array_equal(heavy[2].fused_auc, direct.fused_auc)
+
+        hide = "import sys; sys.modules['fastrank._simulation.parcels'] = None"
+        for run, who in (client.run, "worker at"), (client.run_on_scheduler, "scheduler"):
+            run(exec, hide, {})
+            status, _, message = cli(*command, "--replicates", 40)
+            assert status == 2
+            assert f"the Dask {who}" in message
+            assert "pip install" in message
+            run(exec, hide.replace("; ", "; del ").removesuffix(" = None"), {})
         client.run(
             exec, "import fastrank._simulation.tasks as blocks; blocks.STREAM_VERSION = 2", {}
         )
@@ -111,3 +177,13 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
         assert status == 2
         assert "a worker has stream version 2 and this run needs 1" in message
         assert committed(tmp_path / "cli.h5") == [20] * 6
+
+        client.run(exec, "import fastrank._simulation.tasks as tasks; tasks.STREAM_VERSION = 1", {})
+        with pytest.raises(ConnectionError, match=r"(?s)scheduler was lost.*work so far is saved"):
+            fr.run(
+                STUDY,
+                tmp_path / "lost.h5",
+                executor=client,
+                progress=lambda done, _: done and scheduler.kill(),
+            )
+        assert sum(committed(tmp_path / "lost.h5")) > 0

@@ -62,6 +62,17 @@ def test_added_columns_replace_the_old_file_only_when_they_are_done(path):
         np.testing.assert_array_equal(np.delete(now.metric("ap"), 3, 1), was.metric("ap"))
 
 
+@pytest.mark.parametrize("options", [{}, {"keep": "summary", "ties": "random"}])
+def test_another_order_of_columns_computes_nothing(tmp_path, options):
+    fusers = ["min", "likelihood", "avg", "likelihood(auc=0.7)"]
+    study = STUDY.replace(fusers=fusers, metrics=["ap", "tpr@0.1"], fused_counts=True, **options)
+    path = fr.run(study, tmp_path / "out.h5").path
+    turned = study.replace(fusers=[fusers[k] for k in (3, 2, 0, 1)], metrics=["tpr@0.1", "ap"])
+    assert reported(turned, path) == [(100, 100)]
+    assert fr.run(turned.replace(replicates=60), path).fusers == turned.fusers
+    assert committed(path) == [60, 60]
+
+
 def test_an_unfinished_extension_is_enlarged_and_never_dropped_unasked(path, cli):
     more = STUDY.replace(fusers=[*STUDY.fusers, "max"], replicates=80)
     extension = path.with_name("out.h5.extending")

@@ -1,0 +1,156 @@
+"""Ranges, lists of scenarios, and where the lead changes hands."""
+
+import itertools
+import json
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import qmc
+
+import fastrank as fr
+from fastrank._model.scenario import identity
+from tests.store.test_resume import reported
+
+RANGES = {
+    "observations": 200,
+    "prevalence": {"low": 0.02, "high": 0.5, "log": True},
+    "auc": {"low": 0.6, "high": 0.99},
+    "correlation": {"low": 0, "high": 0.3},
+    "good_fraction": 0.6,
+    "models": 5,
+    "points": 64,
+}
+README = {"observations": 1000, "auc": 0.9, "good_fraction": 0.6, "models": 5}
+
+
+def column(study, name):
+    return np.array([point.factors[name] for point in study.points])
+
+
+@pytest.fixture(scope="module")
+def scattered(tmp_path_factory):
+    study = fr.Study(design=RANGES, replicates=100, seed=1)
+    return fr.run(study, tmp_path_factory.mktemp("scattered") / "out.h5")
+
+
+def test_joined_definitions_are_those_of_the_scenarios():
+    design = {"positives": [2, 3], "negatives": 9, "auc": [0.5, 0.7, 1e-7], "models": [1, 3]}
+    design |= {"good_fraction": [0, 0.5], "correlation": [0, 0.2], "spread": [1, 2]}
+    study = fr.Study(design=design)
+    catalogue, expected = study._catalogue, []
+    for p, a, m, g, c, s in itertools.product(*(v for v in design.values() if v != 9)):
+        good = int(g * m + 0.5)
+        aucs = [a] * good + [0.5] * (m - good)
+        expected.append(fr.Scenario(p, 9, aucs, correlation=c, spread=s))
+    assert [point.scenario for point in study.points] == expected
+    assert catalogue.definitions == list(dict.fromkeys(map(identity, expected)))
+
+
+def test_sobol_points_fill_ranges_evenly_and_cross_the_lists():
+    study = fr.Study(design=RANGES | {"models": [3, 5]}, seed=1)
+    assert len(study) == 128
+    np.testing.assert_array_equal(*column(study, "auc").reshape(2, 64))
+    places = np.c_[
+        np.log(column(study, "prevalence") / 0.02) / np.log(25),
+        (column(study, "auc") - 0.6) / 0.39,
+        column(study, "correlation") / 0.3,
+    ][:64]
+    assert np.sort((places * 64).astype(int), 0).T.tolist() == [list(range(64))] * 3
+    random = [qmc.discrepancy(np.random.default_rng(s).random((64, 3))) for s in range(20)]
+    assert qmc.discrepancy(places) < min(random) / 2
+    other = fr.Study(design=RANGES | {"models": [3, 5]}, seed=2)
+    assert not set(column(study, "auc")) & set(column(other, "auc"))
+
+
+def test_a_range_of_counts_has_whole_levels_with_both_ends():
+    design = {"positives": {"low": 2, "high": 5}, "negatives": 9, "auc": 0.8, "points": 16}
+    assert np.bincount(column(fr.Study(design=design), "positives")).tolist() == [0, 0, 4, 4, 4, 4]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"points": None}, "needs a number of points"),
+        ({"points": 10**6}, "past the limit"),
+        ({"auc": {"low": 0.6}}, "both a low and a high"),
+        ({"auc": {"low": 0.6, "hi": 0.9}}, "did you mean 'high'"),
+        ({"auc": {"low": 0.9, "high": 0.6}}, "low < high"),
+        ({"auc": {"low": 0.6, "high": 1.5}}, r"auc must lie.*\(at prevalence"),
+        ({"correlation": {"low": 0, "high": 0.5, "log": True}}, "0 < low"),
+        ({"models": {"low": 1.5, "high": 4}}, "whole number"),
+        ({"auc": 0.8, "prevalence": 0.1, "correlation": 0}, "points fills ranges"),
+    ],
+)
+def test_bad_ranges(change, message):
+    with pytest.raises(fr.InputError, match=message):
+        fr.Study(design={k: v for k, v in (RANGES | change).items() if v is not None})
+
+
+def test_more_points_extend_a_file_and_its_text_gives_the_same_points(tmp_path):
+    first, more = (fr.Study(design=RANGES | {"points": n}, replicates=3, seed=4) for n in (5, 12))
+    path = fr.run(first.replace(seed=9), tmp_path / "out.h5").path
+    assert reported(more.replace(seed=9), path)[0] == (15, 36)
+    (tmp_path / "study.toml").write_text(fr.load(path).study_text)
+    assert fr.Study.read(tmp_path / "study.toml").points == more.points
+
+
+def test_scattered_points_are_pooled_in_bands_and_indexed_by_point(scattered, cli):
+    rows = [row for row in scattered.pooled("auc") if (row.ranker, row.versus) == ("avg", None)]
+    assert [row.points for row in rows] == [10, 11, 11, 10, 11, 11]
+    for row in rows:
+        held = [r for r in scattered if row.auc.low <= r.factors["auc"] <= row.auc.high]
+        assert row.mean == pytest.approx(np.mean([r.fused_auc[:, 1] for r in held]))
+    dataset = scattered.to_xarray()
+    assert dataset["mean"].dims == ("point", "metric", "ranker")
+    assert dataset["auc"].values.tolist() == [r.factors["auc"] for r in scattered]
+    assert (
+        len(json.loads(cli("summary", scattered.path, "--show=winners", "--format=json")[1])) == 6
+    )
+
+
+def test_scattered_points_in_figures_and_the_report(scattered, cli, tmp_path):
+    from matplotlib.figure import Figure
+
+    ax = fr.plot.winner_map(scattered, "prevalence", "auc", ax=Figure().add_subplot())
+    marks = sorted(tuple(xy) for layer in ax.collections for xy in layer.get_offsets().tolist())
+    assert marks == sorted((r.factors["prevalence"], r.factors["auc"]) for r in scattered)
+    assert cli("report", scattered.path, "-o", tmp_path / "report.html")[0] == 0
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert len(re.findall(r"<li>At [^<]* to ", page)) == 6
+
+
+def test_whatever_differs_between_listed_scenarios_is_a_factor(tmp_path):
+    rng = np.random.default_rng(1)
+    scenarios = [
+        fr.Scenario(p, 100 - p, [a, a, 0.5], correlation=c)
+        for p, a, c in zip(range(5, 35), rng.uniform(0.6, 0.9, 30), [0, 0.3] * 15, strict=True)
+    ]
+    results = fr.run(fr.Study(scenarios, replicates=5), tmp_path / "out.h5")
+    first = {"positives": 5, "negatives": 95, "auc": scenarios[0].auc[0], "correlation": 0}
+    assert results[0].factors == first
+    assert {"auc", "prevalence"} <= set(results.scattered)
+    assert results.to_xarray()["correlation"].sel(point=1) == 0.3
+
+
+def test_the_crossover_of_five_models_is_at_a_fifth(tmp_path, cli):
+    design = README | {"prevalence": [0.02, 0.1, 0.18, 0.26, 0.5], "correlation": [0, 0.9]}
+    results = fr.run(fr.Study(design=design, replicates=2000, seed=1), tmp_path / "out.h5")
+    row = results.crossover("minavg", "avg", along="prevalence")[0]
+    assert (row.correlation, row.below, row.above) == (0, "minavg", "avg")
+    # Two levels beside it, with 60,000 replicates each, put it at 0.2064 ± 0.0003.
+    assert 0.2 < row.low < 0.2064 < row.high < 0.215
+    assert results.crossover("avg", "minavg")[0] == pytest.approx(row)
+    out = cli("summary", results.path, "--show=crossover", "--between=avg,minavg", "--format=json")
+    assert json.loads(out[1])[0] == pytest.approx(row)
+    cli("report", results.path, "-o", tmp_path / "report.html")
+    assert f"at {100 * row.crossover:.3g}% positives" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_equal_fusers_seldom_cross(tmp_path):
+    fusers = ["weighted(weights=[2, 1])", "weighted(weights=[1, 2])"]
+    design = {"positives": range(5, 105), "negatives": 50, "auc": 0.8, "models": 2}
+    results = fr.run(fr.Study(design=design, fusers=fusers, replicates=30, seed=1), tmp_path / "a")
+    assert not results.crossover(*fusers)
