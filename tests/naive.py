@@ -114,4 +114,5 @@ def chi_square(counts, probabilities):
     )
     observed, expected = np.bincount(cell, counts), np.bincount(cell, expected)
     used = expected > 0
-    return stats.chisquare(observed[used], expected[used], sum_check=False).pvalue
+    distance = ((observed[used] - expected[used]) ** 2 / expected[used]).sum()
+    return stats.chi2.sf(distance, used.sum() - 1)
