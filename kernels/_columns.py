@@ -1,13 +1,15 @@
 """Columns of real scores to ranks, and ranks in any row order to AUCs, curves and fusions."""
 
+from typing import Any
+
 import numpy as np
 
 from ._arrays import Bytes, F64s, I64s, U32s
-from ._jit.decorators import inline, kernel
+from ._jit.decorators import allocating, inline, kernel
 from ._pass.fuse import Program, Reference, run_fuser, step_at
 from ._pass.measure import auc_of_rank_sum
 from ._sort.midranks import rank_wide
-from ._sort.scratch import Scratch
+from ._sort.scratch import carve
 from ._vector.primitives import copy
 
 
@@ -26,9 +28,10 @@ def float_keys(bits: I64s) -> None:
         bits[i] = float_key(np.int64(bits[i]).view(np.float64))
 
 
-@kernel
-def rank_columns(keys: I64s, out: U32s, work: Scratch) -> None:
+@allocating
+def rank_columns(keys: I64s, out: U32s, buffer: Bytes) -> None:
     """Write the doubled midranks of (models, N) keys, the lowest first. N must not be 0."""
+    work = carve(buffer, keys.shape[1])
     for model in range(keys.shape[0]):
         rank_wide(keys[model], out[model], work)
 
@@ -43,32 +46,86 @@ def column_aucs(ranks: U32s, labels: Bytes, positives: int, out: F64s) -> None:
         out[model] = auc_of_rank_sum(total, positives, labels.size - positives)
 
 
+@inline
+def _added(total: tuple[float, float], term: float) -> tuple[float, float]:
+    """Add to a sum that is held with its rounding error (Knuth's two-sum)."""
+    rounded = total[0] + term
+    taken = rounded - total[0]
+    return rounded, total[1] + ((total[0] - (rounded - taken)) + (term - taken))
+
+
 @kernel
 def weighted_curve(ranks: U32s, labels: Bytes, weights: F64s, curve: F64s) -> int:
     """Write (0, 0) and a (false, true positives) vertex for each tie, and count the vertices.
 
-    `curve` has N + 1 rows. `weights` are above 0, or empty for one each.
+    `curve` has N + 1 rows. `weights` are at least 0, or empty for one each.
     """
     for place in range(curve.shape[0]):
         curve[place, 0] = curve[place, 1] = 0.0
     for i in range(ranks.size):
         # A tie's midrank, rounded down, lies within the tie and so names it.
         curve[ranks[i] >> 1, labels[i]] += weights[i] if weights.size else 1.0
-    count, false, true = 1, 0.0, 0.0
+    count, false, true = 1, (0.0, 0.0), (0.0, 0.0)
     for place in range(1, curve.shape[0]):
         held = curve[place, 0] + curve[place, 1] > 0
-        false, true = false + curve[place, 0], true + curve[place, 1]
-        curve[count, 0], curve[count, 1] = false, true
+        false, true = _added(false, curve[place, 0]), _added(true, curve[place, 1])
+        curve[count, 0], curve[count, 1] = false[0] + false[1], true[0] + true[1]
         count += held
     return count
 
 
 @kernel
+def place_rows(ranks: U32s, labels: Bytes, tally: U32s, out: U32s) -> None:
+    """Write, for each row, twice its pairs with the other class that are in the right order.
+
+    `tally` is (N + 1, 2) zeros.
+    """
+    negatives = np.uint32(0)
+    for i in range(ranks.size):
+        tally[ranks[i] >> 1, labels[i]] += 1
+        negatives += labels[i] == 0
+    below, above = 2 * negatives, 0
+    for place in range(tally.shape[0]):
+        false, true = tally[place, 0], tally[place, 1]
+        tally[place, 0], tally[place, 1] = above + true, below - false
+        below, above = below - 2 * false, above + 2 * true
+    for i in range(ranks.size):
+        out[i] = tally[ranks[i] >> 1, labels[i]]
+
+
+@kernel
+def delong_moments(first: U32s, second: U32s, labels: Bytes) -> tuple[float, float]:
+    """An AUC and its variance from `place_rows`, or the difference from a `second` if not empty.
+
+    Differences are taken row by row in integers, so nothing cancels.
+    """
+    total = positives = 0
+    for i in range(labels.size):
+        total += (np.int64(first[i]) - (second[i] if second.size else 0)) * labels[i]
+        positives += labels[i]
+    p, n = float(positives), float(labels.size - positives)
+    among_p = among_n = 0.0
+    for i in range(labels.size):
+        placed = np.int64(first[i]) - (second[i] if second.size else 0)
+        if labels[i]:
+            among_p += (placed - total / p) ** 2
+        else:
+            among_n += (placed - total / n) ** 2
+    variance = among_p / (4 * n * n * p * (p - 1)) + among_n / (4 * p * p * n * (n - 1))
+    return total / (2 * p * n), variance
+
+
+@allocating
 def fuse_all(
-    table: U32s, program: Program, key: np.uint64, reference: Reference, out: U32s, work: Scratch
+    table: U32s, fusers: Any, key: np.uint64, fitted: Any, out: U32s, buffer: Bytes
 ) -> None:
-    """Write every fuser's doubled ranks to its row of `out`. `key` breaks random ties."""
+    """Write every fuser's doubled ranks to its row of `out`. `key` breaks random ties.
+
+    The `Program` and the `Reference` come as plain tuples, which Numba types ten times faster.
+    """
+    program, reference = Program(*fusers), Reference(*fitted)
     size, index = table.shape[1], -1
+    work = carve(buffer, size)
     for _ in range(out.shape[0]):
         index = run_fuser(table, size, size, program, index + 1, (key, 0), work, reference)
         step = step_at(program, index)

@@ -2,12 +2,14 @@
 
 import contextlib
 import numbers
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.checks import is_list
 from .._base.errors import InputError, shown
 
 Column = NDArray[Any]
@@ -17,11 +19,67 @@ Mask = NDArray[np.bool_]
 EXACT_INTEGERS = 2**53
 
 
-def frame_columns(data: Any) -> list[Any] | None:
-    """A pandas or polars frame's columns, or None for anything else."""
-    if hasattr(data, "get_columns"):
-        return list(data.get_columns())
-    return [column for _, column in data.items()] if hasattr(data, "columns") else None
+def named_row(row: Any) -> dict[str, Any] | None:
+    """One row's values by name, if it is a dict, a pandas Series, a named tuple or a record."""
+    if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
+        names = list(row) if isinstance(row, Mapping) else row.index.tolist()
+        values = row.values() if isinstance(row, Mapping) else row.tolist()
+    elif isinstance(row, tuple | np.void):
+        names = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", 0), "names", None)
+        values = row
+    else:
+        return None
+    if not names:
+        return None
+    found = dict(zip(map(str, names), values, strict=True))
+    if len(found) < len(names):
+        raise InputError("a row of scores holds the same name twice; rename one")
+    return found
+
+
+def _columns_of_rows(rows: Any) -> list[tuple[str, Any]] | None:
+    if not any(
+        issubclass(kind, Mapping | np.void) or hasattr(kind, "iloc") or hasattr(kind, "_fields")
+        for kind in set(map(type, rows))
+    ):
+        return None
+    if all(hasattr(row, "iloc") and row.index.equals(rows[0].index) for row in rows) and (
+        rows[0].index.dtype.kind in "iu"
+    ):
+        return None  # Their index only counts.
+    named = list(map(named_row, rows))
+    if not any(named):
+        return None
+    if None in named:
+        raise InputError(f"row {named.index(None)} of the scores has no names, but others have")
+    names = dict.fromkeys(name for row in named for name in row or ())
+    return [(name, [row and row.get(name) for row in named]) for name in names]
+
+
+def named_columns(data: Any) -> list[tuple[str, Any]] | None:
+    """The names and columns of whatever has names, or None.
+
+    That is a pandas, polars or pyarrow table, a dict of columns, a structured array, or a list
+    of rows that `named_row` reads. A name that only some rows have is missing in the others.
+    """
+    if isinstance(data, np.ndarray):
+        return [(name, data[name]) for name in data.dtype.names] if data.dtype.names else None
+    if isinstance(data, list | tuple):
+        return _columns_of_rows(data)
+    if hasattr(type(data), "collect_schema"):  # polars, which may be lazy.
+        return [(column.name, column) for column in data.lazy().collect().get_columns()]
+    if hasattr(type(data), "column_names"):
+        return list(zip(data.column_names, data.columns, strict=True))
+    if isinstance(data, Mapping) or hasattr(type(data), "columns"):
+        return [(str(name), column) for name, column in data.items()]
+    return None
+
+
+def is_one_row(data: Any) -> bool:
+    """Whether a dict, a named tuple or a record holds one value for each name."""
+    if isinstance(data, Mapping):
+        return not any(map(is_list, data.values()))
+    return isinstance(data, np.void) or (hasattr(data, "_fields") and not any(map(is_list, data)))
 
 
 def _is_absent(value: Any) -> bool:
@@ -30,7 +88,10 @@ def _is_absent(value: Any) -> bool:
 
 def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
     """The values, and which of them are missing if any are. Those hold an arbitrary value."""
-    if hasattr(data, "drop_nulls") and hasattr(data, "dtype"):
+    if hasattr(data, "drop_null") and hasattr(data, "type"):  # pyarrow
+        present, null = (a.to_numpy(zero_copy_only=False) for a in (data.drop_null(), data.is_null()))
+        return _scattered(name, present, null)
+    if hasattr(data, "drop_nulls") and hasattr(data, "dtype"):  # polars
         return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())
     if hasattr(data, "dropna") and not isinstance(getattr(data, "dtype", np.dtype(int)), np.dtype):
         return _scattered(name, data.dropna().to_numpy(), np.asarray(data.isna()))

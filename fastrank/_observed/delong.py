@@ -1,24 +1,28 @@
 """DeLong's variance of an AUC and his paired test, in linear time once the scores are ranked."""
 
+import functools
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .._base.checks import share
+from .._base.checks import choice, share
 from .._base.errors import InputError
-from ..kernels._arrays import I64s, Integers, U32s
+from ..kernels._arrays import U32s
+from ..kernels._columns import delong_moments, place_rows
 from .containers import Mask
 from .inputs import Scores, checked_labelled, one_column, stacked_gaps
-from .measures import measure_ranks
 from .ranking import as_midranks, doubled_ranks
+
+INTERVALS = ("normal", "small-sample")
+_ALONE = np.empty(0, np.uint32)
 
 
 @dataclass(frozen=True)
 class AucEstimate:
-    """An AUC, its variance, and its normal confidence interval, cut to [0, 1]."""
+    """An AUC, its variance, and its confidence interval, within [0, 1]."""
 
     auc: float
     variance: float
@@ -38,57 +42,68 @@ class AucComparison:
     confidence: float
 
 
-class Placements(NamedTuple):
-    """For each row, twice the pairs with the other class that it is on the right side of."""
-
-    auc: float
-    positive: I64s
-    negative: I64s
-
-
-def placements(ranks: U32s, labels: Mask) -> Placements:
-    """The placements under one ranker's doubled midranks."""
-    # A tie's midrank, rounded down, lies within the tie and so names it.
-    positive, negative = ranks[labels] >> 1, ranks[~labels] >> 1
-    if min(len(positive), len(negative)) < 2:
+def placements(ranks: U32s, labels: Mask) -> U32s:
+    """For each row, twice its pairs with the other class that these midranks order rightly."""
+    positives = np.count_nonzero(labels)
+    if min(positives, len(labels) - positives) < 2:
         raise InputError(
             "DeLong's variance is undefined with only one "
-            f"{'positive' if len(positive) < 2 else 'negative'}: it is estimated from the spread "
+            f"{'positive' if positives < 2 else 'negative'}: it is estimated from the spread "
             "within each class, which takes at least two rows of each"
         )
-
-    def above(places: Integers) -> I64s:
-        tied = np.bincount(places, minlength=len(ranks) + 1)
-        return np.asarray(2 * tied.cumsum() - tied)
-
-    return Placements(
-        float(measure_ranks(ranks[None], labels, ["auc"])[0, 0]),
-        2 * len(negative) - above(negative)[positive],
-        above(positive)[negative],
-    )
+    out = np.empty(len(ranks), np.uint32)
+    place_rows(ranks, labels.view(np.uint8), np.zeros((len(ranks) + 1, 2), np.uint32), out)
+    return out
 
 
-def _variance(positive: I64s, negative: I64s) -> float:
-    p, n = len(positive), len(negative)
-    return float(positive.var(ddof=1) / (4 * n * n * p) + negative.var(ddof=1) / (4 * p * p * n))
+@functools.lru_cache(16)
+def _quantile(confidence: float) -> float:
+    return -NormalDist().inv_cdf((1 - confidence) / 2)
 
 
 def _interval(mean: float, variance: float, confidence: float, least: float) -> tuple[float, float]:
-    reach = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
+    reach = _quantile(confidence) * math.sqrt(variance)
     return max(least, mean - reach), min(1.0, mean + reach)
 
 
-def estimate(a: Placements, confidence: float) -> AucEstimate:
+def score_interval(
+    auc: float, variance: float, counts: tuple[int, int], confidence: float
+) -> tuple[float, float]:
+    """Every true AUC within so many of its own standard errors of the one observed.
+
+    Those come from Newcombe's formula, scaled up where DeLong's variance shows more scatter.
+    """
+    middle = sum(counts) / 2 - 1
+
+    def newcombe(x: float) -> float:
+        return x * (1 - x) * (1 + middle * ((1 - x) / (2 - x) + x / (1 + x))) / math.prod(counts)
+
+    scale = max(1, variance / newcombe(auc)) if variance else 1
+    reach = scale * _quantile(confidence) ** 2
+
+    def bound(outside: float) -> float:
+        inside = auc
+        for _ in range(60):
+            x = (inside + outside) / 2
+            inside, outside = (x, outside) if (x - auc) ** 2 <= reach * newcombe(x) else (inside, x)
+        return inside
+
+    return bound(0.0), bound(1.0)
+
+
+def estimate(placed: U32s, labels: Mask, confidence: float, interval: str) -> AucEstimate:
     """One ranker's AUC with its uncertainty."""
-    variance = _variance(a.positive, a.negative)
-    return AucEstimate(a.auc, variance, _interval(a.auc, variance, confidence, 0.0), confidence)
+    auc, variance = delong_moments(placed, _ALONE, labels.view(np.uint8))
+    if interval == "normal":
+        return AucEstimate(auc, variance, _interval(auc, variance, confidence, 0.0), confidence)
+    positives = int(np.count_nonzero(labels))
+    bounds = score_interval(auc, variance, (positives, len(labels) - positives), confidence)
+    return AucEstimate(auc, variance, bounds, confidence)
 
 
-def compare(a: Placements, b: Placements, confidence: float) -> AucComparison:
-    """The paired test. Differences are taken row by row in integers, so nothing cancels."""
-    gaps = a.positive - b.positive
-    difference = int(gaps.sum()) / (2 * len(a.positive) * len(a.negative))
-    variance = _variance(gaps, a.negative - b.negative)
+def compare(a: U32s, b: U32s, labels: Mask, confidence: float) -> AucComparison:
+    """The paired test of two rankers' placements."""
+    difference, variance = delong_moments(a, b, labels.view(np.uint8))
     if variance:
         statistic = difference / math.sqrt(variance)
     else:
@@ -98,10 +113,10 @@ def compare(a: Placements, b: Placements, confidence: float) -> AucComparison:
     return AucComparison(difference, variance, statistic, pvalue, interval, confidence)
 
 
-def _placed(labels: Any, scores: Scores, positive: Any) -> list[Placements]:
+def _placed(labels: Any, scores: Scores, positive: Any) -> tuple[list[U32s], Mask]:
     data = checked_labelled(labels, scores, positive).complete()
     ranks = doubled_ranks(data.scores)
-    return [placements(as_midranks(row, data.scores), data.labels) for row in ranks]
+    return [placements(as_midranks(row, data.scores), data.labels) for row in ranks], data.labels
 
 
 def delong(
@@ -110,18 +125,23 @@ def delong(
     positive: Any = None,
     *,
     confidence: float = 0.95,
+    interval: str = "normal",
     missing: str = "error",
 ) -> AucEstimate:
     """One model's `.auc`, with DeLong's `.variance` and confidence `.interval`.
 
     Each class needs at least two rows. `positive` and `missing` are as in `auc`.
+    The `"normal"` interval is too narrow with few rows of a class or an AUC near 1. The
+    `"small-sample"` one holds there too, and never has zero width.
 
     >>> found = delong([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> found.auc, found.variance
     (0.75, 0.125)
     """
     confidence = share("confidence", confidence)
-    return estimate(_placed(labels, one_column(scores, missing), positive)[0], confidence)
+    interval = choice("interval", interval, INTERVALS)
+    (placed,), labels = _placed(labels, one_column(scores, missing), positive)
+    return estimate(placed, labels, confidence, interval)
 
 
 def delong_test(
@@ -147,5 +167,5 @@ def delong_test(
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")
     gaps = stacked_gaps([first.gaps(0), second.gaps(0)])
     both = Scores([first.columns[0], second.columns[0]], gaps, first.missing)
-    one, other = _placed(labels, both, positive)
-    return compare(one, other, confidence)
+    (one, other), labels = _placed(labels, both, positive)
+    return compare(one, other, labels, confidence)

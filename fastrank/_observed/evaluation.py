@@ -65,10 +65,10 @@ def evaluate(
         return table, str(error)
     for index, (row, ranks) in enumerate(zip(table, rankers, strict=True)):
         placed = leader if index == best else placements(ranks, labels)
-        found = estimate(placed, confidence)
+        found = estimate(placed, labels, confidence, "normal")
         row.update(zip(_ESTIMATE, (*found.interval, found.variance), strict=True))
         if index != best:
-            test = compare(placed, leader, confidence)
+            test = compare(placed, leader, labels, confidence)
             fields = names[best], test.difference, *test.interval, test.statistic, test.pvalue
             row.update(zip(_TEST, fields, strict=True))
     return table, None

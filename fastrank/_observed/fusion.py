@@ -1,19 +1,22 @@
 """A fuser fitted on reference scores, so that each new row is scored on its own."""
 
+import copy
+import math
 import os
 from typing import Any
 
 import numpy as np
 
-from .._base.checks import listed, whole
+from .._base.checks import decimal, listed, share, whole
 from .._base.errors import InputError, shown
 from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._pass.fuse import Reference
 from .containers import Column, comparable
 from .fuse import check_fusable, complete_rows, program_for, run_program
-from .inputs import Scores, checked_scores
-from .ranking import among_all
+from .inputs import Scores, checked_scores, partial_labels
+from .matching import matched
+from .ranking import among_all, doubled_ranks
 from .roc import OperatingPoint, roc
 from .saving import Recipe, read_recipe, write_recipe
 
@@ -31,7 +34,8 @@ class _Ladder:
         if not self.size:
             return np.ones(len(values), np.int64)
         rungs, values = comparable(self._values, values)
-        order = values.argsort()  # A search for sorted values stays in the cache.
+        # A search for sorted values stays in the cache.
+        order = values.argsort() if len(values) > 100 else slice(None)
         values = values[order]
         start = rungs.searchsorted(values)
         stop = start + (rungs.take(start, mode="clip") == values)
@@ -52,6 +56,16 @@ def _positions(scores: Scores, lower: Any) -> tuple[int, ...]:
     return tuple(sorted(found))
 
 
+def _learned(fuser: Fuser, scores: Scores, positives: Any, known: Any) -> Fuser:
+    """A fuser with the weights that the labelled rows give."""
+    assert fuser._rule.learn
+    if positives[known].all() or not positives.any():
+        raise InputError("only one class is left once missing scores are dropped")
+    ranks = doubled_ranks(scores)[:, known]
+    weights = fuser._rule.learn(fuser.parameters, ranks, positives[known], scores.size)
+    return Fuser(fuser.name, weights=weights)
+
+
 class Fusion:
     """A fuser that ranks new rows within fixed reference scores. Make one with `Fusion.fit`.
 
@@ -64,8 +78,9 @@ class Fusion:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        reference = recipe.reference.turned(recipe.lower)
-        check_fusable([self.fuser], reference.models)
+        reference = complete_rows(recipe.reference.turned(recipe.lower).select(self.used))[0]
+        check_fusable([self.fuser], reference.models, self.missing)
+        self._size = reference.size
         self._models = [
             _Ladder(column if (gaps := reference.gaps(model)) is None else column[~gaps])
             for model, column in enumerate(reference.columns)
@@ -78,23 +93,42 @@ class Fusion:
 
     @classmethod
     def fit(
-        cls, reference: Any, fuser: Any = "minavg", *, missing: str = "error", lower: Any = ()
+        cls,
+        reference: Any,
+        fuser: Any = "minavg",
+        *,
+        labels: Any = None,
+        positive: Any = None,
+        missing: str = "error",
+        lower: Any = (),
     ) -> "Fusion":
-        """Fit a fuser on (N, models) scores. It needs no labels.
+        """Fit a fuser on (N, models) scores. Only `"stack"` needs labels.
 
         Args:
-            reference: Scores like those to come. A data frame's column names are kept, and
-                later frames are matched by them.
-            fuser: A label, a `Fuser`, or your own `@njit` function.
+            reference: Scores like those to come. Their names are kept, if they have any, and
+                later rows are matched by them.
+            fuser: A label, a `Fuser`, or your own `@njit` function. `"stack"` learns a weight for
+                each model, and `"stack(nonnegative=True)"` keeps them at 0 or above.
+            labels: Each reference row's class. A row whose label is None or NaN still serves as
+                reference.
+            positive: The positive label, as in `auc`.
             missing: As in `fuse`, for the reference and for all later rows.
             lower: The names or positions of the columns in which lower means positive.
         """
         fuser = Fuser(fuser)
-        scores = complete_rows(checked_scores(reference, missing, name="reference"))[0]
+        given = checked_scores(reference, missing, name="reference")
+        scores, kept = complete_rows(given)
         if scores.names and len(set(scores.names)) < scores.models:
             raise InputError("reference has two columns of the same name; rename one")
+        check_fusable([fuser], scores.models, scores.missing)
+        turned = _positions(scores, lower)
+        if labels is not None:
+            if not fuser._rule.learn or fuser.parameters["weights"] is not None:
+                raise InputError(f'{fuser} learns nothing from labels; leave them out, or use "stack"')
+            positives, known = partial_labels(labels, positive, given.size)
+            fuser = _learned(fuser, scores.turned(turned), positives[kept], known[kept])
         own = scores.rows(np.arange(scores.size))  # A copy, which the caller cannot change.
-        return cls(Recipe(fuser, own, _positions(scores, lower)))
+        return cls(Recipe(fuser, own, turned))
 
     @property
     def fuser(self) -> Fuser:
@@ -114,7 +148,32 @@ class Fusion:
     @property
     def observations(self) -> int:
         """The number of reference rows, N."""
-        return self._recipe.reference.size
+        return self._size
+
+    @property
+    def used(self) -> tuple[int, ...]:
+        """The positions of the columns that are fused: all, unless `advise` picked some."""
+        return self._recipe.used or tuple(range(self.models))
+
+    @property
+    def weights(self) -> F64s | None:
+        """Each column's weight, if the fuser has weights.
+
+        A stack's are log odds for each unit of normal score. A negative one corrects the other
+        models on positives like those labelled, and may not carry over to a new kind.
+        """
+        weights = self.fuser.parameters.get("weights")
+        return None if weights is None else np.array(weights, np.float64)
+
+    @property
+    def fpr(self) -> float | None:
+        """The false positive rate that `calibrate` was asked for, if it made this fusion."""
+        return self._recipe.alarm[0] if self._recipe.alarm else None
+
+    @property
+    def cutoff(self) -> float | None:
+        """The lowest score that `flag` flags, if `calibrate` made this fusion."""
+        return self._recipe.alarm[1] if self._recipe.alarm else None
 
     @property
     def missing(self) -> str:
@@ -135,34 +194,21 @@ class Fusion:
         reference = Reference(self._steps, recording)
         return np.asarray(run_program(self._program, [self.fuser], ranks, 0, reference)[0])
 
-    def _matched(self, rows: Any) -> Scores:
-        """New rows, with the reference's columns in its order."""
-        if self.columns and hasattr(rows, "columns") and not isinstance(rows, Scores):
-            given = {str(name): name for name in rows.columns}
-            if lacking := [name for name in self.columns if name not in given]:
-                raise InputError(f"scores lacks the reference's columns {shown(lacking)}")
-            rows = rows[[given[name] for name in self.columns]]
-        scores = checked_scores(rows, self.missing, least_rows=0)
-        if scores.models != self.models:
-            flat = "; give every model's scores, and write one row as [row]"
-            raise InputError(
-                f"scores must have shape (rows, {self.models}), like the reference"
-                + (flat if scores.flat else f", not (rows, {scores.models})")
-            )
-        return scores.turned(self._recipe.lower)
-
-    def score(self, scores: Any) -> F64s:
+    def score(self, scores: Any) -> Any:
         """Score (rows, models) new rows: N + 1 minus each one's fused rank in the reference.
 
         A reference row scores what `fuse` gives it. Others may fall halfway between two
-        reference rows, or half a rank beyond them all.
+        reference rows, or half a rank beyond them all. Scores that have names are matched by
+        them. One row may be a dict or a Series, and gives one number.
         """
-        matched = self._matched(scores)
-        complete, kept = matched.complete()
-        out = np.full(matched.size, np.nan)
+        rows, alone = matched(scores, self._recipe.reference, self.used)
+        lower = set(self._recipe.lower)
+        rows = rows.turned({at for at, model in enumerate(self.used) if model in lower})
+        complete, kept = rows.complete()
+        out = np.full(rows.size, np.nan)
         if complete.size:
             out[kept] = self.observations + 1 - self._fused(self._model_ranks(complete)) / 2
-        return out
+        return out[0] if alone else out
 
     def threshold(
         self,
@@ -179,8 +225,45 @@ class Fusion:
         `score(rows) >= point.threshold`. The point also holds the rates achieved, and their
         intervals.
         """
-        curve = roc(labels, self.score(scores), positive, missing="drop")
+        curve = roc(labels, np.atleast_1d(self.score(scores)), positive, missing="drop")
         return curve.threshold(fpr, confidence=confidence)
+
+    def calibrate(self, rows: Any, fpr: float = 0.01) -> "Fusion":
+        """A copy with a `cutoff`, which `flag` applies and `save` keeps. It needs no positives.
+
+        `rows` are normal ones, at least 1 / `fpr` − 1 of them. A new row like them is then flagged
+        with a chance of at most `fpr`, whatever the ties.
+        """
+        fpr, scores = share("fpr", fpr), np.atleast_1d(self.score(rows))
+        scores = np.sort(scores[~np.isnan(scores)])
+        # A new row is as likely to take any of the len + 1 places among these.
+        places = math.floor(decimal(fpr) * (len(scores) + 1))
+        if not places:
+            raise InputError(
+                f"a false positive rate of {fpr:g} takes at least "
+                f"{math.ceil(1 / decimal(fpr)) - 1:,} normal rows, not {len(scores):,}"
+            )
+        cutoff = float(scores[-places]) + 0.5
+        weights = np.ones(len(self.used)) if self.weights is None else self.weights
+        extreme = np.where(weights < 0, 2 * self.observations + 1, 1).astype(np.uint32)[:, None]
+        highest = self.observations + 1 - self._fused(extreme)[0] / 2
+        if cutoff > max(highest, scores[-1]):
+            raise InputError(
+                f"more than {fpr:g} of these rows share the highest score, so nothing could be "
+                f"flagged; raise fpr, or fit on more than {self.observations:,} reference rows"
+            )
+        calibrated = copy.copy(self)
+        calibrated._recipe = self._recipe._replace(alarm=(fpr, cutoff))
+        return calibrated
+
+    def flag(self, scores: Any) -> Any:
+        """Whether each row reaches the `cutoff`. It takes what `score` takes.
+
+        A row that `missing="drop"` leaves without a score is not flagged.
+        """
+        if self.cutoff is None:
+            raise InputError("this fusion has no cutoff; use the one that calibrate(rows) returns")
+        return self.score(scores) >= self.cutoff
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a file that every later release can load. It holds the reference scores."""
@@ -191,9 +274,17 @@ class Fusion:
         """Read a file that `save` wrote. Nothing in it is run as code."""
         return cls(read_recipe(path))
 
+    def __copy__(self) -> "Fusion":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Fusion, (self._recipe,)
 
     def __repr__(self) -> str:
-        models = ", ".join(self.columns) if self.columns else f"{self.models:,} models"
-        return f"<Fusion by {self.fuser} of {models}, on {self.observations:,} reference rows>"
+        names = [self.columns[model] for model in self.used] if self.columns else None
+        some = f"columns {list(self.used)} of " if self._recipe.used else ""
+        models = ", ".join(names) if names else f"{some}{self.models:,} models"
+        alarm = f", flagging from {self.cutoff:g} for fpr {self.fpr:g}" if self.fpr else ""
+        return f"<Fusion by {self.fuser} of {models}, on {self.observations:,} reference rows{alarm}>"

@@ -1,6 +1,6 @@
 """Labels, scores and weights, checked once at the edge."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 from .._base.checks import choice, is_list, whole
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_OBSERVATIONS
-from ..kernels._arrays import F64s
-from .containers import Column, Mask, as_array, frame_columns, negated, numeric
+from ..kernels._arrays import F64s, Integers
+from .containers import Column, Mask, as_array, named_columns, negated, numeric
 
-MISSING_RULES = ("error", "drop", "last", "neutral")
+MISSING_RULES = ("error", "drop", "last", "neutral", "absent")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +53,9 @@ class Scores:
             absent=absent if absent is not None and absent.any() else None,
         )
 
-    def select(self, models: list[int]) -> "Scores":
+    def select(self, models: Sequence[int]) -> "Scores":
         """Some columns, in the order given."""
-        absent = None if self.absent is None else self.absent[models]
+        absent = None if self.absent is None else self.absent[list(models)]
         return replace(
             self,
             columns=[self.columns[model] for model in models],
@@ -78,11 +78,14 @@ class Scores:
         return replace(self, columns=columns)
 
 
-def _of_frame(name: str, parts: list[Any], missing: str) -> Scores:
-    names = tuple(str(part.name) for part in parts)
-    pairs = [as_array(name, part) for part in parts]
+def of_columns(name: str, parts: list[tuple[str, Any]], missing: str) -> Scores:
+    """Unchecked scores from `named_columns`."""
+    names = tuple(title for title, _ in parts)
+    pairs = [as_array(name, part) for _, part in parts]
     if any(values.ndim != 1 for values, _ in pairs):
-        raise InputError(f"each cell of {name} must hold one number")
+        raise InputError(f"each column of {name} must hold one number for each row")
+    if len({len(values) for values, _ in pairs}) > 1:
+        raise InputError(f"the columns of {name} differ in length")
     columns = [numeric(f"column {n!r}", *pair) for n, pair in zip(names, pairs, strict=True)]
     return Scores(columns, stacked_gaps([gaps for _, gaps in pairs]), missing, names)
 
@@ -117,8 +120,8 @@ def checked_scores(
     missing = choice("rule for missing scores", missing, MISSING_RULES)
     if isinstance(data, Scores):
         scores = data
-    elif (parts := frame_columns(data)) is not None:
-        scores = _of_frame(name, parts, missing)
+    elif (parts := named_columns(data)) is not None:
+        scores = of_columns(name, parts, missing)
     else:
         scores = _of_array(name, data, missing)
     if not scores.models or scores.size < least_rows:
@@ -129,7 +132,7 @@ def checked_scores(
         column = "" if scores.flat else f" of {scores.called(int(scores.absent[:, row].argmax()))}"
         raise InputError(
             f"{name} has a missing value in row {row}{column}, counting from 0, and "
-            f'{scores.absent.sum():,} in all; set missing="drop", "last" or "neutral"'
+            f'{scores.absent.sum():,} in all; set missing="drop", "last", "neutral" or "absent"'
         )
     return scores
 
@@ -142,25 +145,57 @@ def one_column(data: Any, missing: str, name: str = "scores") -> Scores:
     return scores
 
 
-def _per_row(name: str, data: Any, size: int | None) -> Column:
-    """One value for each row, none of them missing."""
-    parts = frame_columns(data)
-    values, absent = as_array(name, parts[0] if parts and len(parts) == 1 else data)
+def _gappy_rows(name: str, data: Any, size: int | None) -> tuple[Column, Mask | None]:
+    """One value for each row, and which are missing."""
+    parts = named_columns(data)
+    values, absent = as_array(name, parts[0][1] if parts and len(parts) == 1 else data)
     if not values.ndim or values.shape[1:] not in ((), (1,)):
         found = f"shape {values.shape}" if values.ndim else shown(data)
         raise InputError(f"{name} must hold one value for each row, not {found}")
     if size is not None and len(values) != size:
         raise InputError(f"{name} has {len(values):,} rows, but the scores have {size:,}")
-    if absent is not None:
-        raise InputError(f"{name} has a missing value in row {absent.argmax()}, counting from 0")
     if not values.size:
         raise InputError(f"{name} is empty")
-    return values.ravel()
+    return values.ravel(), None if absent is None else absent.ravel()
+
+
+def _per_row(name: str, data: Any, size: int | None) -> Column:
+    """One value for each row, none of them missing."""
+    values, absent = _gappy_rows(name, data, size)
+    if absent is not None:
+        raise InputError(f"{name} has a missing value in row {absent.argmax()}, counting from 0")
+    return values
+
+
+def checked_groups(groups: Any, size: int) -> list[Integers]:
+    """The rows of each group, given each row's group. The groups come as they first appear."""
+    values = _per_row("groups", groups, size)
+    if values.dtype.kind == "O":  # They may not be sortable.
+        codes: dict[Any, int] = {}
+        values = np.array([codes.setdefault(value, len(codes)) for value in values])
+    order = values.argsort(kind="stable")
+    values = values[order]
+    members = np.split(order, np.flatnonzero(values[1:] != values[:-1]) + 1)
+    return sorted(members, key=lambda rows: rows[0])
+
+
+def partial_labels(labels: Any, positive: Any, size: int) -> tuple[Mask, Mask]:
+    """Which rows are positive, and which have a label at all."""
+    values, absent = _gappy_rows("labels", labels, size)
+    known, positives = np.ones(size, bool) if absent is None else ~absent, np.zeros(size, bool)
+    if not known.any():
+        raise InputError("no row has a label")
+    positives[known] = checked_labels(values[known], positive)
+    return positives, known
 
 
 def checked_labels(labels: Any, positive: Any = None, size: int | None = None) -> Mask:
     """Which of `size` rows are positive. There must be exactly two classes."""
     values = _per_row("labels", labels, size)
+    if positive is None and values.dtype.kind in "biu":
+        ones: Mask = values == 1
+        if 0 < np.count_nonzero(values) == np.count_nonzero(ones) < len(ones):
+            return ones
     is_first = values == values[0]
     at = int(is_first.argmin())
     first, second = values[[0, at]].tolist()

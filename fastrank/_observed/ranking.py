@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base.threads import checked_threads
-from ..kernels._arrays import I64s, U32s
+from ..kernels._arrays import Bytes, I64s, Integers, U32s
 from ..kernels._columns import float_keys, rank_columns
-from ..kernels._sort.scratch import Scratch, carve, scratch_bytes
+from ..kernels._sort.scratch import scratch_bytes
 from .containers import Column
 from .inputs import Scores
 
@@ -18,9 +19,9 @@ _BATCH_CELLS = 1 << 16
 _THREAD_CELLS = 1 << 18
 
 
-def scratch(size: int, models: int = 1) -> Scratch:
+def scratch(size: int, models: int = 1) -> Bytes:
     """Working memory for ranking or fusing `size` rows."""
-    return carve(np.empty(scratch_bytes(size, models), np.uint8), size)
+    return np.empty(scratch_bytes(size, models), np.uint8)
 
 
 def _keys(columns: Column) -> I64s:
@@ -36,21 +37,21 @@ def _keys(columns: Column) -> I64s:
     return keys
 
 
-def midranks(column: Column, work: Scratch | None = None) -> U32s:
+def midranks(column: Column, work: Bytes | None = None) -> U32s:
     """The doubled midranks of one column that has no missing scores."""
     out = np.empty((1, len(column)), np.uint32)
     if len(column):
-        rank_columns(_keys(column[None]), out, work or scratch(len(column)))
+        rank_columns(_keys(column[None]), out, scratch(len(column)) if work is None else work)
     return out.reshape(-1)
 
 
 def among_all(ranks: Any, present: int, size: int, missing: str) -> tuple[Any, int]:
     """Doubled ranks among `present` scores as ranks among `size` rows, and a missing score's.
 
-    A dropped score has the rank 0.
+    A dropped score has the rank 0, and an absent one lies past every rank.
     """
     if missing != "neutral":
-        return ranks, present + size + 1 if missing == "last" else 0
+        return ranks, {"last": present + size + 1, "absent": 2 * size + 2}.get(missing, 0)
     # r (size + 1) / (present + 1) is the rank to expect if scores go missing at random. Rounding
     # it to a half, alike on both sides of the middle, keeps distinct ranks distinct.
     offsets = ranks.astype(np.int64) - (present + 1)
@@ -58,7 +59,7 @@ def among_all(ranks: Any, present: int, size: int, missing: str) -> tuple[Any, i
     return size + 1 + np.sign(offsets) * stretched, size + 1
 
 
-def _rank_batch(scores: Scores, batch: slice, out: U32s, work: Scratch) -> None:
+def _rank_batch(scores: Scores, batch: slice, out: U32s, work: Bytes) -> None:
     if scores.absent is None and isinstance(scores.columns, np.ndarray):
         rank_columns(_keys(scores.columns[batch]), out, work)
         return
@@ -95,10 +96,28 @@ def each_batch(scores: Scores, use: Callable[[slice, U32s], object], threads: in
 def doubled_ranks(scores: Scores, threads: int | None = None) -> U32s:
     """Every model's doubled ranks as (models, N), missing scores following their rule."""
     out = np.empty((scores.models, scores.size), np.uint32)
-    each_batch(scores, out.__setitem__, threads)
+    if out.size <= _BATCH_CELLS and threads is None:
+        _rank_batch(scores, slice(0, None), out, scratch(scores.size))
+    else:
+        each_batch(scores, out.__setitem__, threads)
     return out
 
 
 def as_midranks(ranks: U32s, scores: Scores) -> U32s:
-    """One model's row of `doubled_ranks`, freed of the rescaling that neutral scores bring."""
-    return midranks(~ranks) if scores.absent is not None and scores.missing == "neutral" else ranks
+    """One model's row of `doubled_ranks`, as plain midranks. Absent scores tie for last."""
+    moved = scores.absent is not None and scores.missing in ("neutral", "absent")
+    return midranks(~ranks) if moved else ranks
+
+
+def standings(ranks: U32s) -> Column:
+    """The share of the ranked rows that each outranks, which means the same in any group."""
+    return np.asarray(1 - (ranks - 1.0) / (2 * max(np.count_nonzero(ranks), 1)))
+
+
+def within_groups(scores: Scores, groups: list[Integers]) -> Scores:
+    """Each score's standing in its own group. Only dropped scores stay missing."""
+    columns = np.empty((scores.models, scores.size))
+    for rows in groups:
+        part = scores.rows(rows)
+        columns[:, rows] = [standings(as_midranks(row, part)) for row in doubled_ranks(part)]
+    return replace(scores, columns=columns, absent=scores.absent if scores.missing == "drop" else None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import share
+from .._base.checks import real, share
 from .._base.errors import InputError, shown
 from ..kernels._arrays import F64s
 from .auc import auc
@@ -16,6 +16,9 @@ from .containers import Column, comparable, fits_float64
 from .inputs import Labelled, checked_labelled, one_column
 from .measures import curve_of
 from .ranking import as_midranks, doubled_ranks
+
+#: Sums of weights that differ by less than this share are equal, as 0.1 + 0.1 + 0.1 and 0.3 are.
+_ROUNDING = 1e-10
 
 
 def _clopper_pearson(hits: float, misses: float, confidence: float) -> tuple[float, float]:
@@ -164,7 +167,8 @@ class Roc:
         """The lowest threshold whose false positive rate is at most `fpr`, whatever the ties."""
         share("fpr", fpr, zero=True, one=True)
         has_score = self.thresholds == self.thresholds
-        return self._point((self.fpr <= fpr) & has_score, None, confidence)
+        rate = real("fpr", fpr) * (1 + _ROUNDING * (self.fp.dtype.kind == "f"))
+        return self._point((self.fpr <= rate) & has_score, None, confidence)
 
     def __repr__(self) -> str:
         return (

@@ -129,13 +129,18 @@ def _label(name: str, parameters: dict[str, Any]) -> str:
 _from_label = functools.lru_cache(256)(Fuser)
 
 
+def checked_fuser(fuser: Any) -> Fuser:
+    """Accept one fuser."""
+    return _from_label(fuser) if type(fuser) is str else Fuser(fuser)
+
+
 def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
     """Accept a list of fusers, or their labels in one comma-separated string."""
     if type(fusers) is str:
         fusers = [part for part in re.split(r",(?![^()]*\))", fusers) if part.strip()]
     items = listed(fusers)
     whole("the number of fusers", len(items), 0, MAX_FUSERS)
-    checked = tuple([_from_label(item) if type(item) is str else Fuser(item) for item in items])
+    checked = tuple(map(checked_fuser, items))
     if len(set(checked)) < len(checked):
         twice = next(fuser for fuser in checked if checked.count(fuser) > 1)
         raise InputError(f"fusers lists {twice} twice")
@@ -161,9 +166,7 @@ def make_program(
     builder = Builder(models, size, unit)
     for column, fuser in enumerate(fusers):
         check_fits(fuser, models)
-        given: dict[str, Any] = (
-            {"table": tables[fuser]} if fuser._rule.tables else dict(fuser.parameters)
-        )
+        given = dict(fuser.parameters) | ({"table": tables[fuser]} if fuser._rule.tables else {})
         given |= {"function": fuser.function} if fuser.function else {}
         builder.mark(fuser._rule.recipe(builder, **given), column=column)
     return builder.program(random_ties)

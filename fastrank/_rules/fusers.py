@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._base.checks import is_list, listed, real, share, whole
+from .._base.checks import is_list, listed, real, share, truth, whole
 from .._base.errors import InputError
 from .._base.limits import MAX_FUSED_COLUMNS
 from .._model.scenario import Scenario
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._pass.fuse import CUSTOM, MAX, MIN, MIN_PLUS_SUM, WEIGHTED
-from . import likelihood
+from . import likelihood, stack
 from .custom import fuser_address
 from .programs import Builder
 
@@ -37,12 +37,17 @@ class Tables(NamedTuple):
 class Rule(NamedTuple):
     """All that fastrank knows of a kind of fuser."""
 
-    #: Adds its steps to a `Builder`. It gets the parameters by name, or `table` if it has tables.
+    #: Adds its steps to a `Builder`. It gets the parameters by name, and `table` if it has tables.
     recipe: Callable[..., int]
     parameters: Mapping[str, Parameter] = {}
     tables: Tables | None = None
     nanoseconds: float = 0  # a score, beyond what any fuser costs
     bytes_a_rank: int = 0
+    bytes_a_score: int = 0
+    #: Whether a model adds nothing at the doubled rank 2 N + 2, which `missing="absent"` gives.
+    skips_absent: bool = False
+    #: Its `weights`, from its parameters, some rows' doubled ranks, their labels, and N.
+    learn: Callable[[Mapping[str, Any], U32s, Any, int], list[float]] | None = None
 
 
 def _plain(number: float) -> float:
@@ -58,6 +63,12 @@ def _weights(what: str, value: Any) -> tuple[float, ...]:
     if not is_list(value) or not any(weights) or min(weights) < 0:
         raise InputError(f"{what} must be a list with none below 0 and not all 0")
     return tuple(map(_plain, weights))
+
+
+def _signed_weights(what: str, value: Any) -> tuple[float, ...]:
+    if not is_list(value):
+        raise InputError(f"{what} must be a list")
+    return tuple([_plain(real(f"each of {what}", weight)) for weight in value])
 
 
 def _one_each(weights: Any, models: int) -> str | None:
@@ -87,7 +98,9 @@ RULES: dict[str, Rule] = {
     "maxavg": Rule(lambda b: b.blend(MAX, 0.5)),
     "minavg_raw": Rule(lambda b: b.add(MIN_PLUS_SUM, 2 * b.models)),
     "product": Rule(Builder.product, bytes_a_rank=_TABLE_BYTES),
-    "rrf": Rule(Builder.rrf, {"k": Parameter(60, _offset)}, bytes_a_rank=_TABLE_BYTES),
+    "rrf": Rule(
+        Builder.rrf, {"k": Parameter(60, _offset)}, bytes_a_rank=_TABLE_BYTES, skips_absent=True
+    ),
     "blend": Rule(
         lambda b, weight: b.blend(MIN, weight),
         {"weight": Parameter(REQUIRED, partial(_share, zero=True, one=True))},
@@ -100,9 +113,22 @@ RULES: dict[str, Rule] = {
             "weights": Parameter(None, _weights, _one_each),
             "top": Parameter(0.1, partial(_share, one=True)),
         },
+        skips_absent=True,
+    ),
+    "stack": Rule(
+        lambda b, weights, table, **_: b.table(stack.weighted_tables(weights, table)),
+        {
+            "weights": Parameter(None, _signed_weights, _one_each),
+            "nonnegative": Parameter(False, truth),
+            "penalty": Parameter(None, _offset),
+        },
+        Tables(stack.check_learned, stack.scenario_table, stack.observed_table),
+        bytes_a_rank=_TABLE_BYTES,
+        bytes_a_score=16,
+        learn=stack.learned_weights,
     ),
     "likelihood": Rule(
-        Builder.table,
+        lambda b, table, **_: b.table(table),
         {
             "auc": Parameter(None, _share),
             "good_fraction": Parameter(None, partial(_share, one=True)),

@@ -18,6 +18,7 @@ from ..kernels._pass.logarithms import fill_logarithms
 MAX_RESULT_ROWS = 4
 #: A step that reads other steps must not reuse their tie-breaks.
 _SECOND_TIE_STREAM = 256
+_ROW = Step._fields.index("row")
 
 
 class Builder:
@@ -107,7 +108,8 @@ class Builder:
         """Minus the sum of 1 / (k + rank)."""
         ranks = np.arange(self.unit * (self.size + 1)).clip(1) / self.unit
         scale = 2.0 ** (61 - self.models.bit_length())
-        return self.table(-np.rint((k + 1) / (k + ranks) * scale).astype(np.int64))
+        terms = -np.rint((k + 1) / (k + ranks) * scale).astype(np.int64)
+        return self.table(np.append(terms, 0))  # An absent model adds nothing.
 
     def program(self, random_ties: bool) -> Program:
         """All the steps so far."""
@@ -124,4 +126,4 @@ def steps_of(program: Program) -> list[Step]:
 
 def table_rows(program: Program) -> int:
     """The rows of the rank table that a program reads or writes."""
-    return max((step.row for step in steps_of(program)), default=program.models - 1) + 1
+    return int(max(program.steps[:, _ROW].tolist(), default=program.models - 1)) + 1

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fastrank._observed.ranking import scratch
 from fastrank.kernels._columns import column_aucs, float_keys, rank_columns, weighted_curve
 from tests import naive
-from tests.kernels.test_ranking import scratch
 
 
 def test_float_keys_reverse_the_order_of_any_floats():

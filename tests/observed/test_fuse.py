@@ -16,7 +16,8 @@ from tests.observed.test_auc import tied
 
 PLAIN = ["min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf"]
 EXACT = [*PLAIN, "blend(0.3)", "order(2)", "weighted([0.1, 0.2, 0.3])", "vote([2, 1, 1], 0.25)"]
-FUSERS = [fr.Fuser(f) for f in (*EXACT, "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.1)")]
+TABLED = ["stack([2, -0.5, 1])", "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.1)"]
+FUSERS = [fr.Fuser(f) for f in EXACT + TABLED]
 REFERENCE = [[0.9, 10], [0.5, 40], [0.7, 30], [0.1, 20]]
 
 
@@ -28,7 +29,7 @@ def test_every_fuser_gives_the_simulations_auc():
         assert [fr.auc(labels, fr.fuse(scores, f)) for f in FUSERS] == expected.tolist()
 
 
-@pytest.mark.parametrize("fuser", FUSERS[:-1])
+@pytest.mark.parametrize("fuser", FUSERS[: len(EXACT)])
 def test_fusers_match_exact_arithmetic_under_heavy_ties(fuser):
     for size, levels in ((1, 2), (7, 2), (130, 6)):
         scores = np.random.default_rng(size).integers(0, levels, (size, 3))
@@ -166,7 +167,7 @@ def test_other_files_are_refused(tmp_path):
         (VERSION_1.read_bytes()[:-30], "damaged"),
         (changed(column1=np.arange(3)), "damaged"),
         (changed(column1=np.array([{}] * 4)), "damaged"),
-        (changed(header=json.dumps({"format": "fastrank fusion", "version": 2})), "upgrade"),
+        (changed(header=json.dumps({"format": "fastrank fusion", "version": 3})), "upgrade"),
     ]:
         (tmp_path / "other").write_bytes(content)
         with pytest.raises(fr.InputError, match=named):
