@@ -58,7 +58,7 @@ def _added(total: tuple[float, float], term: float) -> tuple[float, float]:
 def weighted_curve(ranks: U32s, labels: Bytes, weights: F64s, curve: F64s) -> int:
     """Write (0, 0) and a (false, true positives) vertex for each tie, and count the vertices.
 
-    `curve` has N + 1 rows. `weights` are at least 0, or empty for one each.
+    `curve` has a row for each rank and one more. `weights` are at least 0, or empty for one each.
     """
     for place in range(curve.shape[0]):
         curve[place, 0] = curve[place, 1] = 0.0

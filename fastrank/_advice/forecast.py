@@ -26,6 +26,16 @@ def noise(counts: tuple[int, int]) -> float:
     return 1 / counts[0] + 1 / counts[1]
 
 
+def reach(variance: F64s, rare: int, confidence: float) -> F64s:
+    """Half the width of an interval, given the rows of the rarer class."""
+    return np.asarray(stdtrit(max(rare - 1, 1), (1 + confidence) / 2) * np.sqrt(variance))
+
+
+def unseen(rare: int) -> float:
+    """A variance for what few positives that all rank well may hide: a kind that does not."""
+    return (0.5 / (rare + 1)) ** 2
+
+
 def _blend(evidence: Evidence) -> tuple[float, tuple[float, float, float]]:
     """The trust in the labelled rows, and the three simulations' weights."""
     # With many labelled rows, or with ties that no simulation has, the rows decide and simulation
@@ -66,13 +76,11 @@ def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict
         terms = zip(weights, (here, there, smooth), strict=True)
         return sampling, np.asarray(sum(weight**2 * run.var(0) / len(run) for weight, run in terms))
 
-    width = float(stdtrit(max(rare - 1, 1), (1 + confidence) / 2))
     sampling, monte_carlo = variances()
-    # A few positives that all rank well may still hide a kind that ranks as negatives do.
-    margin = width * np.sqrt(sampling + monte_carlo + (0.5 / (rare + 1)) ** 2)
+    margin = reach(sampling + monte_carlo + unseen(rare), rare, confidence)
     best = int(expected.argmax())
     behind = expected[best] - expected
-    gap_margin = width * np.sqrt(np.add(*variances(best)))
+    gap_margin = reach(np.add(*variances(best)), rare, confidence)
     return {
         "expected": expected,
         "low": (expected - margin).clip(0),

@@ -10,29 +10,29 @@ from .._base.errors import InputError
 from ..kernels._arrays import F64s
 from .choosing import choose
 from .csv.columns import classes_of
-from .csv.sheet import Sheet, listing
+from .csv.sheet import Field, Sheet, listing
 from .messages import say
 
 #: Some of scikit-learn's learners work in float32.
 _LARGEST_FEATURE = 1e30
 
 
-def features_of(sheet: Sheet, arguments: argparse.Namespace, group: int | None) -> F64s:
+def features_of(sheet: Sheet, arguments: argparse.Namespace, roles: dict[Field, str]) -> F64s:
     """The (rows, features) numbers, with an account of them on standard error."""
-    taken, left_out = choose(sheet, arguments, "features", group)
-    for column, (values, gaps) in taken.items():
+    taken, left_out = choose(sheet, arguments, "features", roles)
+    for field, (values, gaps) in taken.items():
         unusable = ~(abs(values) <= _LARGEST_FEATURE) | (False if gaps is None else gaps)
         if unusable.any():
             raise InputError(
-                f"{sheet.cell(int(unusable.argmax()), column)}, but a feature needs a number "
+                f"{field.cell(int(unusable.argmax()))}, but a feature needs a number "
                 f"within ±{_LARGEST_FEATURE:g} in every row; correct it, or use --exclude"
             )
-    say(f"Features: {listing([sheet.names[column] for column in taken])}.")
+    say(f"Features: {listing([field.name for field in taken])}.")
     say(f"Left out: {left_out}.")
     return np.column_stack([values.astype(float) for values, _ in taken.values()])
 
 
-def texts_of(sheet: Sheet, column: int) -> NDArray[Any]:
+def texts_of(field: Field) -> NDArray[Any]:
     """A column of classes or groups, with one spelling for each."""
-    codes, spellings = classes_of(sheet, column)
+    codes, spellings = classes_of(field)
     return np.array(spellings)[codes]

@@ -4,8 +4,10 @@ import argparse
 import csv
 from typing import TYPE_CHECKING, Any
 
+from .._base.errors import InputError
+
 if TYPE_CHECKING:
-    from .csv.sheet import Sheet
+    from .csv.sheet import Field, Sheet
 
 
 def number(text: str) -> float:
@@ -33,8 +35,12 @@ def _row(text: str) -> int:
 
 def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv") -> None:
     """Declare the file, and the flags that `sheet_from` reads."""
-    parser.add_argument("file", metavar=metavar, help="a CSV file, .gz too; - for standard input")
+    parser.add_argument(
+        "file", metavar=metavar, help="a .csv, .csv.gz or .parquet file; - for standard input"
+    )
+    parser.add_argument("others", nargs="*", metavar="MORE", help="more files, to join with --on")
     group = parser.add_argument_group("reading the file")
+    _add_columns(group, "--on", "the columns that identify a row in every file")
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="default: , ; tab or |")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     group.add_argument(
@@ -74,44 +80,71 @@ def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
         "--label",
         required=labelled,
         metavar="COLUMN",
-        help="the column of true classes" if labelled else "a column of classes, to leave out",
+        help="the column of true classes"
+        if labelled
+        else "a column of classes; only stack and --fpr read it",
     )
-    if labelled:
-        add_class_flags(parser)
+    add_class_flags(parser)
     add_column_flags(parser, "scores")
     _add_columns(parser, "--lower", "score columns in which lower means positive")
     parser.add_argument(
         "--missing",
         type=str.lower,
-        choices=("error", "drop", "last", "neutral"),
-        help="refuse missing scores (the default), drop their rows, or rank them last or midway",
+        choices=("error", "drop", "last", "neutral", "absent"),
+        help="refuse missing scores (the default), drop their rows, rank them last or midway, "
+        "or let them add nothing to rrf and vote",
     )
 
 
-def sheet_from(arguments: argparse.Namespace) -> "Sheet":
-    """Read the file that `add_sheet_flags` declared."""
-    from .csv.sheet import read_sheet
+def add_group_flag(parser: Any) -> None:
+    """Declare --by, which `read_scores` reads."""
+    parser.add_argument("--by", metavar="COLUMN", help="rank within each group, such as a fold")
 
-    label = getattr(arguments, "label", None)
-    return read_sheet(
-        arguments.file,
-        separator=arguments.separator,
-        decimal=arguments.decimal,
-        header=arguments.header,
-        encoding=arguments.encoding,
-        expected=[label] if label else getattr(arguments, "columns", None) or (),
-    )
+
+def sheet_from(arguments: argparse.Namespace) -> tuple["Sheet", dict["Field", str]]:
+    """Read the files that `add_sheet_flags` declared, and name the role of the --on columns."""
+    from .csv.joining import joined
+    from .csv.reading import read_sheet
+
+    label, sources = arguments.label, [arguments.file, *arguments.others]
+    if arguments.others and not arguments.on:
+        raise InputError("name the column that matches the rows of these files, as in --on id")
+    sheets = [
+        read_sheet(
+            source,
+            named=bool(arguments.on),
+            separator=arguments.separator,
+            decimal=arguments.decimal,
+            header_row=arguments.header,
+            encoding=arguments.encoding,
+            expected=arguments.on or ([label] if label else arguments.columns),
+        )
+        for source in sources
+    ]
+    shared = [getattr(arguments, flag, None) for flag in ("label", "by", "group", "split_by")]
+    sheet = joined(sheets, arguments.on, list(filter(None, shared))) if arguments.on else sheets[0]
+    return sheet, {sheet.find(name, "--on"): "the identifier" for name in arguments.on}
 
 
 def add_figure_flags(parser: Any, what: str) -> None:
     """Declare --figure, which writes `what`."""
     parser.add_argument("--figure", metavar="FILE", help=f"write {what} as .png, .svg or .pdf")
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing figure")
+    parser.add_argument("--overwrite", action="store_true", help="replace existing files")
 
 
-def check_figure(arguments: argparse.Namespace) -> None:
-    """Refuse a figure that could not be written, before any long work."""
-    if arguments.figure is not None:
+def check_outputs(arguments: argparse.Namespace) -> None:
+    """Refuse an output that could not be written, or that is an input, before any long work."""
+    from .._base.files import check_apart, checked_new_file
+
+    given = vars(arguments)
+    outputs = {f"--{flag}": given.get(flag) for flag in ("output", "save", "figure")}
+    inputs = {"the input": given.get("file"), "the fusion in --using": given.get("using")}
+    inputs |= {f"input {place}": path for place, path in enumerate(given.get("others", ()), 2)}
+    check_apart(outputs, inputs)
+    for flag, path in outputs.items():
+        if path is not None and (flag, path) != ("--output", "-"):
+            checked_new_file(path, arguments.overwrite)
+    if given.get("figure") is not None:
         from ..plot._files import checked_figure_path
 
         checked_figure_path(arguments.figure, arguments.overwrite)

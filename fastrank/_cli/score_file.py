@@ -1,4 +1,4 @@
-"""A CSV file as labels and score columns, with an account of what was taken and left."""
+"""A sheet as labels and score columns, with an account of what was taken and left."""
 
 import argparse
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import numpy as np
 from .._base.errors import InputError
 from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
+from ..kernels._arrays import Integers
 from .choosing import choose
-from .csv.columns import labels_of
+from .csv.columns import Labels, Numbers, classes_of, labels_of
 from .csv.sheet import Sheet, listing
 from .flags import sheet_from
 from .messages import say
@@ -20,10 +21,29 @@ class ScoreFile:
     """The scores in a sheet."""
 
     sheet: Sheet
-    places: list[int]  # the sheet's columns that hold scores
+    taken: Numbers
     scores: Scores  # as typed, with their names
     lower: list[int]  # the scores in which lower means positive
-    labels: Mask | None
+    labels: Labels | None
+    groups: tuple[Integers, list[str]] | None  # each row's, and their names
+
+    def partial_labels(self) -> Integers:
+        """1, 0, or NaN for a row without a label."""
+        assert self.labels is not None
+        return np.where(self.labels.known, self.labels.positive, np.nan)
+
+    def labelled(self) -> tuple[Labelled, Mask | slice]:
+        """The rows that have a label and are not dropped, with higher meaning positive."""
+        assert self.labels is not None
+        data, kept = (
+            Labelled(self.labels.positive, self.scores.turned(self.lower)),
+            self.labels.known,
+        )
+        if self.scores.missing == "drop" and self.scores.absent is not None:
+            kept = kept & ~self.scores.absent.any(axis=0)
+        if kept.all():
+            return data, slice(None)
+        return data.rows(kept, "once missing scores are dropped"), kept
 
 
 def _report_missing(file: ScoreFile) -> None:
@@ -34,17 +54,20 @@ def _report_missing(file: ScoreFile) -> None:
     def counted(gaps: Mask) -> str:
         if labels is None:
             return f"{gaps.sum():,} of {len(gaps):,} rows"
+        positive, negative = gaps[labels.positive], gaps[labels.known & ~labels.positive]
         return (
-            f"{gaps[labels].sum():,} of {labels.sum():,} positives and "
-            f"{gaps[~labels].sum():,} of {(~labels).sum():,} negatives"
+            f"{positive.sum():,} of {len(positive):,} positives and "
+            f"{negative.sum():,} of {len(negative):,} negatives"
+            + f", and {gaps[~labels.known].sum():,} rows without a label"
+            * (not labels.known.all())
         )
 
     lacking = np.asarray(scores.absent.any(axis=0))
     if scores.missing == "error":
         row = int(lacking.argmax())
         raise InputError(
-            f"{file.sheet.cell(row, file.places[scores.absent[:, row].argmax()])}, a missing "
-            f"score, and {counted(lacking)} lack one; use --missing drop, last or neutral"
+            f"{list(file.taken)[scores.absent[:, row].argmax()].cell(row)}, a missing "
+            f"score, and {counted(lacking)} lack one; use --missing drop, last, neutral or absent"
         )
     for model in np.flatnonzero(scores.absent.any(axis=1)).tolist():
         say(f"Missing in {scores.called(model)}: {counted(scores.absent[model])}.")
@@ -52,30 +75,47 @@ def _report_missing(file: ScoreFile) -> None:
         say(f"Dropped for a missing score: {counted(lacking)}.")
 
 
-def read_scores(arguments: argparse.Namespace, *, labelled: bool = False) -> ScoreFile:
-    """Read what `add_score_flags` declared, and say on standard error what was found."""
-    sheet, labels = sheet_from(arguments), None
-    found = f"Read {len(sheet.rows):,} rows"
-    if sheet.layout.header_row > 1:
-        found += f" below the header in row {sheet.layout.header_row}"
+def read_scores(
+    arguments: argparse.Namespace,
+    *,
+    labelled: bool = False,
+    partial: bool = False,
+    lean: bool = False,
+) -> ScoreFile:
+    """Read what `add_score_flags` declared, and say on standard error what was found.
+
+    Labels are read if `labelled`, and may be blank if `partial`. See `choose` for `lean`.
+    """
+    sheet, roles = sheet_from(arguments)
+    labels = groups = None
+    found = f"Read {sheet.size:,} rows"
+    if sheet.origin.header_row > 1:
+        found += f" below the header in row {sheet.origin.header_row}"
+    if arguments.label:
+        roles[label := sheet.find(arguments.label, "--label")] = "the label"
     if labelled:
-        label = sheet.find(arguments.label, "--label")
-        labels, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest)
-        found += f": {labels.sum():,} positive ({positive!r}) and {(~labels).sum():,} negative"
-    taken, left_out = choose(sheet, arguments, "scores")
-    places, names = list(taken), tuple(sheet.names[column] for column in taken)
-    lower = sorted({sheet.find(name, "--lower") for name in arguments.lower})
-    if strays := [sheet.names[column] for column in lower if column not in taken]:
+        partial |= label.cells.null_count > 0  # No file has a label for those rows.
+        labels = labels_of(label, arguments.positive, arguments.one_vs_rest, partial=partial)
+        found += f": {labels}"
+    if getattr(arguments, "by", None):
+        if roles.get(by := sheet.find(arguments.by, "--by")) == "the label":
+            raise InputError(f"column {by.name!r} cannot be both label and group")
+        roles[by], groups = "the group", classes_of(by)
+        found += f", in {len(groups[1]):,} groups"
+    taken, left_out = choose(sheet, arguments, "scores", roles, lean)
+    fields, names = list(taken), tuple(field.name for field in taken)
+    lower = list(dict.fromkeys(sheet.find(name, "--lower") for name in arguments.lower))
+    if strays := [field.name for field in lower if field not in taken]:
         raise InputError(f"--lower names {listing(strays)}, but the scores are {listing(names)}")
     gaps = stacked_gaps([gaps for _, gaps in taken.values()])
     scores = Scores([v for v, _ in taken.values()], gaps, arguments.missing or "error", names)
-    file = ScoreFile(sheet, places, scores, list(map(places.index, lower)), labels)
+    file = ScoreFile(sheet, taken, scores, sorted(map(fields.index, lower)), labels, groups)
     if scores.missing == "error":
         _report_missing(file)
 
     say(f"{found}.\nScores: {listing(names)}.")
     if lower:
-        say(f"Lower means positive in: {listing([sheet.names[column] for column in lower])}.")
+        say(f"Lower means positive in: {listing([names[model] for model in file.lower])}.")
     if left_out:
         say(f"Left out: {left_out}.")
     _report_missing(file)
@@ -84,6 +124,4 @@ def read_scores(arguments: argparse.Namespace, *, labelled: bool = False) -> Sco
 
 def read_labelled(arguments: argparse.Namespace) -> Labelled:
     """Labels and named scores in which higher means positive, without any dropped rows."""
-    file = read_scores(arguments, labelled=True)
-    assert file.labels is not None
-    return Labelled(file.labels, file.scores.turned(file.lower)).complete()
+    return read_scores(arguments, labelled=True, lean=True).labelled()[0]

@@ -44,7 +44,9 @@ def thread_bytes(scenario: Scenario, options: Options) -> int:
     size, fusers = ranked_size(scenario, options), options.fusers
     rows = scenario.models if fusers or scenario.correlation else 1
     rows += min(3 * len(fusers), MAX_RESULT_ROWS) + options.fused_counts
-    tables = size * sum(f._rule.bytes_a_rank + f._rule.bytes_a_score * scenario.models for f in fusers)
+    tables = size * sum(
+        f._rule.bytes_a_rank + f._rule.bytes_a_score * scenario.models for f in fusers
+    )
     curve = 32 * scenario.positives * (len(options.metrics) > 1)
     working = scratch_bytes(size, scenario.models) + 4 * rows * padded(size) + tables + curve
     return int(working) + tally_bytes(scenario, options)

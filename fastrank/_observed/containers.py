@@ -89,7 +89,9 @@ def _is_absent(value: Any) -> bool:
 def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
     """The values, and which of them are missing if any are. Those hold an arbitrary value."""
     if hasattr(data, "drop_null") and hasattr(data, "type"):  # pyarrow
-        present, null = (a.to_numpy(zero_copy_only=False) for a in (data.drop_null(), data.is_null()))
+        present, null = (
+            a.to_numpy(zero_copy_only=False) for a in (data.drop_null(), data.is_null())
+        )
         return _scattered(name, present, null)
     if hasattr(data, "drop_nulls") and hasattr(data, "dtype"):  # polars
         return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())

@@ -8,16 +8,20 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.table import Row, Table
 from .._rules.fuser import Fuser
-from ..kernels._arrays import U32s
+from ..kernels._arrays import Integers, U32s
+from .bootstrap import resampled
 from .containers import Mask
-from .delong import compare, estimate, placements
-from .fuse import fused_ranks
+from .delong import compare, estimate, placements, score_interval
+from .fuse import check_fusable, fused_ranks
 from .inputs import Labelled
 from .measures import measure_ranks
-from .ranking import as_midranks, doubled_ranks
+from .ranking import as_midranks, doubled_ranks, midranks, standings
 
 _ESTIMATE = ("auc_low", "auc_high", "variance")
 _TEST = ("versus", "difference", "difference_low", "difference_high", "statistic", "pvalue")
+SMALL_SAMPLE = ("small_sample_low", "small_sample_high")
+#: DeLong's interval is too narrow with fewer rows of a class, or fewer of them out of order.
+_FEW_ROWS, _FEW_MISSES = 100, 5
 
 
 class Rankings(NamedTuple):
@@ -31,23 +35,37 @@ class Rankings(NamedTuple):
 
 def rankings(data: Labelled, fusers: Sequence[Fuser]) -> Rankings:
     """Rank rows of which none is to be dropped."""
-    scores = data.scores
+    labels, scores = data.labels, data.scores
+    check_fusable(fusers, scores.models, scores.missing)
     models = doubled_ranks(scores)
     ranks = [as_midranks(row, scores) for row in models]
-    ranks += list(fused_ranks(models, fusers)) if fusers else []
     names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
-    return Rankings(data.labels, ranks, names, scores.models)
+    del data, scores  # A caller that keeps no hold of them saves their memory.
+    ranks += list(fused_ranks(models, fusers)) if fusers else []
+    return Rankings(labels, ranks, names, len(models))
+
+
+def pooled(parts: Sequence[Rankings], groups: Sequence[Integers]) -> Rankings:
+    """Groups that were ranked apart as one list, in which each row has its standing in its own."""
+    order = np.concatenate(groups).argsort()
+    ranks = [
+        midranks(np.concatenate([standings(ranks) for ranks in ranker])[order])
+        for ranker in zip(*(part.ranks for part in parts), strict=True)
+    ]
+    labels = np.concatenate([part.labels for part in parts])[order]
+    return parts[0]._replace(labels=labels, ranks=ranks)
 
 
 def evaluate(
-    ranked: Rankings, metrics: Sequence[str], confidence: float
+    ranked: Rankings, metrics: Sequence[str], confidence: float, seed: int = 0
 ) -> tuple[Table, str | None]:
-    """A row for each model and fuser, and the reason if DeLong's columns had to stay empty.
+    """A row for each model and fuser, and the reason if the intervals had to stay empty.
 
-    `metrics` are checked, so `auc` comes first.
+    `metrics` are checked, so `auc` comes first. The others get the bootstrap's percentiles.
     """
     labels, rankers, names, models = ranked
     values = np.hstack([measure_ranks(ranks[None], labels, metrics) for ranks in rankers])
+    bounds = [f"{metric}_{end}" for metric in metrics[1:] for end in ("low", "high")]
     table = Table(
         Row(
             ranker=name,
@@ -55,6 +73,7 @@ def evaluate(
             auc=column[0],
             **dict.fromkeys(_ESTIMATE + _TEST),
             **dict(zip(metrics[1:], column[1:], strict=True)),
+            **dict.fromkeys(bounds),
         )
         for index, (name, column) in enumerate(zip(names, values.T.tolist(), strict=True))
     )
@@ -63,6 +82,8 @@ def evaluate(
         leader = placements(rankers[best], labels)
     except InputError as error:
         return table, str(error)
+    counts = int(labels.sum()), int((~labels).sum())
+    misses = min(counts) * np.minimum(values[0], 1 - values[0]).min()
     for index, (row, ranks) in enumerate(zip(table, rankers, strict=True)):
         placed = leader if index == best else placements(ranks, labels)
         found = estimate(placed, labels, confidence, "normal")
@@ -71,4 +92,12 @@ def evaluate(
             test = compare(placed, leader, labels, confidence)
             fields = names[best], test.difference, *test.interval, test.statistic, test.pvalue
             row.update(zip(_TEST, fields, strict=True))
+        if bounds:
+            again = resampled([ranks], labels, metrics[1:], seed)[:, 0]
+            ends = np.quantile(again, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
+            ends = np.sort([*ends, values[1:, index]], axis=0)[::2]  # They hold the value itself.
+            row.update(zip(bounds, np.ravel(ends, "F").tolist(), strict=True))
+        if min(counts) < _FEW_ROWS or misses < _FEW_MISSES:
+            small = score_interval(found.auc, found.variance, counts, confidence)
+            row.update(zip(SMALL_SAMPLE, small, strict=True))
     return table, None

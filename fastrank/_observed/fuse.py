@@ -10,7 +10,14 @@ from .._base.checks import choice, whole
 from .._base.errors import InputError
 from .._base.limits import MAX_FUSED_COLUMNS
 from .._base.seeds import Seed, settled_seed, stream_key
-from .._rules.fuser import TIE_RULES, Fuser, check_fits, check_succeeded, checked_fuser, make_program
+from .._rules.fuser import (
+    TIE_RULES,
+    Fuser,
+    check_fits,
+    check_succeeded,
+    checked_fuser,
+    make_program,
+)
 from .._rules.fusers import RULES
 from .._rules.programs import table_rows
 from ..kernels._arrays import F64s, U32s

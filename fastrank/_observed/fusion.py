@@ -44,7 +44,8 @@ class _Ladder:
         return ranks
 
 
-def _positions(scores: Scores, lower: Any) -> tuple[int, ...]:
+def positions(scores: Scores, lower: Any) -> tuple[int, ...]:
+    """The columns that `lower` names or numbers."""
     names, found = scores.names or (), set()
     for column in listed(lower):
         if not isinstance(column, str):
@@ -121,10 +122,12 @@ class Fusion:
         if scores.names and len(set(scores.names)) < scores.models:
             raise InputError("reference has two columns of the same name; rename one")
         check_fusable([fuser], scores.models, scores.missing)
-        turned = _positions(scores, lower)
+        turned = positions(scores, lower)
         if labels is not None:
-            if not fuser._rule.learn or fuser.parameters["weights"] is not None:
-                raise InputError(f'{fuser} learns nothing from labels; leave them out, or use "stack"')
+            if not fuser._learns:
+                raise InputError(
+                    f'{fuser} learns nothing from labels; leave them out, or use "stack"'
+                )
             positives, known = partial_labels(labels, positive, given.size)
             fuser = _learned(fuser, scores.turned(turned), positives[kept], known[kept])
         own = scores.rows(np.arange(scores.size))  # A copy, which the caller cannot change.
@@ -287,4 +290,6 @@ class Fusion:
         some = f"columns {list(self.used)} of " if self._recipe.used else ""
         models = ", ".join(names) if names else f"{some}{self.models:,} models"
         alarm = f", flagging from {self.cutoff:g} for fpr {self.fpr:g}" if self.fpr else ""
-        return f"<Fusion by {self.fuser} of {models}, on {self.observations:,} reference rows{alarm}>"
+        return (
+            f"<Fusion by {self.fuser} of {models}, on {self.observations:,} reference rows{alarm}>"
+        )

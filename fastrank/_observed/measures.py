@@ -1,6 +1,6 @@
 """Any metric of real scores, by the kernels that measure simulated ones."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,6 +23,18 @@ def curve_of(ranks: U32s, labels: Mask, weights: F64s | None = None) -> F64s:
     return curve[: weighted_curve(ranks, labels.view(np.uint8), weights, curve)]
 
 
+def rescaled(curve: F64s, counts: tuple[int, int]) -> F64s:
+    """A curve's nearest match among other numbers of (positives, negatives)."""
+    return np.asarray(np.rint(curve * (counts[::-1] / curve[-1])))
+
+
+def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[[F64s], list[float]]:
+    """A function that gives checked metrics of any curve that ends at this many negatives."""
+    named = ["pauc@1" if metric == "auc" else metric for metric in metrics]
+    rows = [(int(kind), limit) for kind, limit in metric_rows(named, negatives).tolist()]
+    return lambda curve: [curve_metric(curve, kind, limit) for kind, limit in rows]
+
+
 def measure_ranks(
     ranks: U32s, labels: Mask, metrics: Sequence[str], weights: F64s | None = None
 ) -> F64s:
@@ -37,11 +49,11 @@ def measure_ranks(
         if metric == "auc" and weights is None:
             column_aucs(ranks, labels.view(np.uint8), int(np.count_nonzero(labels)), out[index])
         else:
-            on_curve[index] = "pauc@1" if metric == "auc" else metric
+            on_curve[index] = metric
     for ranker in range(len(ranks) if on_curve else 0):
         curve = curve_of(ranks[ranker], labels, weights)
-        limits = metric_rows(list(on_curve.values()), float(curve[-1, 0]))
-        out[list(on_curve), ranker] = [curve_metric(curve, int(k), limit) for k, limit in limits]
+        measurer = curve_measurer(list(on_curve.values()), float(curve[-1, 0]))
+        out[list(on_curve), ranker] = measurer(curve)
     return out
 
 

@@ -111,7 +111,7 @@ def as_midranks(ranks: U32s, scores: Scores) -> U32s:
 
 def standings(ranks: U32s) -> Column:
     """The share of the ranked rows that each outranks, which means the same in any group."""
-    return np.asarray(1 - (ranks - 1.0) / (2 * max(np.count_nonzero(ranks), 1)))
+    return np.asarray(1 - (ranks - 1.0) / (2 * max(int(np.count_nonzero(ranks)), 1)))
 
 
 def within_groups(scores: Scores, groups: list[Integers]) -> Scores:
@@ -120,4 +120,6 @@ def within_groups(scores: Scores, groups: list[Integers]) -> Scores:
     for rows in groups:
         part = scores.rows(rows)
         columns[:, rows] = [standings(as_midranks(row, part)) for row in doubled_ranks(part)]
-    return replace(scores, columns=columns, absent=scores.absent if scores.missing == "drop" else None)
+    return replace(
+        scores, columns=columns, absent=scores.absent if scores.missing == "drop" else None
+    )

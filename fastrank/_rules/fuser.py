@@ -69,6 +69,11 @@ class Fuser(str):
         return str.__str__(self)
 
     @property
+    def _learns(self) -> bool:
+        """Whether it has weights yet to learn from labels."""
+        return self._rule.learn is not None and self.parameters["weights"] is None
+
+    @property
     def _rule(self) -> Rule:
         return OWN_CODE if self.function else RULES[self.name]
 

@@ -1,17 +1,18 @@
 """What the estimators share: input checks, seeds and parallel work."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_random_state
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from .._base.checks import Progress, whole
 from .._base.errors import InputError
@@ -36,6 +37,21 @@ def new_rows(estimator: Any, X: Any) -> F64s:
     check_is_fitted(estimator)
     with input_errors():
         return np.asarray(validate_data(estimator, X, dtype=np.float64, reset=False))
+
+
+def is_frame(X: Any) -> bool:
+    """Whether rows are a pandas or polars frame, whose names and types a pipeline may need."""
+    return hasattr(X, "columns") and hasattr(X, "dtypes")
+
+
+def rows_of(X: Any, rows: Any) -> Any:
+    """The rows of an array or a frame that a mask selects."""
+    return _safe_indexing(X, np.flatnonzero(rows))
+
+
+def columns_of(X: Any, columns: Indices) -> Any:
+    """Some columns of an array or a frame."""
+    return _safe_indexing(X, columns.tolist(), axis=1)
 
 
 def one_each(name: str, values: Any, rows: int) -> NDArray[Any]:
@@ -83,8 +99,31 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     return copy.set_params(**dict.fromkeys(unset, seed))
 
 
+class _SerialBlas:
+    """Holds BLAS to one thread while any task runs, since its limit is the whole process's."""
+
+    def __init__(self) -> None:
+        self._lock, self._tasks = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._tasks:
+                self._limit = ThreadpoolController().select(user_api="blas").limit(limits=1)
+            self._tasks += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._tasks -= 1
+            if not self._tasks:
+                self._limit.restore_original_limits()
+
+
+_SERIAL_BLAS = _SerialBlas()
+
+
 def _on_one_thread(task: Callable[..., T], arguments: tuple[Any, ...]) -> T:
-    with threadpool_limits(1):  # The bits of a matrix product depend on BLAS's thread count.
+    # The bits of a matrix product depend on the thread count. OpenMP's is each thread's own.
+    with _SERIAL_BLAS, ThreadpoolController().select(user_api="openmp").limit(limits=1):
         return task(*arguments)
 
 
@@ -101,7 +140,11 @@ def run_tasks(
     report(0, len(arguments))
     results: list[T] = []
     calls = (delayed(_on_one_thread)(task, each) for each in arguments)
-    for result in Parallel(n_jobs, return_as="generator")(calls):
+    try:
+        parallel = Parallel(n_jobs, return_as="generator")
+    except ValueError:  # The multiprocessing backend gives its results only at the end.
+        parallel = Parallel(n_jobs)
+    for result in parallel(calls):
         results.append(result)
         report(len(results), len(arguments))
     return results
@@ -112,10 +155,17 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     classes_: NDArray[Any]
 
-    def _training_rows(self, X: Any, y: Any) -> tuple[F64s, Indices]:
-        """Accept training data, set `classes_`, and number the labels from 0."""
+    def _training_rows(self, X: Any, y: Any, framed: bool = False) -> tuple[Any, Indices]:
+        """Accept training data, set `classes_`, and number the labels from 0.
+
+        If `framed`, X is a data frame, and stays as it is.
+        """
         with input_errors():
-            X, y = validate_data(self, X, y, dtype=np.float64)
+            if framed:
+                y = one_each("y", validate_data(self, y=y), len(X))
+                validate_data(self, X, skip_check_array=True)
+            else:
+                X, y = validate_data(self, X, y, dtype=np.float64)
             check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
         return X, codes

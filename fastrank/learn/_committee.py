@@ -5,6 +5,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
@@ -14,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from .._observed.containers import Mask
 from ..kernels._arrays import F64s
-from ._base import Indices, seeded_clone
+from ._base import Indices, columns_of, seeded_clone
 from ._polynomial import PolynomialNetworkClassifier
 from ._tree import LookaheadTreeClassifier
 
@@ -48,6 +49,11 @@ def selects_features(estimator: Any) -> bool:
     return hasattr(type(estimator), "feature_importances_")
 
 
+def _picks_columns(estimator: Any) -> bool:
+    """Whether an estimator names the columns that it wants, and so must be given them all."""
+    return any(isinstance(part, ColumnTransformer) for part in estimator.get_params().values())
+
+
 def distributions(estimator: Any, X: Any, classes: Any) -> F64s:
     """`predict_proba` with a column for each of the sorted `classes`, seen in training or not."""
     aligned = np.zeros((len(X), len(classes)))
@@ -66,15 +72,15 @@ def accepted(estimator: Any, X: Any) -> Mask:
 class Committee:
     """Fitted members. Those that select features go first, and may choose the others' features."""
 
-    def __init__(self, members: Members | None, X: F64s, y: Any, share: bool, seed: int) -> None:
+    def __init__(self, members: Members | None, X: Any, y: Any, share: bool, seed: int) -> None:
         one_class = (y == y[0]).all()
 
         def fit(estimator: Any, columns: Indices) -> tuple[Any, Indices]:
             if one_class:  # Many classifiers refuse a single class.
                 estimator = DummyClassifier()
-            return seeded_clone(estimator, seed).fit(X[:, columns], y), columns
+            return seeded_clone(estimator, seed).fit(columns_of(X, columns), y), columns
 
-        self.shared = np.arange(X.shape[1])
+        self.shared = every = np.arange(X.shape[1])
         selectors = {
             name: fit(estimator, self.shared)
             for name, estimator in members or elders_members(*X.shape)
@@ -86,20 +92,23 @@ class Committee:
             # Rounding can put the mean of equal numbers above them all.
             self.shared = np.flatnonzero(votes >= min(votes.mean(), votes.max()))
         self.members = {
-            name: selectors.get(name) or fit(estimator, self.shared)
+            name: selectors.get(name)
+            or fit(estimator, every if _picks_columns(estimator) else self.shared)
             for name, estimator in members or elders_members(len(X), len(self.shared))
         }
 
-    def distributions(self, X: F64s, classes: Any) -> F64s:
+    def distributions(self, X: Any, classes: Any) -> F64s:
         """Each member's class distributions, shaped (members, rows, classes)."""
         return np.array(
             [
-                distributions(estimator, X[:, columns], classes)
+                distributions(estimator, columns_of(X, columns), classes)
                 for estimator, columns in self.members.values()
             ]
         )
 
-    def accepts(self, X: F64s) -> Mask:
+    def accepts(self, X: Any) -> Mask:
         """The rows that no member marks "don't know"."""
-        verdicts = [accepted(each, X[:, columns]) for each, columns in self.members.values()]
+        verdicts = [
+            accepted(each, columns_of(X, columns)) for each, columns in self.members.values()
+        ]
         return np.asarray(np.all(verdicts, axis=0))

@@ -3,13 +3,25 @@
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import validate_data
 
 from .._base.checks import choice, whole
 from .._base.errors import InputError, shown
 from .._observed.containers import Mask
 from .._rules.perceptrons import MAX_ADVISORS
 from ..kernels._arrays import F64s
-from ._base import Classifier, Indices, draw_seed, new_rows, numbered_groups, run_tasks, seed_source
+from ._base import (
+    Classifier,
+    Indices,
+    draw_seed,
+    input_errors,
+    is_frame,
+    new_rows,
+    numbered_groups,
+    rows_of,
+    run_tasks,
+    seed_source,
+)
 from ._committee import Committee, Members
 from ._merging import MERGES, chosen_weights, merged
 
@@ -52,7 +64,7 @@ class FusionClassifier(Classifier):
     members
         (name, classifier) pairs, each with `predict_proba`. By default Elder's four: the
         look-ahead `tree`, a `neural` network, five nearest `neighbours` and the `polynomial`
-        network.
+        network. Given members get a data frame as it is, with its names and types.
     merge
         "average"; "weighted", in proportion to each member's accuracy; or "perceptron", the most
         accurate advisor perceptron of up to seven members. There each member casts its weight
@@ -60,7 +72,8 @@ class FusionClassifier(Classifier):
     share_features
         Members with `feature_importances_` see every feature. If this is true, the others see
         only the features to which those give at least average importance. A pipeline counts
-        among the others, since its last step may not see the same features.
+        among the others, since its last step may not see the same features. One with a
+        `ColumnTransformer` sees every feature.
     cv
         The number of inner folds. Accuracies come from predictions made out of fold.
     n_jobs, random_state
@@ -84,6 +97,8 @@ class FusionClassifier(Classifier):
     >>> list(fusion.members_), fusion.shared_features_.tolist()
     (['tree', 'neural', 'neighbours', 'polynomial'], [2, 3])
     """
+
+    _framed = False
 
     def __init__(
         self,
@@ -110,26 +125,33 @@ class FusionClassifier(Classifier):
             return {}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters; if `deep`, also each given member's, as `name__parameter`."""
+        """The parameters; if `deep`, also each given member, and its own as `name__parameter`."""
         found: dict[str, Any] = super().get_params(deep=False)
         for name, member in self._named().items() if deep else ():
+            found.setdefault(name, member)
             found |= {f"{name}__{key}": value for key, value in member.get_params().items()}
         return found
 
     def set_params(self, **params: Any) -> Self:
         """Set any of `get_params`."""
-        super().set_params(**{key: value for key, value in params.items() if "__" not in key})
+        own = super().get_params(deep=False)
+        super().set_params(**{key: value for key, value in params.items() if key in own})
+        named = self._named()
+        replaced = {key: params[key] for key in params if key in named and key not in own}
+        if replaced:
+            self.members = list((named | replaced).items())
         for key, value in params.items():
             name, nested, parameter = key.partition("__")
+            if key not in own and name not in named:
+                raise InputError(f"{key} names no member or parameter; they are {[*named, *own]}")
             if nested:
-                if name not in self._named():
-                    raise InputError(f"{key} names no member; they are {list(self._named())}")
                 self._named()[name].set_params(**{parameter: value})
         return self
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the members and choose their weights. No inner fold divides one of the `groups`."""
-        X, codes = self._training_rows(X, y)
+        self._framed = self.members is not None and is_frame(X)
+        X, codes = self._training_rows(X, y, self._framed)
         members = _checked_members(self.members)
         self._merge = choice("merge", self.merge, MERGES)
         if self._merge == "perceptron" and members:
@@ -143,7 +165,7 @@ class FusionClassifier(Classifier):
             folds = _dealt_folds(codes, groups, cv, seed)
             held_out = [folds == fold for fold in np.unique(folds)]
         tasks = [
-            (members, X[~rows], self.classes_[codes[~rows]], self.share_features, seed)
+            (members, rows_of(X, ~rows), self.classes_[codes[~rows]], self.share_features, seed)
             for rows in (np.zeros(len(X), bool), *held_out)
         ]
         self._committee, *inner = run_tasks(Committee, tasks, self.n_jobs)
@@ -152,14 +174,20 @@ class FusionClassifier(Classifier):
 
         unseen = np.zeros((len(self.members_), len(X), len(self.classes_)))
         for committee, rows in zip(inner, held_out, strict=True):
-            unseen[:, rows] = committee.distributions(X[rows], self.classes_)
+            unseen[:, rows] = committee.distributions(rows_of(X, rows), self.classes_)
         self.out_of_fold_ = unseen if inner else None
         self.weights_ = chosen_weights(self._merge, unseen, codes)
         return self
 
+    def _new_rows(self, X: Any) -> Any:
+        if not (self._framed and is_frame(X)):
+            return new_rows(self, X)
+        with input_errors():
+            return validate_data(self, X, skip_check_array=True, reset=False)
+
     def member_distributions(self, X: Any) -> F64s:
         """Each member's class distributions, shaped (members, rows, classes)."""
-        X = new_rows(self, X)
+        X = self._new_rows(X)
         return self._committee.distributions(X, self.classes_)
 
     def predict_proba(self, X: Any) -> F64s:
@@ -169,5 +197,5 @@ class FusionClassifier(Classifier):
 
     def accepts(self, X: Any) -> Mask:
         """For each row, False if a member's own `accepts` marks it "don't know"."""
-        X = new_rows(self, X)
+        X = self._new_rows(X)
         return self._committee.accepts(X)

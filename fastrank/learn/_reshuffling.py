@@ -45,7 +45,7 @@ def _training_side(positive: Mask, groups: Indices, fraction: float, seed: int) 
     if (training & ~positive).sum() < 2 or positive[~training].all():
         raise InputError(
             "a split needs two negatives to train on and one to test; "
-            "give more rows or groups, or another train_fraction"
+            "give more rows or groups, or train on another fraction of them"
         )
     return np.asarray(training)
 

@@ -48,12 +48,12 @@ def checked_detector(detector: Any, rows: int) -> Any:
     return detector
 
 
-def checked_leave_out(leave_out: Any, features: int) -> int:
+def checked_leave_out(leave_out: Any, features: int, name: str = "leave_out") -> int:
     """The number of features that each member goes without."""
     if leave_out is None:
         return min(max(nearest_count(_LEFT_OUT, features), 1), features - 1)
-    if (count := whole("leave_out", leave_out, 0, 10**9)) >= features:
-        raise InputError(f"leave_out is {count}, but must be under the {features} features")
+    if (count := whole(name, leave_out, 0, 10**9)) >= features:
+        raise InputError(f"{name} is {count}, but must be under the {features} features")
     return count
 
 
@@ -160,7 +160,7 @@ class SubspaceEnsemble(OutlierMixin, BaseEstimator):  # type: ignore[misc]
     def score_samples(self, X: Any) -> F64s:
         """Minus each row's fused score. Lower is more unusual."""
         scores = self.member_scores(X)
-        return -self.fusion_.score(scores)
+        return -np.asarray(self.fusion_.score(scores))
 
     def decision_function(self, X: Any) -> F64s:
         """`score_samples`, shifted so that outliers are negative."""

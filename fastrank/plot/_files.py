@@ -48,7 +48,12 @@ def write_roc_figure(curves: Mapping[str, Roc], path: Any, *, overwrite: bool = 
 
 
 def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -> None:
-    """Write each fuser's expected value, its interval and its observed value."""
-    ax = new_axes(6.0, 1.2 + 0.3 * len(advice.table))
-    draw_intervals(metric_name(advice.metric), advice.table, ("expected", "95% interval"), ax)
+    """Write each candidate's and fixed fuser's expected value, interval and observed value."""
+    ways = [row for row in advice.candidates if row.candidate != "model"]
+    rows = [row | {"fuser": row.candidate + " (advised)" * (row is ways[0])} for row in ways]
+    ax = new_axes(6.0, 1.2 + 0.3 * (len(rows) + len(advice.table)))
+    draw_intervals(
+        metric_name(advice.metric), [*rows, *advice.table], ("expected", "95% interval"), ax
+    )
+    ax.axhline(len(rows) - 0.5, color="0.6", linewidth=0.8)
     _write(ax, path, overwrite)

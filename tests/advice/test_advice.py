@@ -131,7 +131,9 @@ def test_the_command_gives_the_librarys_advice(cli, tmp_path):
     labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.7]), seed=1)
     path = tmp_path / "scores.csv"
     np.savetxt(path, np.c_[labels, scores], "%.17g", ",", header="y,a,b", comments="")
-    expected = fr.advise(labels, scores, "ap", prevalence=0.05, seed=3)
+    expected = fr.advise(
+        labels, dict(zip("ab", scores.T, strict=True)), "ap", prevalence=0.05, seed=3
+    )
     command = "advise", path, "--label", "y", "--metric", "ap", "--prevalence", 0.05, "--seed", 3
     assert json.loads(cli(*command, "--format", "json")[1]) == expected.table
     assert cli(*command)[1].startswith(repr(expected))

@@ -11,7 +11,7 @@ import pytest
 from sklearn import metrics
 
 import fastrank as fr
-from fastrank._cli.csv import sheet
+from fastrank._cli.csv import reading
 
 CLEAN = "y,a,b\n1,0.9,-1.5\n0,0.25,2.5\n1,0.4,30\n0,0.6,-4\n0,0.1,0.5\n1,0.8,1200.5\n"
 LABELS, *COLUMNS = np.loadtxt(CLEAN.splitlines()[1:], delimiter=",").T
@@ -106,7 +106,7 @@ def test_files_as_people_save_them_give_the_clean_result(run, form):
         (CLEAN.replace("0.6", '"0.6'), "row 5 opens a quote", None),
         (CLEAN.replace("0.6", "0.\x006"), "NUL", None),
         (CLEAN.replace("0,0.6", ",0.6"), "row 5.*needs a label", None),
-        (CLEAN.replace("b", "a"), "2 columns are called 'a'", None),
+        (CLEAN.replace("b", "y"), "2 different columns are called 'y'.*'y#1'", "--label y#1"),
         (relabelled(0, 0), "every label", None),
         ("y,a\n", "no rows", None),
         ("", "no rows", None),
@@ -128,7 +128,7 @@ def test_gzip_standard_input_and_the_size_limit(cli, tmp_path, monkeypatch):
     expected = fr.auc(LABELS, SCORES).tolist()
     assert aucs(cli("evaluate", path, *flags)) == aucs(cli("evaluate", "-", *flags)) == expected
     path.write_bytes(gzip.compress(CLEAN.encode() * 100))
-    monkeypatch.setattr(sheet, "MAX_CSV_BYTES", 1000)
+    monkeypatch.setattr(reading, "MAX_CSV_BYTES", 1000)
     assert "past the limit" in cli("evaluate", path, *flags)[2]
 
 
@@ -211,6 +211,6 @@ def test_fuse_loses_nothing(run, tmp_path):
     assert out.read_text() == "precious"
     assert run("fuse", CLEAN, "-o", out, "--overwrite")[0] == 0
     assert "--prefix" in run("fuse", out.read_text())[2]
-    assert "names the input" in run("fuse", CLEAN, "--save", "in.csv", "--overwrite")[2]
+    assert "is the input" in run("fuse", CLEAN, "--save", "in.csv", "--overwrite")[2]
     assert "sums up" in run("fuse", "name,a\np,1\nq,2\nTotal,3\n")[2]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from ..._base.table import FORMATS, write_rows
-from ..flags import add_figure_flags, add_score_flags, check_figure, number
+from ..flags import add_figure_flags, add_score_flags, check_outputs, number
 from ..messages import compile_notice, say
 
 
@@ -13,9 +13,9 @@ def add_parser(commands: Any) -> None:
     """Declare the command."""
     parser = commands.add_parser(
         "advise",
-        help="rank the fusers for your own labelled scores",
-        description="Rank the fusers by what to expect of them, from labelled scores and "
-        "simulations calibrated on them.",
+        help="recommend how to rank by your own scores, some of them labelled",
+        description="Compare the fixed fusers, each model alone, the best few and learned weights, "
+        "and recommend one. Rows with a blank label serve as reference.",
     )
     add_score_flags(parser)
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="such as ap or tpr@0.01")
@@ -28,32 +28,43 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
     parser.add_argument("--format", choices=FORMATS, default="table")
-    add_figure_flags(parser, "the fusers' expected values")
+    parser.add_argument(
+        "--candidates", action="store_true", help="in CSV or JSON, list these and not fixed fusers"
+    )
+    parser.add_argument(
+        "--save", metavar="FUSION", help="write the recommendation, for fuse --using"
+    )
+    add_figure_flags(parser, "the expected values")
     parser.set_defaults(execute=_execute)
 
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._advice.advise import CANDIDATES, advise
-    from ..score_file import read_labelled
+    from ..score_file import read_scores
 
-    check_figure(arguments)
-    data = read_labelled(arguments)
+    check_outputs(arguments)
+    file = read_scores(arguments, labelled=True, partial=True, lean=True)
     with compile_notice():
         advice = advise(
-            data.labels,
-            data.scores,
+            file.partial_labels(),
+            file.scores,
             arguments.metric,
             fusers=CANDIDATES if arguments.fusers is None else arguments.fusers,
             prevalence=arguments.prevalence,
             observations=arguments.observations,
+            lower=file.lower,
             seed=arguments.seed,
         )
+    if arguments.save:
+        advice.fusion.save(arguments.save, overwrite=arguments.overwrite)
+        say(f"Wrote {arguments.save}; score new rows with fastrank fuse --using.")
     if arguments.format == "table":
         print(advice)
         print("\nThe 95% intervals allow for how few rows are labelled. observed is on those rows.")
     else:
-        say(*advice.notes)
-        write_rows(advice.table, advice.table.columns, arguments.format, sys.stdout)
+        say("\n".join([*advice.verdict, *advice.notes]))
+        table = advice.candidates if arguments.candidates else advice.table
+        write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.figure:
         from ...plot._files import write_advice_figure
 

@@ -5,7 +5,7 @@ import secrets
 import sys
 from typing import Any
 
-from ..._base.checks import whole
+from ..._base.checks import share, whole
 from ..._base.errors import InputError
 from ..._base.limits import MAX_THREADS
 from ..._base.table import FORMATS, Table, write_rows
@@ -73,14 +73,6 @@ def _subspace_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in given.values()}
 
 
-def _with_flags(message: str) -> str:
-    """The library's message, naming flags in place of arguments."""
-    for flag, (option, *_) in _SUBSPACE_FLAGS.items():
-        if "_" in option:  # The others are plain words, and read as their flags do.
-            message = message.replace(option, flag)
-    return message
-
-
 def _execute(arguments: argparse.Namespace) -> None:
     options = _subspace_options(arguments)
     seed = secrets.randbits(32) if arguments.seed is None else arguments.seed
@@ -88,33 +80,38 @@ def _execute(arguments: argparse.Namespace) -> None:
     if arguments.threads is not None:
         options["n_jobs"] = whole("--threads", arguments.threads, 1, MAX_THREADS)
 
+    if "train_fraction" in options:
+        share("--train-fraction", options["train_fraction"])
+
     from ... import learn
+    from ...learn._subspace import MAX_MEMBERS, checked_leave_out
     from ..csv.columns import labels_of
     from ..feature_file import features_of, texts_of
 
-    sheet = sheet_from(arguments)
+    if "n_members" in options:
+        whole("--members", options["n_members"], 1, MAX_MEMBERS)
+    sheet, roles = sheet_from(arguments)
     label, group = sheet.find(arguments.label, "--label"), None
     if grouping := arguments.group or arguments.split_by:
         group = sheet.find(grouping, "--group" if arguments.group else "--split-by")
         if group == label:
-            raise InputError(f"column {sheet.names[label]!r} cannot be both label and group")
-    groups: Any = None if group is None else texts_of(sheet, group)
+            raise InputError(f"column {label.name!r} cannot be both label and group")
+        roles[group] = "the group"
+    groups: Any = None if group is None else texts_of(group)
     if arguments.group:
-        y = texts_of(sheet, label)
+        y = texts_of(label)
         found = f"{len(set(y)):,} classes and {len(set(groups)):,} individuals"
     else:
         many = "; for any number of classes, name the individuals with --group"
-        y, positive = labels_of(sheet, label, arguments.positive, arguments.one_vs_rest, many)
-        found = f"{y.sum():,} positive ({positive!r}) and {(~y).sum():,} negative"
-    X = features_of(sheet, arguments, group)
+        labels = labels_of(label, arguments.positive, arguments.one_vs_rest, many)
+        y, found = labels.positive, str(labels)
+    X = features_of(sheet, arguments, roles | {label: "the label"})
+    checked_leave_out(arguments.leave_out, X.shape[1], "--leave-out")
     say(f"Read {len(X):,} rows: {found}. The seed is {seed}.")
 
     experiment: Any = learn.compare_merges if arguments.group else learn.compare_fusers
     with compile_notice(), progress_bar("individuals" if arguments.group else "splits") as progress:
-        try:
-            table: Table = experiment(X, y, groups, progress=progress, **options)
-        except InputError as error:
-            raise InputError(_with_flags(str(error))) from None
+        table: Table = experiment(X, y, groups, progress=progress, **options)
     if not arguments.group and table[0].auc < 0.5 and arguments.detector != "rbf":
         say("The baseline is below chance. A linear SVM flags only low values; try --detector rbf.")
     write_rows(table, table.columns, arguments.format, sys.stdout)

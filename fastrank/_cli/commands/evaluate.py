@@ -4,15 +4,16 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, Any
 
-from ..._base.checks import share
+from ..._base.checks import share, whole
 from ..._base.table import FORMATS, Row, Table, write_rows
-from ..flags import add_figure_flags, add_score_flags, check_figure
+from ..flags import add_figure_flags, add_group_flag, add_score_flags, check_outputs, number
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
     from ..._observed.evaluation import Rankings
 
 _MOST_DRAWN_MODELS = 12
+_WHOLE = "(all)"
 
 
 def add_parser(commands: Any) -> None:
@@ -21,9 +22,10 @@ def add_parser(commands: Any) -> None:
         "evaluate",
         help="compare your models and their fusions by AUC, with DeLong's intervals",
         description="Print each model's and each fuser's AUC with DeLong's interval, and a paired "
-        "test against the best single model.",
+        "test against the best single model. Other metrics get intervals from a bootstrap.",
     )
     add_score_flags(parser)
+    add_group_flag(parser)
     parser.add_argument(
         "--fusers", metavar="A,B", help="default: min,avg,minavg if there are several models"
     )
@@ -33,38 +35,70 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--confidence", type=float, default=0.95, metavar="LEVEL", help="default: 0.95"
     )
+    parser.add_argument("--seed", type=number, default=0, metavar="S", help="of the bootstrap")
     parser.add_argument("--format", choices=FORMATS, default="table")
     add_figure_flags(parser, "the ROC curves")
     parser.set_defaults(execute=_execute)
 
 
-def _execute(arguments: argparse.Namespace) -> None:
-    from ..._observed.evaluation import evaluate, rankings
+def _ranked(arguments: argparse.Namespace) -> tuple["Rankings", dict[str, "Rankings"]]:
+    """All the rows, and each group's."""
+    from ..._observed.evaluation import pooled, rankings
+    from ..._observed.fuse import SKIP_ABSENT
+    from ..._observed.inputs import Labelled, checked_groups
     from ..._rules.fuser import DEFAULT_FUSERS, checked_fusers
-    from ..._rules.metrics import checked_metrics
-    from ..score_file import read_labelled
+    from ..score_file import read_scores
 
-    check_figure(arguments)
-    metrics = checked_metrics(arguments.metrics)
-    confidence = share("--confidence", arguments.confidence)
-    fusers = checked_fusers(DEFAULT_FUSERS if arguments.fusers is None else arguments.fusers)
-    data = read_labelled(arguments)
-    if arguments.fusers is None and data.scores.models == 1:
+    usual = SKIP_ABSENT if arguments.missing == "absent" else DEFAULT_FUSERS
+    fusers = checked_fusers(usual if arguments.fusers is None else arguments.fusers)
+    file = read_scores(arguments, labelled=True, lean=True)
+    if arguments.fusers is None and file.scores.models == 1:
         fusers = ()
+    (data, kept), groups = file.labelled(), file.groups
+    if groups is None:
+        held = [data]
+        del file, data  # So that the scores are freed once they are ranked.
+        return rankings(held.pop(), fusers), {}
+    codes = groups[0][kept]
+    members = checked_groups(codes, len(codes))
+    parts = [rankings(Labelled(data.labels[m], data.scores.rows(m)), fusers) for m in members]
+    names = (groups[1][codes[rows[0]]] for rows in members)
+    return pooled(parts, members), dict(zip(names, parts, strict=True))
+
+
+def _execute(arguments: argparse.Namespace) -> None:
+    from ..._observed.evaluation import evaluate
+    from ..._rules.metrics import checked_metrics
+    from ..csv.sheet import listing
+
+    check_outputs(arguments)
+    asked = (
+        checked_metrics(arguments.metrics),
+        share("--confidence", arguments.confidence),
+        whole("--seed", arguments.seed, 0, 2**128 - 1),
+    )
     with compile_notice():
-        ranked = rankings(data, fusers)
-        table, caveat = evaluate(ranked, metrics, confidence)
+        ranked, groups = _ranked(arguments)
+        overall, caveat = evaluate(ranked, *asked)
+        mixed = {name: g for name, g in groups.items() if g.labels.any() and not g.labels.all()}
+        tables = [(name, evaluate(group, *asked)[0]) for name, group in mixed.items()]
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
-    for row in table:
+    if lone := [name for name in groups if name not in mixed]:
+        say(f"These groups hold one class, so they count only in the whole: {listing(lone)}.")
+    for row in overall:
         if row.kind == "model" and row.auc_high is not None and row.auc_high < 0.5:
             say(f"{row.ranker!r} is worse than chance; if lower means positive there, use --lower.")
+    table = overall
+    if groups:
+        tables.append((_WHOLE, overall))
+        table = Table(Row({"group": name}, **row) for name, rows in tables for row in rows)
     if arguments.format == "table":
-        _print(table, confidence)
+        _print(table, *asked[:2])
     else:
         write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.figure:
-        _draw(ranked, table, arguments)
+        _draw(ranked, overall, arguments)
 
 
 def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> None:
@@ -80,18 +114,38 @@ def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> No
     say(f"Wrote {arguments.figure}{some}.")
 
 
-def _print(table: Table, confidence: float) -> None:
-    hidden = ("variance", "versus", "statistic")
-    short = {"difference_low": "low", "difference_high": "high"}
-    print(
-        Table(Row(**{short.get(k, k): v for k, v in r.items() if k not in hidden}) for r in table)
-    )
-    if table[0].variance is None:
+def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
+    def shown(row: Row) -> Row:
+        cells = {key: row[key] for key in ("ranker", "kind", "auc")}
+        for end in "low", "high":
+            cells[f"auc_{end}"] = row.get(f"small_sample_{end}", row[f"auc_{end}"])
+        cells |= {"difference": row.difference, "low": row.difference_low}
+        cells |= {"high": row.difference_high, "pvalue": row.pvalue}
+        cells |= {m + end: row[m + end] for m in metrics[1:] for end in ("", "_low", "_high")}
+        return Row(row.factors, **cells)
+
+    print(Table(map(shown, table)))
+    last = table[-1]
+    if last.variance is None:
         return
     print(f"\nIntervals are DeLong's, at {100 * confidence:g}%.")
-    if best := next((row.versus for row in table if row.versus), None):
+    if any("small_sample_low" in row for row in table):
         print(
-            f"difference is the AUC minus that of {best!r}, the best single model on these rows.\n"
+            "Where a class has few rows or an AUC is near 1, as here, they are too narrow, so\n"
+            "auc_low and auc_high show the small-sample interval."
+        )
+    if metrics[1:]:
+        print(f"Those of {', '.join(metrics[1:])} come from a bootstrap within each class.")
+    if best := next((row.versus for row in table if row.versus), None):
+        best = (
+            "the best single model in the group"
+            if last.factors
+            else (f"{best!r}, the best single model on these rows")
+        )
+        print(
+            f"difference is the AUC minus that of {best}.\n"
             "pvalue is two-sided and paired, with no allowance for picking the best or for the "
             "number of tests."
         )
+    if last.factors:
+        print(f"{_WHOLE} pools the groups, each row at its standing within its own.")

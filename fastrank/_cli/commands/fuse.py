@@ -1,39 +1,50 @@
 """`fastrank fuse`."""
 
 import argparse
-import contextlib
-import gzip
-import sys
-from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from ..._base.checks import share
 from ..._base.errors import InputError
-from ..flags import add_score_flags, number
+from ..flags import add_group_flag, add_score_flags, check_outputs, number
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
     from ..._observed.fusion import Fusion
+    from ..score_file import ScoreFile
 
 
 def add_parser(commands: Any) -> None:
     """Declare the command."""
     parser = commands.add_parser(
         "fuse",
-        help="add a fused score and rank to a CSV file of scores",
+        help="add a fused score and rank to a file of scores",
         description="Write the file's table with two more columns, fused_score (higher means "
-        "more likely positive) and fused_rank (1 is the highest). It needs no labels.",
+        "more likely positive) and fused_rank (1 is the highest). Only stack needs labels.",
     )
     add_score_flags(parser, labelled=False)
-    parser.add_argument("--fuser", metavar="LABEL", help="default: minavg")
+    add_group_flag(parser)
     parser.add_argument(
-        "-o", "--output", default="-", metavar="FUSED.csv", help="default: standard output"
+        "--fuser", metavar="LABEL", help="default: minavg; rrf for --missing absent"
+    )
+    parser.add_argument(
+        "--fpr",
+        type=float,
+        metavar="RATE",
+        help="add fused_flag, set for at most this share of normal rows: the negatives in --label, "
+        "or else all rows",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        default="-",
+        metavar="FUSED.csv",
+        help="also .csv.gz or .parquet; default: standard output",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace existing files")
     parser.add_argument("--prefix", default="fused", metavar="NAME", help="of the new columns")
-    group = parser.add_mutually_exclusive_group()
-    group.add_argument("--save", metavar="FUSION", help="keep these rows as a fusion's reference")
-    group.add_argument("--using", metavar="FUSION", help="rank rows within a saved reference")
+    parser.add_argument("--save", metavar="FUSION", help="keep these rows as a fusion's reference")
+    parser.add_argument("--using", metavar="FUSION", help="rank rows within a saved reference")
     parser.add_argument(
         "--ties", choices=("midrank", "random"), default="midrank", help="among fused scores"
     )
@@ -43,15 +54,16 @@ def add_parser(commands: Any) -> None:
 
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be refused before the file is read."""
-    from ..._base.files import checked_new_file
-
-    if arguments.ties == "random" and (arguments.save or arguments.using):
-        raise InputError("a saved fusion gives equal rows equal scores; leave out --ties random")
-    paths = [path for path in (arguments.output, arguments.save) if path not in (None, "-")]
-    if len({checked_new_file(path, arguments.overwrite) for path in paths}) < len(paths):
-        raise InputError("--output and --save name the same file")
-    if arguments.save and Path(arguments.save).resolve() == Path(arguments.file).resolve():
-        raise InputError(f"--save names the input, {arguments.file}; give the fusion another name")
+    check_outputs(arguments)
+    fitted = arguments.save or arguments.using or arguments.fpr is not None
+    if arguments.ties == "random" and fitted:
+        raise InputError("a fitted fusion gives equal rows equal scores; leave out --ties random")
+    if arguments.by and fitted:
+        raise InputError("--save, --using and --fpr rank within one reference; leave out --by")
+    if arguments.fpr is not None:
+        share("--fpr", arguments.fpr)
+    elif arguments.save and arguments.using:
+        raise InputError("--save is not allowed with --using, unless --fpr sets a new cutoff")
     if arguments.seed is not None and arguments.ties != "random":
         raise InputError("--seed is only for --ties random")
 
@@ -61,8 +73,9 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
     from ..._rules.fuser import Fuser
     from ..csv.cells import folded
 
+    learned = fusion.fuser._rule.learn and fusion.fuser.name
     clashes = {
-        "fuser": arguments.fuser and Fuser(arguments.fuser) != fusion.fuser,
+        "fuser": arguments.fuser and Fuser(arguments.fuser) not in (fusion.fuser, learned),
         "missing": arguments.missing not in (None, fusion.missing),
         "lower": arguments.lower,
     }
@@ -71,20 +84,25 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
             raise InputError(f"{arguments.using} settles --{flag}; leave the flag out")
     arguments.missing = fusion.missing
     # Other names stand for the reference's columns in turn. Its own may come in any order.
-    own = list(fusion.columns or ())
+    own = [fusion.columns[model] for model in fusion.used] if fusion.columns else []
     if not arguments.columns or sorted(map(folded, arguments.columns)) == sorted(map(folded, own)):
         arguments.columns, arguments.columns_from = own, arguments.using
 
 
-def _write(blocks: Iterable[bytes], path: str, overwrite: bool) -> None:
-    from ..._base.files import new_file
+def _for_saved(fusion: "Fusion", file: "ScoreFile") -> Any:
+    """The columns that `_adopt` asked for, under the fusion's names."""
+    names, scores = fusion.columns or (), file.scores
+    if names and scores.models == len(fusion.used):
+        return replace(scores, names=tuple(names[model] for model in fusion.used))
+    return scores if set(names) == set(scores.names or ()) else replace(scores, names=None)
 
-    with contextlib.ExitStack() as stack:
-        out: Any = sys.stdout.buffer if path == "-" else None
-        out = out or stack.enter_context(new_file(path, overwrite))
-        if path.lower().endswith(".gz"):
-            out = stack.enter_context(gzip.GzipFile("", "wb", 1, out, mtime=0))
-        out.writelines(blocks)
+
+def _calibrated(fusion: "Fusion", scores: Any, file: "ScoreFile", fpr: float) -> "Fusion":
+    normal = scores.rows(file.labels.known & ~file.labels.positive) if file.labels else scores
+    fusion = fusion.calibrate(normal, fpr)
+    which = "negatives" if file.labels else "rows, all taken as normal"
+    say(f"The cutoff is {fusion.cutoff:g}, set on {normal.size:,} {which}.")
+    return fusion
 
 
 def _execute(arguments: argparse.Namespace) -> None:
@@ -94,29 +112,47 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._observed.fuse import fuse
     from ..._observed.fusion import Fusion
     from ..._rules.fuser import Fuser
-    from ..csv.writing import encoded_blocks
+    from ..csv.writing import write_sheet
     from ..score_file import read_scores
 
     _check(arguments)
-    fuser, seed = Fuser(arguments.fuser or "minavg"), settled_seed(arguments.seed)
-    names = f"{arguments.prefix}_score", f"{arguments.prefix}_rank"
+    fuser = Fuser(arguments.fuser or ("rrf" if arguments.missing == "absent" else "minavg"))
+    seed, alarmed = settled_seed(arguments.seed), arguments.fpr is not None
+    learns = fuser._learns and not arguments.using
+    if learns and (not arguments.label or arguments.by or arguments.ties == "random"):
+        raise InputError(f"{fuser} needs --label to learn from, and takes no --by or --ties")
     with compile_notice():
         fusion = Fusion.load(arguments.using) if arguments.using else None
         if fusion:
             _adopt(fusion, arguments)
-        file = read_scores(arguments)
-        if taken := set(names) & set(file.sheet.names):
-            raise InputError(f"there is a column {min(taken)!r} already; choose another --prefix")
+        file = read_scores(
+            arguments, labelled=learns or (alarmed and arguments.label), partial=True
+        )
+        scores = _for_saved(fusion, file) if fusion else file.scores
+        if not fusion and (learns or alarmed or arguments.save):
+            labels = file.partial_labels() if learns else None
+            fusion = Fusion.fit(scores, fuser, labels=labels, lower=file.lower)
+        if fusion and alarmed:
+            fusion = _calibrated(fusion, scores, file, arguments.fpr)
+        size: Any
         if fusion:
-            fuser, size, fused = fusion.fuser, fusion.observations, fusion.score(file.scores)
+            fuser, fused, size = fusion.fuser, fusion.score(scores), fusion.observations
         else:
-            fused = fuse(file.scores.turned(file.lower), fuser, ties=arguments.ties, seed=seed)
-            size = int(np.count_nonzero(~np.isnan(fused)))
-        if arguments.save:
-            fitted = Fusion.fit(file.scores, fuser, lower=file.lower)
-            fitted.save(arguments.save, overwrite=arguments.overwrite)
-    added = dict(zip(names, (fused, size + 1 - fused), strict=True))
-    _write(encoded_blocks(file.sheet, file.places, added), arguments.output, arguments.overwrite)
-    within = f", within the {size:,} rows of {arguments.using}" if fusion else ""
+            groups = file.groups[0] if file.groups else None
+            fused = fuse(
+                scores.turned(file.lower), fuser, ties=arguments.ties, seed=seed, groups=groups
+            )
+            scored: Any = ~np.isnan(fused)
+            size = scored.sum() if groups is None else np.bincount(groups, scored)[groups]
+    added = {f"{arguments.prefix}_score": fused, f"{arguments.prefix}_rank": size + 1 - fused}
+    if fusion and fusion.cutoff is not None:
+        added[f"{arguments.prefix}_flag"] = flags = fused >= fusion.cutoff
+        say(f"Flagged {flags.sum():,} of {len(flags):,} rows, for an fpr of {fusion.fpr:g}.")
+    if taken := set(added) & {field.name for field in file.sheet.fields}:
+        raise InputError(f"there is a column {min(taken)!r} already; choose another --prefix")
+    if fusion and arguments.save:
+        fusion.save(arguments.save, overwrite=arguments.overwrite)
+    write_sheet(file.sheet, file.taken, added, arguments.output, arguments.overwrite)
+    within = f", within the {size:,} rows of {arguments.using}" if arguments.using else ""
     broken = f", with ties broken by --seed {seed}" if arguments.ties == "random" else ""
     say(f"Fused by {fuser}{within}{broken}.")

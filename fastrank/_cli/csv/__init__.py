@@ -1,1 +1,1 @@
-"""CSV files as people save them: read as text, then as numbers, labels and scores."""
+"""Tables as people save them, in CSV or Parquet: read, joined, interpreted and written."""

@@ -3,6 +3,7 @@
 import collections
 import csv
 import itertools
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from .cells import MARKS, folded, is_missing, is_number, number, tidy
 
 _SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_ROWS = 200
+_LEADING_ZERO = re.compile(r",0\d")
 
 Record = list[str]
 
@@ -20,7 +22,8 @@ class Layout(NamedTuple):
 
     separator: str
     header_row: int  # counted from 1; 0 if there is none
-    header: Record  # as typed, and as long as the longest row seen
+    header: Record  # as typed, and with a blank for each separator that ends a line
+    usual: int  # the cells in most rows
     mark: str | None  # the decimal mark, if the first rows settle it
 
 
@@ -111,10 +114,27 @@ def _mark(records: list[Record]) -> str | None:
     return needed.pop() if len(needed) == 1 else None
 
 
+def _one_column(lines: Sequence[str], header_row: int | None, decimal: str | None) -> bool:
+    """Whether the lines are single numbers with decimal commas, which would pass for two cells."""
+    kept = [line for line in lines[: _SAMPLE_ROWS + (header_row or 0)] if not is_missing(line)]
+    data = list(itertools.takewhile(lambda line: number(line, ",") is not None, kept[::-1]))
+    if not any("," in line for line in data) or any('"' in line for line in data):
+        return False
+    if header_row == 0 or len(data) == len(kept):
+        hint = any("," not in line or _LEADING_ZERO.search(line) for line in data)
+        return len(data) == len(kept) and (decimal == "," or hint)
+    return all(len(_records([kept[-len(data) - 1]], s, 0)[0]) == 1 for s in _SEPARATORS)
+
+
 def find_layout(
-    lines: Sequence[str], separator: str | None, header_row: int | None, expected: Collection[str]
+    lines: Sequence[str],
+    separator: str | None,
+    header_row: int | None,
+    decimal: str | None,
+    expected: Collection[str],
 ) -> Layout:
     """Settle what the user has not. `expected` are names that the header should hold."""
+    separator = separator or (";" if _one_column(lines, header_row, decimal) else None)
     tried = {s: _records(lines, s, header_row or 0) for s in separator or _SEPARATORS}
     separator = max(tried, key=lambda s: _fit(tried[s][header_row or 0 :]))
     records = tried[separator]
@@ -129,16 +149,6 @@ def find_layout(
             header = _aligned(header, _body(data))
     else:
         header = [str(index + 1) for index in range(len(_body(data)[0]))]
-    for row, record in enumerate(data, header_row + 1):
-        if _filled(record[len(header) :]):
-            raise InputError(too_long(row, len(record), len(header)))
-    padding = [""] * (max(map(len, data), default=0) - len(header))
-    return Layout(separator, header_row, header + padding, _mark(data))
-
-
-def too_long(row: int, cells: int, columns: int) -> str:
-    """The message for a row that is longer than the header."""
-    return (
-        f"row {row:,} has {cells:,} cells, but the header has {columns:,}; quote any cell that "
-        "holds the separator, or set --separator or --header"
-    )
+    if not any(_filled(record[len(header) :]) for record in data):
+        header = header + [""] * (max(map(len, data), default=0) - len(header))
+    return Layout(separator, header_row, header, len((_body(data) or [header])[0]), _mark(data))

@@ -1,186 +1,125 @@
-"""A CSV file as columns of text, exactly as typed."""
+"""A file's table: columns of cells as they were typed, found by name."""
 
-import codecs
-import contextlib
-import csv
 import difflib
-import gzip
-import io
 import itertools
-import os
-import re
-import sys
-import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._base.errors import InputError, require, shown
-from ..._base.limits import MAX_FUSED_COLUMNS, check_memory, size_text
+from ...kernels._arrays import Integers
 from .cells import folded, tidy
-from .layout import Layout, find_layout, too_long
 
-MAX_CSV_BYTES = 2 << 30
-#: The layout is judged from about this many characters.
-_HEAD = 1 << 18
-#: What a cell costs while it is read, beyond its characters.
-_CELL_BYTES = 80
-
-Cells = NDArray[np.object_]
+pa, pc = require("pyarrow", "analysis"), require("pyarrow.compute", "analysis")
 
 
-@dataclass(frozen=True, eq=False)
+class Origin(NamedTuple):
+    """Where some cells stand, and how their file is written."""
+
+    rows: Integers  # each one's row, as a spreadsheet shows it; 0 if its file lacks the row
+    file: str = ""  # named only where there are several
+    separator: str = ","
+    mark: str | None = None  # the decimal mark, if the first rows settle it
+    decimal: str | None = None  # the one that the user gave
+    encoding: str = "utf-8"  # which writes the file back as it was
+    header_row: int = 1
+
+
+def to_numpy(cells: Any) -> Any:
+    """Numbers without nulls. Arrow's own method would import pandas, which takes longer."""
+    return np.concatenate([np.from_dlpack(chunk) for chunk in cells.chunks if len(chunk)])
+
+
+@dataclass(eq=False)
+class Field:
+    """One column."""
+
+    heading: str  # as typed
+    cells: Any  # Arrow's chunked array: of text, unless it comes from Parquet
+    origin: Origin
+    name: str = ""  # which the sheet gives it
+    twin: bool = False  # whether it repeats an earlier column, name and all
+    prefix: str = ""  # which a join has put before its heading
+    leading: bool = False  # whether it is its file's first
+    extra: bool = False  # whether it lies past the header's end
+
+    @property
+    def text(self) -> Any:
+        """The cells as text, a null being empty."""
+        try:
+            text = self.cells.cast(pa.string())
+        except pa.ArrowException:  # Such as lists.
+            text = pa.chunked_array([list(map(str, self.cells.to_pylist()))])
+        return text.fill_null("") if text.null_count else text
+
+    def distinct(self) -> tuple[Integers, list[str]]:
+        """Each row's place among the distinct cells, and those as they first appear."""
+        coded = self.text.dictionary_encode().combine_chunks()
+        return np.from_dlpack(coded.indices), coded.dictionary.to_pylist()
+
+    def typed(self, index: int) -> str:
+        """One cell's text."""
+        return "" if (cell := self.cells[index].as_py()) is None else str(cell)
+
+    def cell(self, index: int) -> str:
+        """A cell as a message names it."""
+        row, file = self.origin.rows[index], self.origin.file
+        if not row:
+            return f"{file} lacks a row that another file has, so column {self.name!r} holds ''"
+        where = f"row {row} of column {self.name!r}" + f" in {file}" * bool(file)
+        return f"{where} holds {shown(self.typed(index))}"
+
+
 class Sheet:
-    """A table of text, without its empty rows."""
+    """A table, without its empty rows.
 
-    layout: Layout
-    columns: list[Cells]
-    rows: NDArray[np.intp]  # each row's number in the file, as a spreadsheet shows it
-    encoding: str  # which writes the file back as it was
-    decimal: str | None  # the decimal mark, if the user gave one
+    A column can always be named by its place, as in `#3`. That is the name of one without a
+    heading, and it follows a heading that different columns share, as in `a#3`.
+    """
+
+    def __init__(self, fields: list[Field]) -> None:
+        self.fields, self.origin, self.size = fields, fields[0].origin, len(fields[0].cells)
+        alike: dict[str, list[tuple[int, Field]]] = {}
+        for place, field in enumerate(fields, 1):
+            alike.setdefault(tidy(field.heading) or f"#{place}", []).append((place, field))
+        for name, ((_, first), *others) in alike.items():
+            equal = all(field.cells.equals(first.cells) for _, field in others)
+            for place, field in alike[name]:
+                field.name = name if equal else f"{name}#{place}"
+                field.twin = equal and field is not first
 
     @cached_property
-    def names(self) -> list[str]:
-        """The columns' names. One without a name is called by its place, as in `#1`."""
-        return [tidy(name) or f"#{i + 1}" for i, name in enumerate(self.layout.header)]
+    def _named(self) -> dict[str, list[Field]]:
+        named: dict[str, list[Field]] = {}
+        for place, field in enumerate(self.fields, 1):
+            for key in {f"#{place}"} | (set() if field.twin else {field.name, field.heading}):
+                if field not in (found := named.setdefault(folded(key), [])):
+                    found.append(field)
+        return named
 
-    @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for column, name in enumerate(self.names):
-            places.setdefault(folded(name), []).append(column)
-        return places
-
-    def find(self, name: str, flag: str) -> int:
+    def find(self, name: str, flag: str) -> Field:
         """The column that a flag names, in any letter case."""
-        alike = self._places.get(folded(name), [])
-        found = [column for column in alike if self.names[column] == tidy(name)] or alike
+        alike = self._named.get(folded(name), [])
+        found = [field for field in alike if field.name == tidy(name)] or alike
         if len(found) > 1:
-            raise InputError(f"{len(found)} columns are called {shown(name)}; rename all but one")
-        if not found:
-            close = difflib.get_close_matches(name, self.names[:1000], 1)
             raise InputError(
-                f"{flag} names {shown(name)}, but the columns are {listing(self.names)}"
+                f"{len(found)} different columns are called {shown(name)}; "
+                f"in {flag}, choose from {listing([field.name for field in found])}"
+            )
+        if not found:
+            names = [field.name for field in self.fields]
+            close = difflib.get_close_matches(name, names[:1000], 1)
+            raise InputError(
+                f"{flag} names {shown(name)}, but the columns are {listing(names)}"
                 + (f"; did you mean {close[0]!r}?" if close else "; see --header and --separator")
             )
         return found[0]
-
-    def cell(self, index: int, column: int) -> str:
-        """A cell as a message names it."""
-        typed = shown(self.columns[column][index])
-        return f"row {self.rows[index]} of column {self.names[column]!r} holds {typed}"
 
 
 def listing(names: Collection[str], most: int = 30) -> str:
     """Names for a message, cut short if there are many."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(repr, itertools.islice(names, most))) + rest
-
-
-def _content(source: str) -> bytes:
-    """The bytes of a file, or of standard input for `-`, unpacked."""
-    with contextlib.ExitStack() as stack:
-        file: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
-        if source.lower().endswith(".gz"):
-            file = stack.enter_context(gzip.open(file))
-        content, size = io.BytesIO(), 0 if source == "-" else os.path.getsize(source)
-        while size <= MAX_CSV_BYTES and (block := file.read(1 << 24)):
-            content.write(block)
-            size = max(size, content.tell())
-    if size > MAX_CSV_BYTES:
-        raise InputError(
-            f"it is past the limit of {size_text(MAX_CSV_BYTES)}; use fastrank's arrays"
-        )
-    return content.getvalue()
-
-
-def _parse(
-    content: bytes, encoding: str, separator: str | None, header: int | None, expected: Any
-) -> tuple[Layout, list[Cells]]:
-    pandas = require("pandas", "analysis")
-    text = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
-    lines = text.readlines(_HEAD) + list(itertools.islice(text, (header or 0) + 8))
-    if "\0" in "".join(lines) or (encoding == "utf-8-sig" and b"\0" in content):
-        raise InputError(  # pandas would cut a cell short there.
-            "it holds NUL characters; save it as CSV, or name its encoding, as in --encoding utf-16"
-        )
-    layout = find_layout(lines, separator, header, expected)
-    width = len(layout.header)
-    if width > MAX_FUSED_COLUMNS:
-        raise InputError(f"it has {width:,} columns, past the limit of {MAX_FUSED_COLUMNS:,}")
-    cells = width * max(content.count(b"\n"), content.count(b"\r"))
-    check_memory(3 * len(content) + _CELL_BYTES * cells, "use fewer rows or columns")
-    text.seek(0)
-    list(itertools.islice(csv.reader(text, delimiter=layout.separator), layout.header_row))
-    try:
-        frame = pandas.read_csv(
-            text,
-            sep=layout.separator,
-            names=range(width),
-            # dtype=object would look each cell up among its column's others, at twice the time.
-            converters=dict.fromkeys(range(width), str),
-            na_filter=False,
-            skip_blank_lines=False,  # So that rows keep their numbers.
-            low_memory=False,  # Else a long row that starts a block is cut short in silence.
-        )
-    except pandas.errors.ParserError as error:
-        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            row = int(found[1]) + layout.header_row
-            raise InputError(too_long(row, int(found[2]), width)) from None
-        if found := re.search(r"inside string starting at row (\d+)", str(error)):
-            row = int(found[1]) + layout.header_row + 1
-            raise InputError(f"row {row:,} opens a quote that is never closed") from None
-        raise InputError(str(error).strip()) from None
-    return layout, [column.to_numpy(object) for _, column in frame.items()]
-
-
-def _filled_rows(columns: list[Cells]) -> NDArray[np.intp]:
-    empty = np.arange(len(columns[0]))
-    for column in columns:
-        empty = empty[~np.fromiter(map(bool, map(str.strip, column[empty])), bool)]
-    return np.delete(np.arange(len(columns[0])), empty)
-
-
-def read_sheet(
-    source: str,
-    *,
-    separator: str | None = None,
-    decimal: str | None = None,
-    header: int | None = None,
-    encoding: str = "utf-8",
-    expected: Collection[str] = (),
-) -> Sheet:
-    """Read a file, or standard input for `-`. `expected` names help to find the header."""
-    called = "standard input" if source == "-" else source
-    try:
-        utf8 = codecs.lookup(encoding).name == "utf-8"
-        content = _content(source)
-        reading = "utf-8-sig" if utf8 else encoding
-        layout, columns = _parse(content, reading, separator, header, expected)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"cannot read {called}: {getattr(error, 'strerror', 0) or error}"
-        ) from None
-    except UnicodeError:
-        raise InputError(
-            f"{called} is not {encoding} text; save it as CSV in UTF-8, or name its encoding, as "
-            "in --encoding cp1252 or --encoding utf-16. A gzipped file's name must end in .gz"
-        ) from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"cannot read {called}: {error}") from None
-    except LookupError:
-        raise InputError(f"--encoding names {shown(encoding)}, which is no text encoding") from None
-    kept = _filled_rows(columns)
-    if not len(kept):
-        raise InputError(f"{called} has no rows below its header")
-    if len(kept) < len(columns[0]):
-        columns = [column[kept] for column in columns]
-    while len(columns) > 1 and not layout.header[-1].strip() and not "".join(columns[-1]).strip():
-        del columns[-1], layout.header[-1]  # A separator ends each line.
-    marked = utf8 and content.startswith(codecs.BOM_UTF8)
-    rows = kept + layout.header_row + 1
-    return Sheet(layout, columns, rows, "utf-8-sig" if marked else encoding, decimal)

@@ -1,0 +1,137 @@
+"""The ways to make one ranking of some models, each judged on rows that it was not fitted on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._observed.bootstrap import resampled
+from .._observed.containers import Mask
+from .._observed.fuse import fused_ranks
+from .._observed.fusion import Fusion
+from .._observed.inputs import Scores
+from .._observed.measures import curve_measurer, curve_of, rescaled
+from .._observed.ranking import doubled_ranks, midranks
+from .._observed.saving import Recipe
+from .._rules.fuser import Fuser
+from .._rules.stack import usual_penalty
+from ..kernels._arrays import F64s, Integers, U32s
+from .forecast import reach
+
+STACK, FEW, FIXED, SINGLE = "stack", "best few", "best fixed fuser", "best single model"
+#: With fewer rows of a class than this, a stack is no better than picking.
+LEAST_FOR_STACK = 5
+#: How sure it must be that another candidate is ahead of the favourite, to take its place.
+_SURE = 0.85
+_STACK, _PRODUCT, _RRF, _ALONE = map(Fuser, ("stack", "product", "rrf", "avg"))
+
+
+class Pick(NamedTuple):
+    """A fuser, and the columns that it merges."""
+
+    fuser: Fuser
+    used: tuple[int, ...]
+
+
+class Contest:
+    """Scores of which some rows are labelled, and a metric at some (positives, negatives)."""
+
+    def __init__(
+        self, scores: Scores, positive: Mask, known: Mask, metric: str, counts: tuple[int, int]
+    ) -> None:
+        self.scores, self.metric, self.counts = scores, metric, counts
+        self._ranks = doubled_ranks(scores)
+        self._last = self._ranks
+        if scores.missing == "absent":
+            self._last = doubled_ranks(replace(scores, missing="last"))
+        # In an order that their own cannot change, with the classes apart.
+        rows = np.flatnonzero(known)
+        self._rows = rows[np.lexsort((*self._ranks[:, rows], positive[rows]))]
+        self.labels = positive[self._rows]
+        self.rare = int(min(self.labels.sum(), (~self.labels).sum()))
+        self._measurer = curve_measurer([metric, "auc"], counts[1])
+        self._fused: dict[Pick, U32s] = {}
+        self.every = tuple(range(scores.models))
+        self.singles = [Pick(_ALONE, (model,)) for model in self.every]
+
+    def ranking(self, pick: Pick) -> U32s:
+        """The labelled rows' doubled ranks among all the rows."""
+        if pick in self._fused:
+            return self._fused[pick]
+        ranks = self._ranks if pick.fuser._rule.skips_absent else self._last
+        found = fused_ranks(ranks[list(pick.used)], [pick.fuser])[0, self._rows]
+        return found if pick.fuser._rule.learn else self._fused.setdefault(pick, found)
+
+    def value(self, ranking: U32s, rows: Mask | slice = slice(None)) -> list[float]:
+        """The metric on some labelled rows, and then the AUC, which settles ties."""
+        curve = curve_of(midranks(~ranking[rows]), self.labels[rows])
+        return self._measurer(rescaled(curve, self.counts))
+
+    def _in_order(self, picks: Sequence[Pick], rows: Mask) -> list[Pick]:
+        return sorted(picks, key=lambda pick: self.value(self.ranking(pick), rows), reverse=True)
+
+    def methods(self, fusers: Sequence[Fuser]) -> dict[str, Callable[[Mask], Pick]]:
+        """How each candidate is made from some labelled rows. The favourite comes first."""
+        fixed, size = [Pick(fuser, self.every) for fuser in fusers], self.scores.size
+        asked = {**_STACK.parameters, "penalty": usual_penalty(self.labels)}
+
+        def stack(rows: Mask) -> Pick:
+            assert _STACK._rule.learn
+            ranks = self._last[:, self._rows[rows]]
+            weights = _STACK._rule.learn(asked, ranks, self.labels[rows], size)
+            return Pick(Fuser(_STACK.name, weights=weights), self.every)
+
+        def few(rows: Mask) -> Pick:
+            best = self._in_order(self.singles, rows)[: min(3, len(self.every) - 1)]
+            fuser = _RRF if self.scores.missing == "absent" else _PRODUCT
+            return Pick(fuser, tuple(sorted(pick.used[0] for pick in best)))
+
+        return (
+            ({STACK: stack} if self.rare >= LEAST_FOR_STACK else {})
+            | ({FEW: few} if len(self.every) > 2 and self.rare > 1 else {})
+            | {FIXED: lambda rows: self._in_order(fixed, rows)[0]}
+            | {SINGLE: lambda rows: self._in_order(self.singles, rows)[0]}
+        )
+
+    def held_out(self, method: Callable[[Mask], Pick], seed: int) -> U32s:
+        """Doubled midranks in which each row stands where a pick made without it puts it."""
+        count = min(self.rare, 10 if self.rare < 100 else 5)
+        luck = np.random.default_rng(seed).random(len(self.labels))
+        folds = np.lexsort((luck, self.labels)).argsort() % count
+        ranks = np.empty(len(folds), np.uint32)
+        for fold in range(count):
+            ranks[folds == fold] = self.ranking(method(folds != fold))[folds == fold]
+        return midranks(~ranks)
+
+    def resampled(self, rankings: Sequence[U32s], seed: int) -> F64s:
+        """The metric as (resamples, rankings), with the same resamples for all."""
+        ranks = [midranks(~ranking) for ranking in rankings]
+        return resampled(ranks, self.labels, [self.metric], seed, self.counts, 400)[..., 0]
+
+    def fusion(self, pick: Pick, typed: Scores, lower: tuple[int, ...]) -> Fusion:
+        """A pick, ready to score rows like the `typed` ones."""
+        own = typed.rows(np.arange(typed.size))
+        if own.missing == "absent" and not pick.fuser._rule.skips_absent:
+            own = replace(own, missing="last")
+        if own.names and len(set(own.names)) < own.models:
+            own = replace(own, names=None)
+        return Fusion(
+            Recipe(pick.fuser, own, lower, None if pick.used == self.every else pick.used)
+        )
+
+
+def winner(values: F64s, again: F64s, rare: int) -> tuple[int, float]:
+    """The candidate to recommend, and by how much choosing it flatters its value.
+
+    `values` are the candidates', the favourite's first, and `again` their resamples.
+    """
+    margins = reach((again - again[:, :1]).var(0), rare, 2 * _SURE - 1)
+
+    def chosen(found: F64s) -> Integers:
+        ahead = found - found[..., :1] > margins
+        return np.asarray(np.where(ahead, found, -np.inf).argmax(-1))
+
+    luck = again - again.mean(0)
+    flattery = np.take_along_axis(luck, chosen(values + luck)[:, None], 1).mean()
+    return int(chosen(values)), max(float(flattery), 0.0)

@@ -1,0 +1,112 @@
+"""The candidate to recommend, what to expect of it, and the verdict in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from .._base.errors import printable
+from .._base.table import Row, Table, counted
+from .._rules.fuser import Fuser
+from ..kernels._arrays import F64s
+from .contest import FIXED, LEAST_FOR_STACK, SINGLE, STACK, Contest, Pick, winner
+from .forecast import reach, unseen
+
+
+def _called(contest: Contest, model: int) -> str:
+    names = contest.scores.names
+    return printable(names[model]) if names else f"model {model + 1}"
+
+
+def _described(contest: Contest, pick: Pick) -> str:
+    if pick.used == contest.every:
+        return "learned weights" if pick.fuser._rule.learn else pick.fuser.label
+    names = ", ".join(_called(contest, model) for model in pick.used)
+    return names if len(pick.used) == 1 else f"{pick.fuser} of {names}"
+
+
+def recommend(
+    contest: Contest,
+    fusers: Sequence[Fuser],
+    best: Fuser | None,
+    shift: float,
+    doubt: float,
+    confidence: float,
+    seed: int,
+) -> tuple[Table, Pick]:
+    """`Advice.candidates`, and the first one's pick.
+
+    `best` is the fixed fuser to take, if not the best on the rows. `shift` and the variance
+    `doubt` allow for negatives higher than the labelled ones.
+    """
+    methods, rare, every = contest.methods(fusers), contest.rare, np.ones_like(contest.labels)
+    picks = {name: method(every) for name, method in methods.items()}
+    picks |= {FIXED: Pick(best, contest.every)} if best else {}
+    rankings = [
+        contest.held_out(method, seed) if rare > 1 else contest.ranking(picks[name])
+        for name, method in methods.items()
+    ]
+    values = np.array([contest.value(ranking)[0] for ranking in rankings])
+    again = contest.resampled(rankings, seed)
+    index, flattery = winner(values, again, rare) if rare > 1 else (0, 0.0)
+    values[index] -= flattery
+
+    def row(name: str, pick: Pick, value: float, resamples: F64s, paired: bool) -> Row:
+        def margin(variance: float) -> float:
+            return float(reach(np.array(variance * rare / max(rare - 1, 1)), rare, confidence))
+
+        expected, width = float(value) + shift, margin(resamples.var() + doubt + unseen(rare))
+        behind = float(values[index] - value)
+        gap = margin((again[:, index] - resamples).var())
+        return Row(
+            candidate=name,
+            uses=_described(contest, pick),
+            expected=min(max(expected, 0.0), 1.0),
+            low=max(expected - width, 0.0),
+            high=min(expected + width, 1.0),
+            observed=contest.value(contest.ranking(pick))[0],
+            behind=behind,
+            behind_low=behind - gap if paired else None,
+            behind_high=behind + gap if paired else None,
+        )
+
+    rows = [row(*pair, values[i], again[:, i], True) for i, pair in enumerate(picks.items())]
+    first = rows.pop(index)
+    for pick in contest.singles:
+        ranking = contest.ranking(pick)
+        alone = contest.resampled([ranking], seed)[:, 0]
+        rows.append(row("model", pick, contest.value(ranking)[0], alone, False))
+    rows.sort(key=lambda row: (row.candidate == "model", row.behind))
+    return Table([first, *rows]), picks[first.candidate]
+
+
+def verdict(contest: Contest, candidates: Table, pick: Pick, confidence: float) -> Iterator[str]:
+    """What to use, what to expect of it, and how that compares with no fusion at all."""
+    first, single = candidates[0], next(row for row in candidates if row.candidate == SINGLE)
+    what = {STACK: "the stack of learned weights", SINGLE: f"{first.uses} alone"}
+    positives = int(contest.labels.sum())
+    basis = f"{counted(positives, 'labelled positive')} and {len(contest.labels) - positives:,}"
+    yield (
+        f"Use {what.get(first.candidate, first.uses)}. Expect {contest.metric} "
+        f"{first.expected:.3f} on new rows ({100 * confidence:g}% interval {first.low:.3f} to "
+        f"{first.high:.3f}), judging from {basis} negatives."
+    )
+    if single is first:
+        yield "That is the best single model: no fusion is expected to beat it."
+    else:
+        lead = "is clearly behind" if single.behind_low > 0 else "cannot be told apart from it"
+        yield (
+            f"The best single model is {single.uses}. It has {single.observed:.3f} on these rows; "
+            f"expect {single.expected:.3f} of one picked so, which {lead}."
+        )
+    if contest.rare < LEAST_FOR_STACK:
+        yield (
+            f"Learning weights takes {LEAST_FOR_STACK} labelled rows of each class, so only simple "
+            "rules were compared." + " One row leaves none to test on." * (contest.rare == 1)
+        )
+    if first.candidate == STACK:
+        weights = pick.fuser.parameters["weights"]
+        pairs = (f"{_called(contest, model)} {weight:.2f}" for model, weight in enumerate(weights))
+        yield f"The weights are {', '.join(pairs)}." + (
+            " A negative weight may not carry over to a new kind of positive; "
+            "stack(nonnegative=True) has none." * (min(weights) < 0)
+        )

@@ -1,0 +1,60 @@
+"""Metrics of labelled rows drawn again, with replacement within each class."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..kernels._arrays import F64s, Integers, U32s
+from ..kernels._columns import weighted_curve
+from .containers import Mask
+from .measures import curve_measurer, rescaled
+
+_FEWEST = 200
+#: The counts that one bootstrap draws, unless that gives too few resamples or too many.
+_DRAWS = 4_000_000
+
+
+def _stretches(ranks: U32s, labels: Mask) -> Integers:
+    """Each row's stretch of the ROC curve, from 1. No metric tells apart the negatives of a run."""
+    held = np.zeros(len(ranks) + 1, np.int32)
+    held[ranks[labels] >> 1] = 1
+    return np.asarray((2 * held.cumsum(dtype=np.int32) + 1 - held)[ranks >> 1])
+
+
+def resampled(
+    rankers: Sequence[U32s],
+    labels: Mask,
+    metrics: Sequence[str],
+    seed: int,
+    counts: tuple[int, int] | None = None,
+    most: int = 2000,
+) -> F64s:
+    """Checked metrics as (resamples, rankers, metrics). All rankers get the same resamples.
+
+    Rows that no ranker tells apart are drawn as one count, so the time goes with the positives.
+    Each curve is read at the class sizes in `counts`, if they are given.
+    """
+    stretches = [_stretches(ranks, labels) for ranks in rankers]
+    kind = (~labels).astype(np.int64)
+    for stretch in stretches:
+        kind = kind * (int(stretch.max()) + 1) + stretch
+        if stretch is not stretches[-1]:
+            kind = np.unique(kind, return_inverse=True)[1]
+    _, first, sizes = np.unique(kind, return_index=True, return_counts=True)
+    sides, places = (
+        labels[first].view(np.uint8),
+        [2 * s[first].astype(np.uint32) for s in stretches],
+    )
+    classes = np.split(sizes, [np.count_nonzero(sides)])
+    totals = [int(each.sum()) for each in classes]
+    shares = [each / total for each, total in zip(classes, totals, strict=True)]
+
+    rng, measurer = np.random.default_rng(seed), curve_measurer(metrics, (counts or totals)[1])
+    out = np.empty((min(max(_DRAWS // len(sizes), _FEWEST), most), len(rankers), len(metrics)))
+    room = np.empty((2 * totals[0] + 2, 2))
+    for values in out:
+        drawn = np.concatenate(list(map(rng.multinomial, totals, shares)), dtype=np.float64)
+        for ranker, ranks in enumerate(places):
+            curve = room[: weighted_curve(ranks, sides, drawn, room)]
+            values[ranker] = measurer(rescaled(curve, counts) if counts else curve)
+    return out
