@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ._rules.perceptrons import advisor_weights as advisor_weights
     from ._simulation.blocks import Block as Block
     from ._simulation.blocks import blocks as blocks
-    from ._simulation.simulate import sample as sample
+    from ._simulation.sample import sample as sample
     from ._simulation.simulate import simulate as simulate
     from ._simulation.study import Study as Study
     from ._store.results_file import Results as Results
@@ -49,7 +49,7 @@ _HOMES = {
     "advisor_weights": "_rules.perceptrons",
     "Block": "_simulation.blocks",
     "blocks": "_simulation.blocks",
-    "sample": "_simulation.simulate",
+    "sample": "_simulation.sample",
     "simulate": "_simulation.simulate",
     "Study": "_simulation.study",
     "Results": "_store.results_file",

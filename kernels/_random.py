@@ -18,7 +18,7 @@ STREAM_VERSION = 1
 #: Normals come in tiles: word w of position 16 t + c gives observation 64 t + 16 w + c.
 TILE = 64
 #: A model's stream is its index plus one of these.
-SPARSE_SCORES, SPARSE_GAPS, FUSED_TIES = 1 << 24, 2 << 24, 3 << 24
+SPARSE_SCORES, SPARSE_GAPS, FUSED_TIES, CHOICES, LATTICE = (n << 24 for n in range(1, 6))
 
 _QUARTER, _BATCH = TILE // 4, 32 * TILE
 _WORD = 0xFFFFFFFF
@@ -43,7 +43,8 @@ def _philox(key: Value, position: Value, stream: Value, replicate: Value) -> lis
     return [word.to(U32) for word in (a, b, c, d)]
 
 
-def _polynomial(x: Value, coefficients: tuple[float, ...]) -> Value:
+def polynomial(x: Value, coefficients: tuple[float, ...]) -> Value:
+    """Horner's rule, from the lowest power first."""
     # An explicit fma rounds once on every CPU, in software where it must.
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
@@ -51,8 +52,8 @@ def _polynomial(x: Value, coefficients: tuple[float, ...]) -> Value:
     return total
 
 
-def _box_muller(length: Value, angle: Value) -> tuple[Value, Value]:
-    """Two standard normals from two words, without branches or library calls."""
+def minus_twice_log(length: Value) -> Value:
+    """-2 log(u) for the uniform that a word stands for."""
     length |= 1  # The uniform is length / 2**32, which is never 0 or 1.
     bits = length.to(F32).view(U32) - _ROOT_HALF_BITS
     exponent = ((bits >> 23) - 32).to(F32, signed=True)
@@ -60,12 +61,16 @@ def _box_muller(length: Value, angle: Value) -> tuple[Value, Value]:
     # Near 1 the conversion to float has dropped the bits that matter.
     near_one = length.to(F32, signed=True) * 2.0**-32
     fraction = bits.compare(">=", 32 << 23).select(near_one, fraction)
-    square = fraction.call("fma", _polynomial(fraction, _LOG), exponent * (-2 * math.log(2)))
-    radius = (square.call("sqrt").view(U32) | (angle << 31)).view(F32)
+    return fraction.call("fma", polynomial(fraction, _LOG), exponent * (-2 * math.log(2)))
+
+
+def _box_muller(length: Value, angle: Value) -> tuple[Value, Value]:
+    """Two standard normals from two words, without branches or library calls."""
+    radius = (minus_twice_log(length).call("sqrt").view(U32) | (angle << 31)).view(F32)
 
     # The upper bits pick an angle within 45° of the axis; the lowest two pick the quadrant.
     t = ((angle | 3) ^ 1).to(F32, signed=True) * 2.0**-32
-    x, y = _polynomial(t * t, _COSINE) * radius, _polynomial(t * t, _SINE) * t * radius
+    x, y = polynomial(t * t, _COSINE) * radius, polynomial(t * t, _SINE) * t * radius
     swap = (angle & 2).compare("!=", 0)
     return swap.select(y, x), swap.select(x, y)
 
@@ -111,7 +116,7 @@ def fill_normals(out: U32s, size: int, key: np.uint64, stream: int, replicate: i
 
 
 @inline
-def _mix(x: np.uint64) -> np.uint64:
+def mix(x: np.uint64) -> np.uint64:
     """SplitMix64's finaliser."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -121,7 +126,7 @@ def _mix(x: np.uint64) -> np.uint64:
 @inline
 def tie_salt(key: np.uint64, stream: int, replicate: int) -> np.uint64:
     """The non-zero salt that orders one ranking's ties."""
-    salt = _mix(_mix(key + _mix(np.uint64(replicate))) + _mix(np.uint64(stream + 1)))
+    salt = mix(mix(key + mix(np.uint64(replicate))) + mix(np.uint64(stream + 1)))
     return salt | np.uint64(1 << 63)
 
 

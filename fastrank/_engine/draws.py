@@ -1,74 +1,103 @@
-"""A scenario as the score kernel takes it."""
+"""A scenario as the kernels that draw take it."""
 
-import math
+import functools
+from statistics import NormalDist
 
 import numpy as np
 
 from .._base.seeds import stream_key
 from .._model.correlation import cholesky, matrices
-from .._model.empirical import key_cells
-from .._model.families import hazard_ratio, shift
-from .._model.scenario import Scenario, identity, spreads
-from ..kernels._arrays import F64s
-from ..kernels._pass.draw import KNOTS, MIDDLE_KEY, REACH, Draw
+from .._model.families import Keying
+from .._model.scenario import Scenario, models_of, stream_name
+from .._model.traits import cuts_by_model
+from ..kernels._arrays import F64s, U32s
+from ..kernels._pass.draw import Draw
+from ..kernels._pass.lattice import generating_vector
+from ..kernels._pass.sampling import Sampler
+from ..kernels._pass.ties import Reporting
+from .options import Options
 
-#: Keys leave room for normals this large. The generator's own stay within 6.67.
-_ROOM = 9
 _INDEPENDENT = np.empty((0, 0, 0), np.float32)
-_NO_WARP = np.empty((0, 0), np.float32)
-_NO_CELLS = np.empty((0, 0, 2))
+_NO_WORDS, _NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
+_UNTIED = Reporting(_NO_WORDS, _NO_COUNTS, _NO_COUNTS, _NO_COUNTS)
+
+
+def _cuts(scenario: Scenario) -> list[float]:
+    if not scenario.ratings:
+        return []
+    return [rate for cuts in cuts_by_model(scenario.ratings, scenario.models) for rate in cuts]
 
 
 def score_constant_count(scenario: Scenario) -> int:
     """The length of `score_constants`."""
-    if scenario.family == "binormal":
-        return scenario.models
-    return KNOTS * (scenario.models if scenario.family == "exponential" else 1)
+    curves = scenario.models * (len(scenario.subtypes) if scenario.subtypes else 1)
+    return scenario._family.constant_count(curves) + len(_cuts(scenario))
 
 
 def score_constants(scenario: Scenario) -> F64s:
-    """The numbers that come from a maths library, and so may differ between machines."""
-    if scenario.family == "binormal":
-        return np.array(list(map(shift, scenario.auc, spreads(scenario))))
-    from scipy.special import log_ndtr, ndtr, ndtri_exp
-
-    knots = np.linspace(-REACH, REACH, KNOTS)
-    if scenario.family == "empirical":
-        return np.asarray(ndtr(knots))
-    return np.concatenate([-ndtri_exp(log_ndtr(-knots) / hazard_ratio(a)) for a in scenario.auc])
+    """The numbers that come from a maths library: the family's, then the probits of any cuts."""
+    constants = scenario._family.constants(models_of(scenario))
+    if not scenario.ratings:
+        return constants
+    return np.concatenate([constants, list(map(NormalDist().inv_cdf, _cuts(scenario)))])
 
 
-def _gain(reach: float) -> float:
-    """The power of two that fits scores within ±`reach` into 32-bit keys."""
-    return 2.0 ** (31 - math.frexp(max(reach, _ROOM))[1])
+def key_of(scenario: Scenario, options: Options) -> np.uint64:
+    """The key of a scenario's random stream, which with `common` is that of every scenario."""
+    assert options.seed is not None
+    return stream_key("common" if options.common else stream_name(scenario), options.seed)
 
 
-def make_draw(scenario: Scenario, seed: int, constants: F64s) -> Draw:
+def keying_of(scenario: Scenario, constants: F64s) -> Keying:
+    """How a scenario's draws become keys, given its `score_constants`."""
+    own = constants[: len(constants) - len(_cuts(scenario))]
+    return scenario._family.keying(models_of(scenario), own, scenario.scores)
+
+
+@functools.lru_cache(64)
+def _lattice(models: int, choosing: bool) -> U32s:
+    """A choice of subtype or row matters most, so it takes the best dimension."""
+    return np.roll(generating_vector(models + 1), -choosing)
+
+
+def _reporting(scenario: Scenario, keying: Keying, constants: F64s) -> Reporting:
+    models, size = models_of(scenario), scenario.observations
+    starts = np.cumsum([0, *(len(model.cuts) for model in models)])
+    probits = constants[len(constants) - starts[-1] :]
+    cuts = [
+        scenario._family.cut_keys(model, index, keying, probits[starts[index] : starts[index + 1]])
+        for index, model in enumerate(models)
+        if model.cuts
+    ]
+    listed = [model.listed(size) for model in models]
+    spans = keying.rows.max(1) + 1 if keying.rows.size else [0] * len(models)
+    keys = np.concatenate([[], *cuts]).round().astype(np.uint32)
+    return Reporting(keys, starts, np.array(listed, np.int64), np.array(spans, np.int64))
+
+
+def make_draw(
+    scenario: Scenario, options: Options, constants: F64s, keying: Keying
+) -> tuple[Draw, Sampler, Reporting]:
     """Prepare a scenario, given its `score_constants`."""
-    warp, cells, observed = _NO_WARP, _NO_CELLS, 0
-    affine: list[float] = []
-    if scenario.family == "binormal":
-        for mean, spread in zip(constants.tolist(), spreads(scenario), strict=True):
-            gain = _gain(abs(mean) + _ROOM * spread)
-            affine += gain * spread, MIDDLE_KEY - round(mean * gain), gain, MIDDLE_KEY
-    else:
-        warp = constants.reshape(-1, KNOTS).astype(np.float32)
-        for table in np.broadcast_to(warp, (scenario.models, KNOTS)):
-            affine += (_gain(float(np.abs(table).max())), MIDDLE_KEY) * 2
-    if scenario.segments:
-        cells = np.stack([key_cells(curve) for curve in scenario.segments])
-        observed = sum(positives for positives, _ in scenario.segments[0])
-    mixing = _INDEPENDENT
+    mixing, lattice, shares = _INDEPENDENT, _NO_WORDS, _NO_WORDS
     if scenario.correlation:
         factors = map(cholesky, matrices(scenario.correlation, scenario.models))
         mixing = np.array(list(factors), np.float32)
-    return Draw(
-        stream_key(identity(scenario), seed),
+    if options.drawn.evenly_spread:
+        lattice = _lattice(scenario.models, bool(scenario.subtypes or scenario.scores))
+    if scenario.subtypes:
+        starts = np.cumsum([subtype.share for subtype in scenario.subtypes[:-1]])
+        shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
+    draw = Draw(
+        key_of(scenario, options),
         scenario.positives,
         scenario.negatives,
-        np.array(affine, np.float64).reshape(-1, 2, 2),
+        keying.affine,
         mixing,
-        warp,
-        cells,
-        observed,
+        keying.warp,
+        keying.quantiles,
+        keying.observed_positives,
+        options.drawn.run(scenario),
     )
+    reporting = _reporting(scenario, keying, constants) if scenario._tied else _UNTIED
+    return draw, Sampler(lattice, shares, keying.rows), reporting

@@ -1,64 +1,207 @@
-"""The options that shape results, checked once."""
+"""Every option that shapes results, as one field with its check and its rule for resuming."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import enum
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from typing import Any, NamedTuple
 
-from .._base.checks import choice, truth, whole
-from .._base.errors import InputError
+from .._base.checks import choice, is_list, real, truth, whole
+from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
-from .._base.seeds import Seed, settled_seed
+from .._base.seeds import settled_seed
 from .._model.scenario import Scenario
 from .._rules.fuser import DEFAULT_FUSERS, TIE_RULES, Fuser, check_fits, checked_fusers
-from .._rules.metrics import check_metric_fits, checked_metrics
+from .._rules.metrics import (
+    check_metric_fits,
+    checked_metric,
+    checked_metrics,
+    kind_of,
+    ranker_labels,
+)
 from .bins import Bins, checked_bins
+from .methods import DEFAULT_METHOD, DEFAULT_UNTIL_METHOD, METHODS, Method
 
 DEFAULT_REPLICATES = 1000
+#: With `until`, the most replicates unless others are given.
+DEFAULT_CAP = 2**22
+#: The key in `until` for the margin within which the best fusers count as equal, and its default.
+WINNER, DEFAULT_MARGIN = "winner", 1e-3
+
+#: Metrics, or WINNER, with the standard error or the margin that each must reach.
+Until = tuple[tuple[str, float], ...]
+
+
+class Keep(NamedTuple):
+    """What is kept of each replicate. Without rows, there is a histogram of each metric."""
+
+    rows: bool
+    ranks: bool
+
+
+_KEEPS = {"all": Keep(True, False), "summary": Keep(False, False), "ranks": Keep(True, True)}
+
+
+class Relation(enum.IntEnum):
+    """What a study is to a file whose results it would keep. Of several, the highest holds."""
+
+    SAME = enum.auto()
+    LARGER = enum.auto()  # More replicates or points, or new labels: the results can be copied.
+    REORDERED = enum.auto()  # They can be copied, with their fusers or metrics in another order.
+    MORE_COLUMNS = enum.auto()  # More fusers or metrics: the same draws are measured again.
+
+
+# A rule for resuming takes what to call the option, the file's value and the study's. It returns
+# their relation, or in words what the file has that would be lost.
+
+
+def _must_match(name: str, old: Any, new: Any) -> Relation | str:
+    return f"{name} {old!r}, not {new!r}"
+
+
+def _may_grow(name: str, old: int, new: int) -> Relation | str:
+    return Relation.LARGER if old < new else f"{old:,} {name}, more than {new:,}"
+
+
+def _may_gain(name: str, old: tuple[str, ...], new: tuple[str, ...]) -> Relation | str:
+    if dropped := [label for label in old if label not in new]:
+        return f"{name} that this study lacks ({', '.join(dropped)})"
+    return Relation.REORDERED if len(old) == len(new) else Relation.MORE_COLUMNS
+
+
+def _may_switch_on(name: str, old: bool, new: bool) -> Relation | str:
+    return Relation.MORE_COLUMNS if new else f"{name}, which this study lacks"
+
+
+def _may_tighten(name: str, old: Until | None, new: Until | None) -> Relation | str:
+    if old and (not new or all(dict(new).get(key, 2 * goal) <= goal for key, goal in old)):
+        return Relation.LARGER
+    return f"{name} {dict(old)}, which asks for more" if old else "a fixed number of replicates"
+
+
+def _checked_until(value: Any) -> Until | None:
+    if isinstance(value, str) and value.strip().lower() == WINNER:
+        value = {WINNER: DEFAULT_MARGIN}
+    elif isinstance(value, tuple) and all(isinstance(pair, tuple) for pair in value):
+        value = dict(value)
+    elif isinstance(value, str) or is_list(value):
+        raise InputError(
+            'until must be a standard error, "winner", or a table such as {"ap": 1e-3} or '
+            f'{{"winner": 1e-4}}, not {shown(value)}'
+        )
+    goals = {}
+    for key, goal in (value if isinstance(value, Mapping) else {"auc": value}).items():
+        if not real("until", goal) > 0:
+            raise InputError(f"until must be above 0, not {shown(goal)}")
+        key = WINNER if str(key).strip().lower() == WINNER else checked_metric(key)
+        goals[key] = real("until", goal)
+    if not goals:
+        raise InputError("until is empty; name a metric, or leave it out")
+    return tuple(sorted(goals.items()))
+
+
+def _option(
+    default: Any, check: Callable[[Any], Any], resume: Any = _must_match, called: str = ""
+) -> Any:
+    return field(default=default, metadata={"check": check, "resume": resume, "called": called})
 
 
 @dataclass(frozen=True)
 class Options:
-    """See `simulate` for their meanings."""
+    """See `simulate` for their meanings. One that an older file lacks has its default here."""
 
-    replicates: int
-    fusers: tuple[Fuser, ...]
-    seed: int | None
-    ties: str
-    metrics: tuple[str, ...]
-    bins: Bins
-    keep: str
-    method: str
-    fused_counts: bool
+    replicates: int = _option(
+        DEFAULT_REPLICATES, partial(whole, "replicates", least=1, most=MAX_REPLICATES), _may_grow
+    )
+    fusers: tuple[Fuser, ...] = _option(checked_fusers(DEFAULT_FUSERS), checked_fusers, _may_gain)
+    seed: int | None = _option(None, settled_seed)
+    ties: str = _option(
+        "midrank", partial(choice, "tie rule", choices=TIE_RULES), called="tie rule"
+    )
+    metrics: tuple[str, ...] = _option(("auc",), checked_metrics, _may_gain)
+    bins: Bins = _option("ranks", checked_bins)
+    keep: str = _option("all", partial(choice, "keep", choices=_KEEPS))
+    method: str = _option(DEFAULT_METHOD, partial(choice, "method", choices=METHODS))
+    fused_counts: bool = _option(False, partial(truth, "fused_counts"), _may_switch_on)
+    until: Until | None = _option(None, _checked_until, _may_tighten)
+    common: bool = _option(False, partial(truth, "common"))
+
+    @property
+    def drawn(self) -> Method:
+        """The method's record."""
+        return METHODS[self.method]
+
+    @property
+    def kept(self) -> Keep:
+        """What `keep` stands for."""
+        return _KEEPS[self.keep]
+
+    @property
+    def by_stream(self) -> bool:
+        """Whether errors need each stream's own totals."""
+        return self.common or self.drawn.evenly_spread
 
     def seeded(self, fallback: int | None = None) -> "Options":
         """These options with a seed: their own, else `fallback`, else a fresh one."""
         return self if self.seed is not None else replace(self, seed=settled_seed(fallback))
 
+    def stored(self) -> dict[str, Any]:
+        """These options in JSON's types, as `checked_options` and `from_stored` take them."""
+        table = {name: getattr(self, name) for name in _CHECKS}
+        table |= {name: list(map(str.__str__, table[name])) for name in ("fusers", "metrics")}
+        table["bins"] = list(self.bins) if isinstance(self.bins, tuple) else self.bins
+        return table | {"until": self.until and {str.__str__(k): v for k, v in self.until}}
 
-def checked_options(
-    replicates: Any = DEFAULT_REPLICATES,
-    fusers: Any = DEFAULT_FUSERS,
-    seed: Seed = None,
-    ties: Any = "midrank",
-    metrics: Any = (),
-    bins: Any = "ranks",
-    keep: Any = "all",
-    method: Any = "dense",
-    fused_counts: Any = False,
-) -> Options:
+    @classmethod
+    def from_stored(cls, table: Mapping[str, Any]) -> "Options":
+        """Options as a file has them. Fusers and metrics are only labels."""
+        if unknown := sorted(table.keys() - _CHECKS.keys()):
+            raise InputError(f"the option {shown(unknown[0])} is unknown here; upgrade fastrank")
+        found: dict[str, Any] = {}
+        for name, value in table.items():
+            if name in ("fusers", "metrics"):
+                found[name] = tuple(map(str, value))
+            elif value is not None:
+                found[name] = _CHECKS[name](value)
+        for metric in found.get("metrics", ()):
+            kind_of(metric)
+        return cls(**found)
+
+    def relation_to(self, old: "Options") -> tuple[Relation, list[str]]:
+        """What these are to a file's options, and every difference that forbids resuming."""
+        verdicts = [
+            f.metadata["resume"](f.metadata["called"] or f.name, was, now)
+            for f in fields(self)
+            if (was := getattr(old, f.name)) != (now := getattr(self, f.name))
+        ]
+        relation = max((v for v in verdicts if isinstance(v, Relation)), default=Relation.SAME)
+        return relation, [verdict for verdict in verdicts if isinstance(verdict, str)]
+
+
+_CHECKS = {option.name: option.metadata["check"] for option in fields(Options)}
+#: For the others, None asks for the default.
+_NONE_IS_GIVEN = ("bins", "fusers", "ties", "keep", "fused_counts", "common")
+
+
+def checked_options(**given: Any) -> Options:
     """Check everything that does not depend on the scenario."""
-    options = Options(
-        whole("replicates", replicates, 1, MAX_REPLICATES),
-        checked_fusers(fusers),
-        None if seed is None else settled_seed(seed),
-        choice("tie rule", ties, TIE_RULES),
-        checked_metrics(metrics),
-        checked_bins(bins),
-        choice("keep", keep, ("all", "summary")),
-        choice("method", method, ("dense", "sparse")),
-        truth("fused_counts", fused_counts),
-    )
-    if options.method == "sparse" and options.fusers:
-        raise InputError('method="sparse" draws no negatives\' ranks to fuse; set fusers=[]')
+    found = {
+        name: _CHECKS[name](value)
+        for name, value in given.items()
+        if value is not None or name in _NONE_IS_GIVEN
+    }
+    if until := found.get("until"):
+        found = {"replicates": DEFAULT_CAP, "method": DEFAULT_UNTIL_METHOD} | found
+        watched = [key for key, _ in until if key != WINNER]
+        known = found.get("metrics", ("auc",))
+        found["metrics"] = checked_metrics([*known[1:], *(m for m in watched if m not in known)])
+    options = Options(**found)
+    if until and WINNER in dict(until) and len(options.fusers) < 2:
+        raise InputError('until="winner" needs at least two fusers')
+    placed = [metric for metric in options.metrics if kind_of(metric)[0].placed]
+    if not options.drawn.ranks_negatives and (options.fusers or placed):
+        mend = "to fuse; set fusers=[]" if options.fusers else f"for {placed[0]}"
+        raise InputError(f'method="{options.method}" draws no negatives\' ranks {mend}')
     if options.fused_counts and options.bins == "none":
         raise InputError("fused_counts asks for rank histograms, which bins leaves out")
     return options
@@ -70,9 +213,12 @@ def check_suits(options: Options, scenario: Scenario) -> None:
         check_fits(fuser, scenario.models)
         if fuser._rule.tables:
             fuser._rule.tables.check(fuser.parameters, scenario)
-    for metric in options.metrics:
-        check_metric_fits(metric, scenario.observations)
-    if options.method == "sparse" and (scenario.correlation or scenario.segments):
-        raise InputError('method="sparse" needs independent binormal or exponential models')
+    for metric in options.metrics[1:]:
+        rankers = ranker_labels(scenario.models, options.fusers)
+        check_metric_fits(metric, scenario.observations, rankers)
+        if kind_of(metric)[0].placed and min(scenario.positives, scenario.negatives) < 2:
+            raise InputError(f"{metric} rests on DeLong's variance, which needs two of each class")
+    if why := options.drawn.misfit(scenario):
+        raise InputError(f'method="{options.method}" {why}')
     if scenario.observations * options.replicates >= 2**63:
         raise InputError("observations times replicates is past the limit of 2**63")

@@ -1,10 +1,57 @@
 """Sums over replicates."""
 
+import functools
+import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .._rules.metrics import greatest, kind_of
 from ..kernels._arrays import I64s, U64s
+from ..kernels._pass.lattice import STREAMS
+from ..kernels._pass.record import EXACT_ROWS, HISTOGRAM_BINS, MOMENT_BITS
+from .options import Options
+
+
+def fixed_bits(metric: str) -> int | None:
+    """The binary places to which a metric's values are added up; None if they are added exactly."""
+    most = greatest(metric)
+    return MOMENT_BITS - (math.ceil(most) - 1).bit_length() if math.isfinite(most) else None
+
+
+@functools.lru_cache(64)
+def moment_rows(metrics: tuple[str, ...]) -> list[slice]:
+    """Each metric's rows among the moments."""
+    heights = (EXACT_ROWS if fixed_bits(metric) is None else 1 for metric in metrics)
+    return list(
+        itertools.starmap(slice, itertools.pairwise(itertools.accumulate(heights, initial=0)))
+    )
+
+
+def counts_exactly(metric: str, positives: int) -> bool:
+    """Whether each whole value of a metric begins a bin of its histogram."""
+    return kind_of(metric)[0].whole and greatest(metric, positives) < HISTOGRAM_BINS
+
+
+def histogram_density(metric: str, positives: int) -> float:
+    """The bins for each unit of a metric; 0 if it has no bounds."""
+    most = greatest(metric, positives)
+    return (
+        (HISTOGRAM_BINS - 1) // most if counts_exactly(metric, positives) else HISTOGRAM_BINS / most
+    )
+
+
+def pair_place(rankers: int, models: int, first: int, second: int) -> int:
+    """Where the sums have two fusers' squared differences, given their places among the rankers."""
+    low, high = sorted((first - models, second - models))
+    return 2 * rankers + high * (high - 1) // 2 + low
+
+
+def column_orders(old: Options, new: Options, models: int) -> tuple[list[int], list[int]]:
+    """Where `old` has each of the metrics, and each of the rankers, of `new`."""
+    fusers = (models + old.fusers.index(fuser) for fuser in new.fusers)
+    return list(map(old.metrics.index, new.metrics)), [*range(models), *fusers]
 
 
 class Tally(NamedTuple):
@@ -24,3 +71,18 @@ class Tally(NamedTuple):
         np.add(self.histogram, other.histogram, out=self.histogram)
         np.add(self.moments, other.moments, out=self.moments)
         self.moments[..., 1] += self.moments[..., 0] < other.moments[..., 0]
+
+    def reordered(self, old: Options, new: Options, models: int) -> "Tally":
+        """These sums of `old`, for options with the same fusers and metrics in another order."""
+        metrics, rankers = column_orders(old, new, models)
+        count, total, rows = len(rankers), self.moments.shape[1], moment_rows(old.metrics)
+        sums = [*rankers, *(count + ranker for ranker in rankers)]
+        for at in range(models, count):
+            sums += [pair_place(count, models, rankers[at], other) for other in rankers[models:at]]
+        if old.by_stream:
+            sums += [len(sums) + s * count + r for s in range(STREAMS) for r in rankers]
+        sums += range(len(sums), total)
+        moments = np.concatenate([self.moments[rows[metric]] for metric in metrics])[:, sums]
+        lines = [m * count + ranker for m in metrics for ranker in rankers][: len(self.histogram)]
+        counts = self.counts[rankers[: len(self.counts)]]
+        return Tally(counts, np.ascontiguousarray(moments), self.histogram[lines])

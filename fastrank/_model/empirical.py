@@ -1,4 +1,4 @@
-"""The empirical score family: each model is the ROC curve of some observed scores."""
+"""The ROC curves of observed scores."""
 
 from typing import Any
 
@@ -7,37 +7,19 @@ from numpy.typing import NDArray
 
 from .._base.checks import listed, whole
 from .._base.errors import InputError
-from .correlation import per_class
+from ..kernels._arrays import U32s
 
 #: A model's ROC curve from the highest score down, as the (positives, negatives) on each
 #: straight stretch. A stretch with both is a tie.
 Segments = tuple[tuple[int, int], ...]
+#: A point's key is this times the sum of its two rates.
+KEYS_PER_RATE = 2.0**31 - 1
 
 
-def segments_of(scores: Any) -> tuple[Segments, ...]:
-    """Each model's curve, from `{"positive": (rows, models), "negative": (rows, models)}`."""
-    classes = []
-    for name, rows in per_class("scores", scores)._asdict().items():
-        try:
-            array = np.asarray(rows)
-        except ValueError:
-            array = np.empty(0)
-        if array.dtype.kind not in "biuf" or not array.size or array.ndim not in (1, 2):
-            raise InputError(f"the {name} scores must be numbers, as (rows,) or (rows, models)")
-        if np.isnan(array).any():
-            raise InputError(f"the {name} scores hold NaN; Scenario.fit takes missing=")
-        classes.append(array.reshape(len(array), -1))
-    positive, negative = classes
-    if positive.shape[1] != negative.shape[1]:
-        raise InputError("the positive and the negative scores must have the same models (columns)")
-    return tuple(_segments(column, len(positive)) for column in np.concatenate(classes).T)
-
-
-def _segments(column: NDArray[Any], positives: int) -> Segments:
-    values, group = np.unique(column, return_inverse=True)
-    counts = np.stack(
-        [np.bincount(part, minlength=len(values)) for part in np.split(group, [positives])], 1
-    )[::-1]
+def segments_of(keys: U32s, positives: int) -> Segments:
+    """The curve of scores that are numbered from the highest, of which the positives come first."""
+    parts = np.split(keys, [positives])
+    counts = np.stack([np.bincount(part, minlength=int(keys.max()) + 1) for part in parts], 1)
     # Neighbours that hold one and the same class lie on one stretch.
     pure = counts == 0
     starts = np.flatnonzero(np.r_[True, ~(pure[1:] & pure[:-1]).any(1)])
@@ -79,13 +61,20 @@ def segments_auc(curve: Segments) -> float:
     return auc_of_rank_sum(doubled_sum, int(positives.sum()), int(negatives.sum()))
 
 
+def tpr_at(curve: Segments, rates: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The true positive rates at some false positive rates below 1, after any rise there."""
+    tpr, fpr = vertices(curve).T
+    at = fpr.searchsorted(rates, "right") - 1
+    return np.asarray(tpr[at] + np.diff(tpr)[at] * (rates - fpr[at]) / np.diff(fpr)[at])
+
+
 def key_cells(curve: Segments) -> NDArray[np.float64]:
     """The (first key, width) of each observed positive, then of each negative.
 
     The members of a tie share its keys evenly, which spreads it.
     """
     counts, rates = np.array(curve), vertices(curve)
-    edges = (rates[:, 0] + rates[:, 1]) * (2.0**31 - 1)
+    edges = (rates[:, 0] + rates[:, 1]) * KEYS_PER_RATE
     cells = []
     for members in counts.T:
         segment = np.repeat(np.arange(len(counts)), members)

@@ -1,12 +1,12 @@
-"""Class sizes, from any two of the counts."""
+"""How many observations and models there are, however that is said."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.checks import nearest_count, share, whole
+from .._base.checks import is_list, nearest_count, share, whole
 from .._base.errors import InputError
-from .._base.limits import MAX_OBSERVATIONS
+from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS
 
 COUNTS = ("observations", "positives", "negatives", "prevalence")
 
@@ -37,3 +37,17 @@ def class_sizes(values: Mapping[str, Any]) -> tuple[int, int]:
         stated = " and ".join(f"{name} = {values[name]}" for name in given)
         raise InputError(f"{stated} leave no {'positives' if positives < 1 else 'negatives'}")
     return positives, negatives
+
+
+def model_aucs(auc: Any, models: Any, good_fraction: Any) -> tuple[float, ...]:
+    """Each model's AUC, from a list or from the good models' AUC and how many they are."""
+    if is_list(auc):
+        if good_fraction is not None or models is not None:
+            raise InputError(
+                "models and good_fraction need auc to be one number for the good models"
+            )
+        return tuple([share("auc", value) for value in auc])
+    count = 1 if models is None else whole("models", models, 1, MAX_MODELS)
+    fraction = 1 if good_fraction is None else good_fraction
+    good = nearest_count(share("good_fraction", fraction, zero=True, one=True), count)
+    return (share("auc", auc),) * good + (0.5,) * (count - good)

@@ -139,10 +139,15 @@ def checked_fuser(fuser: Any) -> Fuser:
     return _from_label(fuser) if type(fuser) is str else Fuser(fuser)
 
 
+def split_labels(text: str) -> list[str]:
+    """Part labels at the commas that stand outside brackets."""
+    return [part for part in re.split(r",(?![^()]*\))", text) if part.strip()]
+
+
 def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
     """Accept a list of fusers, or their labels in one comma-separated string."""
     if type(fusers) is str:
-        fusers = [part for part in re.split(r",(?![^()]*\))", fusers) if part.strip()]
+        fusers = split_labels(fusers)
     items = listed(fusers)
     whole("the number of fusers", len(items), 0, MAX_FUSERS)
     checked = tuple(map(checked_fuser, items))

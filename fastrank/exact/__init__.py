@@ -9,8 +9,8 @@ from .._base import limits as _limits
 from .._base.checks import choice, is_list, listed, share, whole
 from .._base.errors import InputError
 from .._model import correlation as _correlation
-from .._model.families import shift
-from .._model.scenario import Scenario, checked_scenario, models_of, spreads
+from .._model.families import Smooth
+from .._model.scenario import Scenario, checked_scenario, models_of
 from ..kernels._arrays import F64s
 from . import _ceiling, _quadrature, _rank_law
 
@@ -18,6 +18,7 @@ __all__ = [
     "RankDistribution",
     "auc_ceiling",
     "auc_variance",
+    "expected_auc",
     "positives_needed",
     "rank_distribution",
 ]
@@ -61,6 +62,7 @@ class RankDistribution:
 def rank_distribution(scenario: Scenario) -> RankDistribution:
     """The distribution of a positive's and a negative's rank under each model, good to 1e-10.
 
+    A tie's ranks count as if it were in a random order, as they do in `simulate`.
     The time grows with N and with the number of different models. N is limited to 5,000,000.
 
     >>> rank_distribution(Scenario(positives=1, negatives=3, auc=0.8)).positive.round(4)
@@ -78,12 +80,44 @@ def rank_distribution(scenario: Scenario) -> RankDistribution:
     return RankDistribution(scenario, positive, negative)
 
 
+def expected_auc(scenario: Scenario) -> F64s:
+    """Each model's mean AUC, as (models,): what `ratings` or `top` leave of `scenario.auc`.
+
+    >>> expected_auc(Scenario(20, 980, auc=[0.9, 0.9], ratings=[5, 0])).round(3)
+    array([0.854, 0.9  ])
+    """
+    found = []
+    for model in models_of(checked_scenario(scenario)):
+        corners, p, n = _quadrature.corners(model), scenario.positives, scenario.negatives
+        if model.top:
+            whole(
+                "observations, for an exact AUC under top,",
+                p + n,
+                2,
+                _limits.MAX_EXACT_OBSERVATIONS,
+            )
+            rank = _rank_law.positive_ranks(model, p, n) @ np.arange(1, p + n + 1)
+            found.append(1 - (rank - (p + 1) / 2) / n)
+        else:
+            graded = model.cuts and corners is not None
+            found.append(np.trapezoid(*corners.T) if graded else model.auc)  # type: ignore[union-attr]
+    return np.array(found)
+
+
 def _variance_terms(scenario: Scenario) -> F64s:
     """The variance of one pair's outcome, and its covariance with a pair that shares its
     negative and with one that shares its positive, as (3, models).
     """
     terms = []
     for model in models_of(checked_scenario(scenario)):
+        if model.top:
+            raise InputError("the variance of an AUC is not known exactly under top; simulate it")
+        if (model.cuts or scenario.scores) and (corners := _quadrature.corners(model)) is not None:
+            steps, (tpr, fpr) = np.diff(corners, axis=0).T, (corners[1:] + corners[:-1]).T / 2
+            miss, tied = steps[0] @ fpr, steps[0] @ steps[1]
+            squares = miss - tied / 4, steps[1] @ (1 - tpr) ** 2, steps[0] @ fpr**2
+            terms.append(tuple(square - miss**2 for square in squares))
+            continue
         tpr, fpr, weight = _quadrature.nodes(model, 2, 2)
         miss = weight @ fpr  # 1 - AUC, in which the terms do not cancel for a good model.
         shared_negative = 2 * weight @ ((1 - tpr) * fpr)
@@ -142,9 +176,12 @@ def auc_ceiling(scenario: Scenario) -> float:
     >>> round(auc_ceiling(Scenario(positives=20, negatives=980, auc=[0.9, 0.9, 0.9, 0.5, 0.5])), 4)
     0.9868
     """
-    if checked_scenario(scenario).family != "binormal":
+    family, models = checked_scenario(scenario)._family, models_of(scenario)
+    mean = family.means(models) if isinstance(family, Smooth) else None
+    if mean is None:
         raise InputError(f"the ceiling is known for binormal scores, not {scenario.family} ones")
-    spread = spreads(scenario)
+    if scenario.subtypes:
+        raise InputError("the ceiling is not known for subtypes")
+    spread = [model.spread for model in models]
     positive, negative = _correlation.matrices(scenario.correlation, scenario.models)
-    mean = np.array(list(map(shift, scenario.auc, spread)))
     return _ceiling.likelihood_ratio_auc(mean, positive * np.outer(spread, spread), negative)

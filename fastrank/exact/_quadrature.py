@@ -1,14 +1,14 @@
 """Integrals along a model's ROC curve, over the distribution of a positive's score."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
+from scipy.special import ndtr, ndtri
 
-from .._model.empirical import Segments, vertices
-from .._model.families import Model, hazard_ratio, shift
+from .._base.errors import InputError
+from .._model.empirical import tpr_at, vertices
+from .._model.families import FAMILIES, Model, Smooth
 from ..kernels._arrays import F64s
 
 _ORDER = 16
@@ -39,12 +39,12 @@ def _gauss(breaks: F64s) -> tuple[F64s, F64s]:
     return (edges[:-1, None] + half * (unit + 1)).ravel(), (half * weights).ravel()
 
 
-def _empirical(curve: Segments, positives: int, negatives: int) -> Nodes:
-    tpr, fpr = vertices(curve).T
+def _polygon(corners: F64s, positives: int, negatives: int) -> Nodes:
+    tpr, fpr = corners.T
     along = tpr + fpr
     marks = np.interp(_shares(positives), tpr, along), np.interp(_shares(negatives), fpr, along)
     places, weights = _gauss(np.concatenate([along, *marks]))
-    segment = (along.searchsorted(places) - 1).clip(0, len(curve) - 1)
+    segment = (along.searchsorted(places) - 1).clip(0, len(corners) - 2)
     weights *= (np.diff(tpr) / np.diff(along))[segment]
     used = weights > 0
     return Nodes(
@@ -52,19 +52,48 @@ def _empirical(curve: Segments, positives: int, negatives: int) -> Nodes:
     )
 
 
+def _smooth(model: Model) -> Smooth:
+    family = FAMILIES[model.family]
+    assert isinstance(family, Smooth)
+    return family
+
+
+def _tpr(model: Model, fpr: F64s) -> F64s:
+    """A smooth model's true positive rates, over all its subtypes."""
+    x, own_score = -ndtri(fpr), _smooth(model).own_score
+    return np.sum(
+        [share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture], 0
+    )
+
+
+def corners(model: Model) -> F64s | None:
+    """The (true, false) positive rates at the corners of a curve that is made of straight edges.
+
+    That of a rating scale joins its cuts, as it does if each tie is put in a random order.
+    """
+    rows = FAMILIES[model.family].keeps_rows
+    if sum(map(bool, (model.cuts, model.top, rows))) > 1:
+        raise InputError("exact results cover one of ratings, top and resampled rows, not several")
+    if not model.cuts:
+        return vertices(model.segments) if model.segments else None
+    fpr = np.array(model.cuts)
+    tpr = tpr_at(model.segments, fpr) if model.segments else _tpr(model, fpr)
+    return np.vstack([(0, 0), np.column_stack([tpr, fpr]), (1, 1)])
+
+
 def nodes(model: Model, positives: int, negatives: int) -> Nodes:
     """A rule fine enough for functions of binomial counts of this many of each class."""
-    if model.segments:
-        return _empirical(model.segments, positives, negatives)
+    if (found := corners(model)) is not None:
+        return _polygon(found, positives, negatives)
     # z is a positive's own normal score, and x the same score among the negatives'.
-    fpr_at: Callable[[F64s], F64s]
+    family, spread, parts = _smooth(model), model.spread, []
+    own = np.concatenate([_TAILS, ndtri(_shares(positives))])
     x = np.concatenate([_TAILS, ndtri(_shares(negatives))])
-    if model.family == "binormal":
-        mean = shift(model.auc, model.spread)
-        marks, fpr_at = (x - mean) / model.spread, lambda z: ndtr(-mean - model.spread * z)
-    else:
-        ratio = hazard_ratio(model.auc)
-        marks, fpr_at = -ndtri_exp(log_ndtr(-x) * ratio), lambda z: np.exp(log_ndtr(-z) / ratio)
-    breaks = np.concatenate([_TAILS, ndtri(_shares(positives)), marks])
-    z, weights = _gauss(breaks.clip(_TAILS[0], _TAILS[-1]))
-    return Nodes(ndtr(-z), fpr_at(z), weights * np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
+    x = np.concatenate([x, *(-ndtri(family.fpr(auc, spread, own)) for _, auc in model.subtypes)])
+    for share, auc in model.mixture:
+        breaks = np.concatenate([own, family.own_score(auc, spread, x)])
+        z, weights = _gauss(breaks.clip(_TAILS[0], _TAILS[-1]))
+        fpr, density = family.fpr(auc, spread, z), weights * np.exp(-z * z / 2)
+        tpr = _tpr(model, fpr).clip(max=1) if model.subtypes else ndtr(-z)
+        parts.append((tpr, fpr, share * density / math.sqrt(2 * math.pi)))
+    return Nodes(*map(np.concatenate, zip(*parts, strict=True)))

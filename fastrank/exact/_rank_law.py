@@ -55,7 +55,10 @@ def positive_ranks(model: Model, positives: int, negatives: int) -> F64s:
             windows *= weight[batch, None]
             for start, window in zip((first[batch] + margin).tolist(), windows, strict=True):
                 total[start : start + length] += window
-    return total[margin:-margin].clip(0, 1 / positives)
+    law = total[margin:-margin].clip(0, 1 / positives)
+    if len(last := law[model.listed(len(law)) :]):
+        last[:] = last.mean()  # They tie, and a tie is counted in a random order.
+    return law
 
 
 remembered_ranks = functools.lru_cache(64)(positive_ranks)

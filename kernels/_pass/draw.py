@@ -6,6 +6,7 @@ import numpy as np
 
 from .._arrays import F32s, F64s, U32s
 from .._jit.decorators import inline, inner
+from .._jit.deferred import Deferred
 from .._random import fill_normals
 from .._vector.simd import F32, LANES, U32, Memory, Value, Variable, emit, loop, strips
 
@@ -18,16 +19,20 @@ f32 = np.float32
 
 
 class Draw(NamedTuple):
-    """A scenario made ready for the kernels. Class 0 is the positives, who come first."""
+    """A scenario made ready for the kernels. The positives come first.
+
+    A group is one of the positives' subtypes or, last, the negatives. What is not used is empty.
+    """
 
     key: np.uint64
     positives: int
     negatives: int
-    affine: F64s  # (models, class, 2): key = offset - gain * normal, as (gain, offset)
-    mixing: F32s  # (class, models, models): Cholesky factors; empty for independent models
-    warp: F32s  # (models, KNOTS): reshapes the positives' normals; or (1, KNOTS): their CDF
+    affine: F64s  # (models, groups, 2): key = offset - gain * normal, as (gain, offset)
+    mixing: F32s  # (class, models, models): Cholesky factors of correlated models
+    warp: F32s  # (models * subtypes, KNOTS): reshapes the positives' normals; or (1, KNOTS): a CDF
     quantiles: F64s  # (models, observed, 2): (first key, width) of each observed score
-    observed_positives: int
+    observed_positives: int  # among `quantiles` or `rows`
+    run: int  # the replicates that share their negatives; see `sharing.py`
 
 
 @inline
@@ -70,16 +75,38 @@ def _reshape(keys: U32s, warp: F32s) -> None:
         keys[i] = f32(_interpolate(warp, np.uint32(keys[i]).view(f32))).view(np.uint32)
 
 
-@inline
-def normals_to_keys(draw: Draw, model: int, label: int, keys: U32s) -> None:
-    """Convert one class's standard normals, whose bits `keys` holds, in place."""
+@inner
+def _remap(keys: U32s, draw: Draw, model: int, label: int) -> None:
     if draw.quantiles.size:
         cells, split = draw.quantiles[model], draw.observed_positives
         _look_up(keys, draw.warp[0], cells[split:] if label else cells[:split])
-        return
-    if draw.warp.size and not label:
+    else:
         _reshape(keys, draw.warp[model])
-    _quantise(keys, f32(draw.affine[model, label, 0]).view(np.uint32), draw.affine[model, label, 1])
+
+
+remapped = Deferred(_remap)
+
+
+@inline
+def normals_to_keys(draw: Draw, model: int, label: int, keys: U32s) -> None:
+    """Convert the standard normals of positives (0) or negatives (-1), whose bits `keys` holds."""
+    if draw.quantiles.size or (draw.warp.size and not label):
+        remapped(keys, draw, model, label)
+    if not draw.quantiles.size:
+        gain, offset = draw.affine[model, label, 0], draw.affine[model, label, 1]
+        _quantise(keys, f32(gain).view(np.uint32), offset)
+
+
+@inner
+def _mix_models(draw: Draw, model: int, table: U32s, row: int) -> None:
+    first = draw.run * draw.positives
+    _correlate(table, 0, draw.mixing[0, model, : model + 1], table[row, :first])
+    _correlate(
+        table, first, draw.mixing[1, model, : model + 1], table[row, first : first + draw.negatives]
+    )
+
+
+correlated = Deferred(_mix_models)
 
 
 @inline
@@ -89,13 +116,31 @@ def draw_keys(draw: Draw, replicate: int, model: int, table: U32s, row: int) -> 
     Correlated models need a row each, and must be drawn from the last to the first.
     """
     positives, size = draw.positives, draw.positives + draw.negatives
+    for other in models_to_draw(draw, model):
+        fill_normals(table[other if draw.mixing.size else row], size, draw.key, other, replicate)
     if draw.mixing.size:
-        if model == draw.affine.shape[0] - 1:
-            for other in range(model + 1):
-                fill_normals(table[other], size, draw.key, other, replicate)
-        _correlate(table, 0, draw.mixing[0, model, : model + 1], table[row, :positives])
-        _correlate(table, positives, draw.mixing[1, model, : model + 1], table[row, positives:size])
-    else:
-        fill_normals(table[row], size, draw.key, model, replicate)
+        correlated(draw, model, table, row)
     normals_to_keys(draw, model, 0, table[row, :positives])
-    normals_to_keys(draw, model, 1, table[row, positives:size])
+    normals_to_keys(draw, model, -1, table[row, positives:size])
+
+
+@inline
+def models_to_draw(draw: Draw, model: int) -> range:
+    """Those whose normals a model needs next. The last of correlated models draws for all."""
+    if not draw.mixing.size:
+        return range(model, model + 1)
+    return range(model + 1 if model == draw.affine.shape[0] - 1 else 0)
+
+
+@inner
+def convert_subtypes(draw: Draw, shares: U32s, model: int, words: U32s, keys: U32s) -> None:
+    """As `normals_to_keys`, for positives whose `words` choose their subtypes."""
+    affine, first = draw.affine[model], model * (shares.size + 1)
+    for i in range(keys.size):
+        subtype = 0
+        for start in range(shares.size):
+            subtype += words[i] >= shares[start]
+        normal = np.uint32(keys[i]).view(f32)
+        if draw.warp.size:
+            normal = f32(_interpolate(draw.warp[first + subtype], normal))
+        keys[i] = np.int64(affine[subtype, 1]) - np.int32(normal * f32(affine[subtype, 0]))

@@ -9,7 +9,7 @@ _LOG_TWO = 0.6931471805599453
 
 
 @inline
-def _log(number: int) -> float:
+def natural_log(number: int) -> float:
     """By the series for artanh, since a library's `log` differs between platforms."""
     exponent = bit_length(number) - 1
     mantissa = number / (1 << exponent)
@@ -25,7 +25,7 @@ def fill_logarithms(table: I64s) -> None:
     fill(table, 0)
     for prime in range(2, table.size):
         if table[prime] == 0:
-            logarithm, power = int(_log(prime) * 2.0**LOG_BITS + 0.5), prime
+            logarithm, power = int(natural_log(prime) * 2.0**LOG_BITS + 0.5), prime
             while power < table.size:
                 for multiple in range(power, table.size, power):
                     table[multiple] += logarithm

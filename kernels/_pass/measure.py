@@ -1,14 +1,21 @@
 """AUC from integer rank sums, and the top-of-list metrics from a ROC curve's vertices."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner, kernel
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
-from .._vector.primitives import copy, fill
+from .._vector.primitives import call_address, copy, fill
+from .logarithms import natural_log
 
-AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION = range(5)
+AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(8)
+BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = range(8, 12)
+#: These come from `delong.py`, and not from the curve.
+VARIANCE, POWER = range(12, 14)
 
 
 @kernel
@@ -80,29 +87,155 @@ def _cut(curve: F64s, limit: float, slope: float) -> tuple[int, float]:
     return low, true + rise * (limit - false - slope * true) / run
 
 
+@inline
+def _partial_auc(curve: F64s, limit: float) -> float:
+    """In McClish's standardisation, which takes chance to 1/2 and perfection to 1."""
+    negatives, positives, total = curve[-1, 0], curve[-1, 1], 0.0
+    last, true = _cut(curve, limit, 0.0)
+    for i in range(1, last + 1):
+        total += (curve[i, 0] - curve[i - 1, 0]) * (curve[i, 1] + curve[i - 1, 1])
+    total += (limit - curve[last, 0]) * (true + curve[last, 1])
+    area, rate = total / (2 * positives * negatives), limit / negatives
+    chance = rate * rate / 2
+    return float((1 + (area - chance) / (rate - chance)) / 2)
+
+
+@inline
+def _average_precision(curve: F64s) -> float:
+    total = 0.0
+    for i in range(1, curve.shape[0]):
+        if curve[i, 1] > curve[i - 1, 1]:
+            total += (curve[i, 1] - curve[i - 1, 1]) * curve[i, 1] / (curve[i, 0] + curve[i, 1])
+    return float(total / curve[-1, 1])
+
+
+@inline
+def _edge(curve: F64s, i: int) -> tuple[float, float, float]:
+    """The observations above the edge that ends at vertex i, those on it, and its positives."""
+    above = curve[i - 1, 0] + curve[i - 1, 1]
+    return above, curve[i, 0] + curve[i, 1] - above, curve[i, 1] - curve[i - 1, 1]
+
+
+@inner
+def _decay(x: float) -> float:
+    """exp(-x) for x from 0, by its series, since a library's `exp` differs between platforms."""
+    halvings = min(int(x / math.log(2) + 0.5), 1023)
+    rest, total = max(halvings * math.log(2) - x, -1.0), 1.0
+    for power in range(14, 0, -1):
+        total = 1 + total * rest * (1 / power)
+    return float(total * np.int64((1023 - halvings) << 52).view(np.float64))
+
+
+@inline
+def _bedroc(curve: F64s, alpha: float) -> float:
+    """Truchon and Bayly's: exponential weights on the ranks, scaled from the worst to the best."""
+    negatives, positives, total = curve[-1, 0], curve[-1, 1], 0.0
+    rate = alpha / (negatives + positives)
+    for i in range(1, curve.shape[0]):
+        above, tied, true = _edge(curve, i)
+        if true:
+            total += true / tied * (_decay(rate * above) - _decay(rate * (above + tied)))
+    best, worst = 1 - _decay(rate * positives), _decay(rate * negatives) - _decay(alpha)
+    return float(min(max((total - worst) / (best - worst), 0.0), 1.0))
+
+
+@inner
+def _discounts(above: float, through: float) -> float:
+    total = 0.0
+    for rank in range(int(above) + 1, int(through) + 1):
+        total += 1 / natural_log(rank + 1)
+    return total
+
+
+@inline
+def _ndcg(curve: F64s, limit: float) -> float:
+    total = 0.0
+    for i in range(1, curve.shape[0]):
+        above, tied, true = _edge(curve, i)
+        if true:
+            total += true / tied * _discounts(above, min(above + tied, limit))
+    return float(min(total / _discounts(0.0, min(curve[-1, 1], limit)), 1.0))
+
+
+@inline
+def _reciprocal_rank(curve: F64s) -> float:
+    first = 1
+    while curve[first, 1] == 0:
+        first += 1
+    above, tied, true = _edge(curve, first)
+    total, unseen = 0.0, 1.0  # The chance that the places so far hold no positive.
+    for place in range(int(tied - true) + 1):
+        chance = unseen * true / (tied - place)
+        total, unseen = total + chance / (above + place + 1), unseen - chance
+    return total
+
+
 @kernel
 def curve_metric(curve: F64s, kind: int, limit: float) -> float:
     """A metric of the curve with these (false, true positives) vertices, from (0, 0) to the end.
 
-    `limit` counts false positives for TPR and PARTIAL_AUC, and observations for PRECISION.
-    A tie is a slanted edge, which is read by linear interpolation.
+    `limit` counts false positives for TPR and PARTIAL_AUC. For CUSTOM it is the function's
+    address, and else the metric's own argument. A tie is a slanted edge, and gives the mean
+    over its orders. NaN means that there is no such kind, or that a user's function failed.
     """
-    negatives, positives = curve[-1, 0], curve[-1, 1]
-    total = 0.0
-    if kind == AVERAGE_PRECISION:
-        for i in range(1, curve.shape[0]):
-            if curve[i, 1] > curve[i - 1, 1]:
-                total += (curve[i, 1] - curve[i - 1, 1]) * curve[i, 1] / (curve[i, 0] + curve[i, 1])
-        return float(total / positives)
-    last, true = _cut(curve, limit, 1.0 if kind == PRECISION else 0.0)
-    if kind == PRECISION:
-        return true / limit
+    positives, size = curve[-1, 1], curve[-1, 0] + curve[-1, 1]
     if kind == TPR:
-        return float(true / positives)
-    for i in range(1, last + 1):
-        total += (curve[i, 0] - curve[i - 1, 0]) * (curve[i, 1] + curve[i - 1, 1])
-    total += (limit - curve[last, 0]) * (true + curve[last, 1])
-    # McClish's standardisation, which takes chance to 1/2 and perfection to 1.
-    area, rate = total / (2 * positives * negatives), limit / negatives
-    chance = rate * rate / 2
-    return float((1 + (area - chance) / (rate - chance)) / 2)
+        return float(_cut(curve, limit, 0.0)[1] / positives)
+    if kind == PARTIAL_AUC:
+        return _partial_auc(curve, limit)
+    if kind == AVERAGE_PRECISION:
+        return _average_precision(curve)
+    if PRECISION <= kind <= ENRICHMENT:
+        # The margin keeps 0.07 of 100 at 7.
+        top = math.ceil(limit * size * (1 - 1e-13)) if kind == ENRICHMENT else limit
+        hits = _cut(curve, top, 1.0)[1]
+        if kind == ENRICHMENT:
+            return float(hits * size / (top * positives))
+        return float(hits / (top if kind == PRECISION else positives if kind == RECALL else 1.0))
+    if kind == BEDROC:
+        return _bedroc(curve, limit)
+    if kind == NDCG:
+        return _ndcg(curve, limit)
+    if kind == RECIPROCAL_RANK:
+        return _reciprocal_rank(curve)
+    if kind == CUSTOM:
+        bits = call_address(int(limit), curve.ctypes.data, curve.shape[0])
+        return float(np.int64(bits).view(np.float64))
+    return math.nan
+
+
+class Gauge(NamedTuple):
+    """How the pass measures one metric and adds it up. It holds these as a row of floats."""
+
+    kind: float
+    limit: float
+    versus: float  # the ranker that POWER compares with, or -1 for each sample's best model
+    scale: float  # which takes its values to fixed point; 0 if they have no bounds
+    bins: float  # of its histogram, for each unit of its values
+
+
+@inline
+def gauge_at(gauges: F64s, metric: int) -> Gauge:
+    """A row of `gauges`, by name."""
+    at = gauges[metric]
+    return Gauge(at[0], at[1], at[2], at[3], at[4])
+
+
+@inner
+def measure_curve(
+    ranks: U32s,
+    unit: int,
+    positives: int,
+    negatives: int,
+    gauges: F64s,
+    curve: F64s,
+    values: F64s,
+    ranker: int,
+    work: Scratch,
+) -> None:
+    """Write all of one ranker's metrics that come from its curve to (metrics, rankers) values."""
+    last = trace_curve(ranks, positives, unit, curve, work)
+    curve[last, 0], curve[last, 1] = negatives, positives
+    for metric in range(1, gauges.shape[0]):
+        gauge = gauge_at(gauges, metric)
+        values[metric, ranker] = curve_metric(curve[: last + 1], int(gauge.kind), gauge.limit)

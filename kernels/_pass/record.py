@@ -5,12 +5,18 @@ from llvmlite import ir
 
 from .._arrays import F64s, I64s, U32s, U64s
 from .._jit.decorators import inline, inner
+from .._jit.deferred import Deferred
 from .._vector.simd import U64, Memory, Value, emit
+from .lattice import STREAMS
+from .measure import gauge_at
 
 #: Moments are of values rounded to this many binary places. Sums of squares then fit
 #: 128 bits for 2**40 replicates.
 MOMENT_BITS = 44
-AUC_BINS = 2000
+#: A metric without bounds is added up exactly, in a row of sums for each 32 binary places.
+#: Its totals' positive terms are in the lower half of the rows, and the negative in the upper.
+EXACT_ROWS, EXACT_BITS = 130, 1075
+HISTOGRAM_BINS = 2000
 
 
 @inner
@@ -39,34 +45,80 @@ def _add_product(words: Memory, at: Value, a: Value, b: Value) -> None:
 
 
 @inline
-def _fixed(value: float) -> np.int64:
-    return np.int64(value * 2.0**MOMENT_BITS + 0.5)
-
-
-@inner
-def add_moments(values: F64s, models: int, moments: U64s) -> None:
-    """Add one replicate's (metrics, rankers) values to the flattened moments.
-
-    Each metric has every ranker's sum, every ranker's sum of squares, and then the sum of
-    squared differences for fusers (1, 0), (2, 0), (2, 1) and so on.
-    """
-    rankers, at = values.shape[1], 0
-    for metric in range(values.shape[0]):
-        row = values[metric]
-        for ranker in range(rankers):
-            value = _fixed(row[ranker])
-            _add_product(moments, at + 2 * ranker, value, 1)
-            _add_product(moments, at + 2 * (rankers + ranker), value, value)
-        at += 4 * rankers
-        for first in range(models + 1, rankers):
-            for second in range(models, first):
-                gap = abs(_fixed(row[first]) - _fixed(row[second]))
-                _add_product(moments, at, gap, gap)
-                at += 2
+def _parts(value: float) -> tuple[np.int64, np.int64]:
+    """The mantissa and the place for which |value| is mantissa * 2**(place - EXACT_BITS)."""
+    bits = np.float64(value).view(np.int64)
+    place = (bits >> 52) & 0x7FF
+    return (bits & (2**52 - 1)) + (2**52 if place else 0), max(place, np.int64(1))
 
 
 @inline
-def count_aucs(aucs: F64s, histogram: I64s) -> None:
-    """Count each ranker's AUC into `AUC_BINS` equal bins."""
-    for ranker in range(aucs.size):
-        histogram[ranker, min(int(aucs[ranker] * AUC_BINS), AUC_BINS - 1)] += 1
+def _add_term(moments: U64s, row: int, column: int, term: np.int64, place: np.int64) -> None:
+    at = 2 * ((row + (place >> 5)) * moments.shape[1] + column)
+    _add_product(moments, at, term, 1 << (place & 31))
+
+
+@inner
+def _add_exactly(moments: U64s, row: int, column: int, value: float, square: int) -> None:
+    """Add a value if `square` is 0, its square if it is 1, and that of its double if it is 2."""
+    mantissa, place = _parts(value)
+    if not square:
+        _add_term(moments, row + (EXACT_ROWS // 2 if value < 0 else 0), column, mantissa, place)
+        return
+    high, low, place = mantissa >> 27, mantissa & (2**27 - 1), 2 * (place + square - 1)
+    _add_term(moments, row, column, high * high, place + 54)
+    _add_term(moments, row, column, high * low, place + 28)
+    _add_term(moments, row, column, low * low, place)
+
+
+exact_sums = Deferred(_add_exactly)
+
+
+@inner
+def add_moments(values: F64s, gauges: F64s, models: int, stream: int, moments: U64s) -> None:
+    """Add one replicate's (metrics, rankers) values to the (rows, sums, 2) moments.
+
+    A metric's sums are every ranker's total, every ranker's total of squares, and the total of
+    squared differences for fusers (1, 0), (2, 0), (2, 1) and so on. Unless `stream` is -1, each
+    stream's totals follow, and then each stream's replicates.
+    """
+    rankers, sums, row = values.shape[1], moments.shape[1], 0
+    own = sums - STREAMS * (rankers + 1) + stream * rankers
+    if stream >= 0:
+        moments[0, sums - STREAMS + stream, 0] += np.uint64(1)
+    for metric in range(values.shape[0]):
+        some, scale, at = values[metric], gauge_at(gauges, metric).scale, 2 * row * sums
+        for ranker in range(rankers):
+            if scale:
+                value = np.int64(some[ranker] * scale + 0.5)
+                _add_product(moments, at + 2 * ranker, value, 1)
+                _add_product(moments, at + 2 * (rankers + ranker), value, value)
+                if stream >= 0:
+                    _add_product(moments, at + 2 * (own + ranker), value, 1)
+            else:
+                exact_sums(moments, row, ranker, some[ranker], 0)
+                exact_sums(moments, row, rankers + ranker, some[ranker], 1)
+                if stream >= 0:
+                    exact_sums(moments, row, own + ranker, some[ranker], 0)
+        column = 2 * rankers
+        for first in range(models + 1, rankers):
+            for second in range(models, first):
+                a, b = some[first], some[second]
+                if scale:
+                    gap = abs(np.int64(a * scale + 0.5) - np.int64(b * scale + 0.5))
+                    _add_product(moments, at + 2 * column, gap, gap)
+                else:
+                    exact_sums(moments, row, column, a / 2 - b / 2, 2)  # Halves cannot overflow.
+                column += 1
+        row += 1 if scale else EXACT_ROWS
+
+
+@inner
+def count_values(values: F64s, gauges: F64s, histogram: I64s) -> None:
+    """Count each metric that has bounds into its (metrics * rankers, bins) histogram."""
+    rankers = values.shape[1]
+    for metric in range(values.shape[0]):
+        bins = gauge_at(gauges, metric).bins
+        for ranker in range(rankers if bins else 0):
+            cell = min(max(int(values[metric, ranker] * bins), 0), HISTOGRAM_BINS - 1)
+            histogram[metric * rankers + ranker, cell] += 1

@@ -15,6 +15,7 @@ from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
 from .draw import Draw, normals_to_keys
+from .sampling import Sampler, subtyped
 
 Address = tuple[np.uint64, int, int]  # key, stream, replicate
 
@@ -64,18 +65,23 @@ def binomial(trials: int, chance: float, address: Address, position: int) -> tup
 
 
 @inner
-def draw_positive_ranks(draw: Draw, replicate: int, model: int, row: U32s, work: Scratch) -> None:
-    """Write the positives' ranks, in order, to the start of `row`."""
+def draw_positive_ranks(
+    draw: Draw, sampler: Sampler, replicate: int, model: int, row: U32s, work: Scratch
+) -> None:
+    """Write the positives' ranks to the start of `row`."""
     ranks, keys = row[: draw.positives], work.values.view(np.uint32)
     unsorted, ordered = keys[: ranks.size], keys[ranks.size :]
     fill_normals(row, ranks.size, draw.key, SPARSE_SCORES + model, replicate)
-    normals_to_keys(draw, model, 0, ranks)
+    if sampler.shares.size:
+        subtyped(draw, sampler, replicate, model, ranks, work)
+    else:
+        normals_to_keys(draw, model, 0, ranks)
     copy(ranks, unsorted)
     rank_distinct(ranks, np.uint64(1), work)
     for i in range(ranks.size):
         ordered[ranks[i] - 1] = unsorted[i]
 
-    gain, offset = draw.affine[model, 1, 0], draw.affine[model, 1, 1]
+    gain, offset = draw.affine[model, -1, 0], draw.affine[model, -1, 1]
     address = draw.key, SPARSE_GAPS + model, replicate
     below, share_below, position = draw.negatives, 1.0, 0
     for i in range(ranks.size):
@@ -83,4 +89,6 @@ def draw_positive_ranks(draw: Draw, replicate: int, model: int, row: U32s, work:
         chance = 1 - share / share_below if share < share_below else 0.0
         passed, position = binomial(below, chance, address, position)
         below, share_below = below - passed, share
-        ranks[i] = draw.negatives - below + i + 1
+        ordered[i] = draw.negatives - below + i + 1
+    for i in range(ranks.size):
+        ranks[i] = ordered[ranks[i] - 1]

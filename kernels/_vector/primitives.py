@@ -2,7 +2,7 @@
 
 from llvmlite import ir
 
-from .simd import LANES, U32, U64, Memory, Value, Variable, emit, strips
+from .simd import LANES, U64, Memory, Value, Variable, emit, strips
 
 _ZERO_IS_DEFINED = ir.IntType(1)(0)
 
@@ -47,7 +47,7 @@ def lowest_bit(number: Value) -> Value:
 
 @emit
 def call_address(address: Value, *args: Value) -> Value:
-    """Call a C function of 64-bit integers that returns 32 bits."""
-    kind = ir.FunctionType(U32, [U64] * len(args))
+    """Call a C function of 64-bit integers."""
+    kind = ir.FunctionType(U64, [U64] * len(args))
     function = address.builder.inttoptr(address.raw, kind.as_pointer())
     return Value(address.builder, address.builder.call(function, [arg.raw for arg in args]))

@@ -59,6 +59,9 @@ class Value:
     def __mul__(self, other: "Operand") -> "Value":
         return self._binary("mul", other)
 
+    def __truediv__(self, other: "Operand") -> "Value":
+        return self._binary("div", other)
+
     def __and__(self, other: "Operand") -> "Value":
         return self._binary("and_", other)
 

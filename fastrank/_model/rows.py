@@ -1,0 +1,104 @@
+"""Labelled rows of observed scores, which a scenario may be built from."""
+
+import hashlib
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.errors import InputError, shown
+from ..kernels._arrays import F64s, U32s
+from .correlation import per_class
+from .empirical import Segments, segments_of
+
+
+def _columns(classes: dict[str, Any]) -> dict[str, Any]:
+    """Frames with their columns in one order, since names come before positions."""
+    names = [list(getattr(rows, "columns", ())) for rows in classes.values()]
+    if not all(names) or names[0] == names[1]:
+        return classes
+    if sorted(map(str, names[0])) != sorted(set(map(str, names[1]))):
+        raise InputError(f"the classes' scores have different columns: {shown(names)}")
+    return {name: rows[names[0]] for name, rows in classes.items()}
+
+
+def _array(name: str, rows: Any) -> NDArray[Any]:
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        array = np.empty(0)
+    if array.dtype.kind not in "biuf" or not array.size or array.ndim not in (1, 2):
+        raise InputError(f"the {name} scores must be numbers, as (rows,) or (rows, models)")
+    if np.isnan(array).any():
+        raise InputError(f"the {name} scores hold NaN; Scenario.fit takes missing=")
+    return array.reshape(len(array), -1)
+
+
+def _keys(scores: NDArray[Any]) -> U32s:
+    """Each (rows, models) score's place among its column's distinct ones, the highest first."""
+    places = [np.unique(column, return_inverse=True)[1] for column in scores.T]
+    return np.array([place.max() - place for place in places], np.uint32)
+
+
+class Rows:
+    """Each class's scores as read-only (rows, models) arrays, `positive` and `negative`.
+
+    The rows are put in the order of their mean rank, so that the order given changes nothing.
+    """
+
+    def __init__(self, scores: Any) -> None:
+        classes = _columns(per_class("scores", scores)._asdict())
+        positive, negative = (_array(name, rows) for name, rows in classes.items())
+        if positive.shape[1] != negative.shape[1]:
+            raise InputError(
+                "the positive and the negative scores must have the same models (columns)"
+            )
+        given = np.concatenate([positive, negative])
+        keys, values = _keys(given), given.astype(np.float64) + 0.0
+        if given.dtype != np.float64 and (_keys(values) != keys).any():
+            values = -keys.T.astype(np.float64)  # Float64 cannot tell these scores apart.
+        ranks = (np.bincount(row).cumsum()[row] for row in keys)
+        order = np.lexsort((*keys, sum(ranks), np.arange(len(given)) >= len(positive)))
+        self.keys: U32s = np.ascontiguousarray(keys[:, order])
+        self._values: F64s = values[order]
+        self._values.setflags(write=False)
+        self.positive, self.negative = np.split(self._values, [len(positive)])
+        shape = repr((self.positive.shape, self.negative.shape)).encode()
+        self.digest = hashlib.sha256(shape + self._values.astype("<f8").tobytes()).hexdigest()
+
+    def levels(self, model: int) -> F64s:
+        """The score that each of a model's keys stands for."""
+        return np.unique(self._values[:, model])[::-1]
+
+    @cached_property
+    def segments(self) -> tuple[Segments, ...]:
+        """Each model's ROC curve."""
+        return tuple(segments_of(keys, len(self.positive)) for keys in self.keys)
+
+    def table(self) -> dict[str, list[list[float]]]:
+        """The argument that makes these rows again."""
+        return {"positive": self.positive.tolist(), "negative": self.negative.tolist()}
+
+    def dependence(self) -> float:
+        """The strongest rank correlation within a class that chance does not explain, or 0."""
+        found = 0.0
+        for scores in self.positive, self.negative:
+            keys = _keys(scores)
+            ranks = np.array([(2 * (n := np.bincount(k)).cumsum() - n)[k] for k in keys], float)
+            if len(varied := ranks[np.ptp(ranks, axis=1) > 0]) > 1:
+                most = np.abs(np.triu(np.corrcoef(varied), 1)).max()
+                found = max(found, float(most) * (most > 5 / len(scores) ** 0.5))
+        return found
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rows, ({"positive": self.positive, "negative": self.negative},)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rows) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.positive):,} positive and {len(self.negative):,} negative rows>"

@@ -1,0 +1,118 @@
+"""What makes simulated models like real ones: subtypes of positives, ratings and short lists."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from .._base.checks import is_list, keyed, listed, real, share, whole
+from .._base.errors import InputError, shown
+from .._base.limits import MAX_GRADES, MAX_SUBTYPES
+from .correlation import per_class
+
+SPREAD_RANGE = 0.05, 20.0
+
+#: A number of grades, the false positive rates at the cuts, or 0 for a continuous score.
+Scale = int | tuple[float, ...]
+
+
+class Subtype(NamedTuple):
+    """A kind of positive: its share of them, and each model's AUC on it."""
+
+    share: float
+    auc: tuple[float, ...]
+
+
+def _subtype(entry: Any, count: int) -> Subtype:
+    table = keyed(
+        "subtype", entry._asdict() if isinstance(entry, Subtype) else entry, Subtype._fields
+    )
+    if "auc" not in table:
+        raise InputError('each subtype needs an auc, as in {"share": 0.5, "auc": [0.99, 0.5]}')
+    aucs = tuple([share("a subtype's auc", value) for value in listed(table["auc"])])
+    return Subtype(
+        share("a subtype's share", table.get("share", 1 / count), zero=True, one=True), aucs
+    )
+
+
+def checked_subtypes(value: Any, models: int | None) -> tuple[Subtype, ...]:
+    """Accept subtypes, and leave out those of share 0. One AUC stands for every model's."""
+    entries = listed(value)
+    whole("the number of subtypes", len(entries), 1, MAX_SUBTYPES)
+    subtypes = [_subtype(entry, len(entries)) for entry in entries]
+    if abs((total := math.fsum(s.share for s in subtypes)) - 1) > 1e-9:
+        raise InputError(
+            f"the subtypes' shares add up to {total:.9g}, not 1; leave them out for equal shares"
+        )
+    models = models or max(len(s.auc) for s in subtypes)
+    if not models or any(len(s.auc) not in (1, models) for s in subtypes):
+        raise InputError(f"each subtype's auc must be one number or {models}, one for each model")
+    return tuple(Subtype(s.share, s.auc * (models // len(s.auc))) for s in subtypes if s.share)
+
+
+def _by_model(name: str, values: list[Any], models: int, check: Callable[[Any], Any]) -> Any:
+    """One value if all models have the same, or else a tuple with each one's."""
+    checked = tuple(map(check, values))
+    if len(checked) not in (1, models):
+        raise InputError(f"{name} must be one number or {models}, one for each model")
+    return checked[0] if len(set(checked)) == 1 else checked
+
+
+def checked_spread(spread: Any, models: int) -> float | tuple[float, ...]:
+    """Accept the positives' standard deviation over the negatives'."""
+    if isinstance(spread, Mapping):
+        positive, negative = (real("spread", value) for value in per_class("spread", spread))
+        if min(positive, negative) <= 0:
+            raise InputError("each class's spread must be above 0")
+        spread = positive / negative
+
+    def check(value: Any) -> float:
+        (least, most), ratio = SPREAD_RANGE, round(real("spread", value), 12)
+        if not least <= ratio <= most:
+            raise InputError(f"spread must lie between {least} and {most}, not {spread}")
+        return ratio
+
+    return _by_model("spread", listed(spread), models, check)  # type: ignore[no-any-return]
+
+
+def _is_none(value: Any) -> bool:
+    """None, or what stands for it in TOML."""
+    return value is None or value is False or (isinstance(value, str) and value.lower() == "none")
+
+
+def _are_cuts(value: Any) -> bool:
+    return is_list(value) and any(
+        not is_list(v) and not _is_none(v) and 0 < real("ratings", v) < 1 for v in value
+    )
+
+
+def _scale(value: Any) -> Scale:
+    if not is_list(value):
+        return 0 if _is_none(value) or value == 0 else whole("ratings", value, 2, MAX_GRADES)
+    cuts = tuple([share("each false positive rate in ratings", rate) for rate in value])
+    whole("the number of grades in ratings", len(cuts) + 1, 2, MAX_GRADES)
+    if any(a >= b for a, b in itertools.pairwise(cuts)):
+        raise InputError(f"the false positive rates in ratings must rise, unlike {shown(cuts)}")
+    return cuts
+
+
+def checked_ratings(value: Any, models: int) -> Scale | tuple[Scale, ...] | None:
+    """Accept one scale, or a list with each model's."""
+    value = list(value) if is_list(value) else value
+    return (
+        _by_model("ratings", [value] if _are_cuts(value) else listed(value), models, _scale) or None
+    )
+
+
+def cuts_by_model(ratings: Any, models: int) -> list[tuple[float, ...]]:
+    """The false positive rates at each model's cuts, given checked ratings."""
+    scales = ratings if is_list(ratings) and not _are_cuts(ratings) else [ratings or 0] * models
+    return [s if is_list(s) else tuple([cut / s for cut in range(1, s)]) for s in scales]
+
+
+def checked_top(value: Any, models: int) -> float | tuple[float, ...] | None:
+    """Accept the share of the list that all models rank, or each one's."""
+    top = _by_model(
+        "top", listed(value), models, lambda v: 1.0 if _is_none(v) else share("top", v, one=True)
+    )
+    return None if top == 1 else top

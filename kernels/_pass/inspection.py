@@ -1,0 +1,62 @@
+"""One replicate's scores, for looking at what the pass ranked."""
+
+import numpy as np
+
+from .._arrays import Bytes, F64s, U32s
+from .._jit.decorators import allocating, inline
+from .._random import tie_salt
+from .._sort.ranking import rank_distinct
+from .._sort.scratch import carve
+from .._vector.primitives import copy
+from .draw import MIDDLE_KEY, Draw
+from .replicates import SAMPLED, SHARED, draw_model, joint_ranks, shared_ranks
+from .sampling import Sampler
+
+
+@inline
+def _heights(keys: U32s, ranks: U32s, ordered: U32s, out: F64s) -> None:
+    """Part equal keys, far below the keys' own resolution, in the order of their ranks."""
+    for i in range(ranks.size):
+        ordered[ranks[i] - 1] = keys[i]
+    most, ahead, previous = 0, 0, ordered[0] + 1
+    for place in range(ranks.size):
+        ahead, previous = (ahead + 1) * (ordered[place] == previous), ordered[place]
+        ordered[place], most = ahead, max(most, ahead)
+    parts = max(1024, 2 * (most + 1))
+    for i in range(ranks.size):
+        out[i] = MIDDLE_KEY - (keys[i] + ordered[ranks[i] - 1] / parts)
+
+
+@allocating
+def replicate_heights(
+    draw: Draw,
+    sampler: Sampler,
+    source: int,
+    replicate: int,
+    keys: U32s,
+    buffer: Bytes,
+    out: F64s,
+) -> None:
+    """Write how far each key lies above the middle one, as (models, N) distinct numbers.
+
+    `keys` has a padded row for each model, which ends up with its keys, as many again if the
+    negatives are shared, and two more.
+    """
+    models, size = out.shape
+    work, ranks, joint = carve(buffer, keys.shape[1]), keys[-1, :size], keys[models:-2]
+    if source == SHARED:
+        joint_ranks(draw, sampler, replicate, keys, joint, work)
+    for model in range(models - 1, -1, -1):
+        drawn = SAMPLED if source == SHARED else source
+        draw_model(draw, sampler, drawn, replicate, model, keys, model, work)
+        row = keys[model]
+        if source == SHARED:
+            member, positives = replicate % draw.run, draw.positives
+            for i in range(size):
+                key = np.int64(row[i + positives * (member if i < positives else draw.run - 1)])
+                row[i] = -key if member % 2 and i >= positives else key
+            shared_ranks(draw, replicate, joint[model], ranks, work)
+        else:
+            copy(row, ranks)
+            rank_distinct(ranks, tie_salt(draw.key, model, replicate), work)
+        _heights(row, ranks, keys[-2], out[model])

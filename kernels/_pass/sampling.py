@@ -1,0 +1,85 @@
+"""The draws that go beyond `draw_keys`: from a lattice, of subtypes, and of whole rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import U32s
+from .._jit.decorators import inner
+from .._jit.deferred import Deferred
+from .._random import CHOICES, fill_normals, fill_words
+from .._sort.scratch import Scratch, padded
+from .draw import Draw, convert_subtypes, correlated, models_to_draw, normals_to_keys
+from .lattice import fill_lattice, invert_normal
+
+
+class Sampler(NamedTuple):
+    """What these draws need besides a `Draw`. What is not used is empty."""
+
+    lattice: U32s  # the generating vector: each model's number, and then that of the choices
+    shares: U32s  # the word at which each subtype but the first begins
+    rows: U32s  # (models, observed): the keys of the rows to resample, the positives first
+
+
+@inner
+def _choices(draw: Draw, sampler: Sampler, replicate: int, negatives: int, out: U32s) -> None:
+    """A word for each positive and for so many negatives, which is the same for all models."""
+    if sampler.lattice.size:
+        counts, last = (draw.positives, negatives, draw.run), sampler.lattice.size - 1
+        fill_lattice(out, counts, draw.key, last, sampler.lattice, replicate)
+    else:
+        fill_words(out[: padded(draw.positives + negatives)], 0, draw.key, CHOICES, replicate)
+
+
+@inner
+def _resample(draw: Draw, sampler: Sampler, replicate: int, model: int, keys: U32s) -> None:
+    _choices(draw, sampler, replicate, draw.negatives, keys)
+    rows, split = sampler.rows[model], draw.observed_positives
+    _pick(keys[: draw.positives], rows[:split])
+    _pick(keys[draw.positives : draw.positives + draw.negatives], rows[split:])
+
+
+@inner
+def _pick(words: U32s, among: U32s) -> None:
+    for i in range(words.size):
+        words[i] = among[np.uint64(words[i]) * np.uint64(among.size) >> np.uint64(32)]
+
+
+@inner
+def subtype_keys(
+    draw: Draw, sampler: Sampler, replicate: int, model: int, keys: U32s, work: Scratch
+) -> None:
+    """Convert the normals of positives that have subtypes."""
+    words = work.values.view(np.uint32)
+    _choices(draw, sampler, replicate, 0, words)
+    convert_subtypes(draw, sampler.shares, model, words, keys)
+
+
+resampled, subtyped = Deferred(_resample), Deferred(subtype_keys)
+
+
+@inner
+def sample_keys(
+    draw: Draw, sampler: Sampler, replicate: int, model: int, table: U32s, row: int, work: Scratch
+) -> None:
+    """As `draw_keys`. The row gets the positives of the replicate's whole run, then negatives."""
+    if sampler.rows.size:
+        resampled(draw, sampler, replicate, model, table[row])
+        return
+    positives = draw.run * draw.positives
+    size = positives + draw.negatives
+    for other in models_to_draw(draw, model):
+        normals = table[other if draw.mixing.size else row]
+        if sampler.lattice.size:
+            counts = draw.positives, draw.negatives, draw.run
+            fill_lattice(normals, counts, draw.key, other, sampler.lattice, replicate)
+            invert_normal(normals[: padded(size)])
+        else:
+            fill_normals(normals, size, draw.key, other, replicate)
+    if draw.mixing.size:
+        correlated(draw, model, table, row)
+    if sampler.shares.size:
+        subtyped(draw, sampler, replicate, model, table[row, :positives], work)
+    else:
+        normals_to_keys(draw, model, 0, table[row, :positives])
+    normals_to_keys(draw, model, -1, table[row, positives:size])

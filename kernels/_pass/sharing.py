@@ -1,0 +1,78 @@
+"""Runs of replicates that share their negatives, and so one sort.
+
+Where positives are rare, the negatives take nearly all of the time and make little of the
+variance. So a run's positives are all ranked among the same negatives at once. A replicate's
+ranks are then those joint ranks, less the other replicates' positives that lie above.
+
+Every second replicate sees the negatives' mirror image, which has the same distribution. Its
+top is their bottom, so the highest negatives, on which some metrics hang, are shared by half.
+"""
+
+import numpy as np
+
+from .._arrays import U32s, U64s
+from .._jit.decorators import inline, inner
+from .._random import tie_salt
+from .._sort.ranking import rank_distinct
+from .._sort.scratch import Scratch
+from .._vector.primitives import copy
+from .._vector.simd import Value, emit
+from .draw import Draw
+from .sampling import Sampler, sample_keys
+
+u32, u64 = np.uint32, np.uint64
+
+
+@inner
+def rank_jointly(
+    draw: Draw, sampler: Sampler, replicate: int, table: U32s, joint: U32s, work: Scratch
+) -> None:
+    """Write each model's ranks of the positives of a replicate's whole run, and its negatives.
+
+    `table` is worked in. `joint` may have room for the positives alone.
+    """
+    positives, first = draw.positives, replicate // draw.run * draw.run
+    for model in range(joint.shape[0] - 1, -1, -1):
+        row = min(model, table.shape[0] - 1)
+        sample_keys(draw, sampler, first, model, table, row, work)
+        keys = table[row, : draw.run * positives + draw.negatives]
+        for member in range(1, draw.run, 2):
+            for i in range(member * positives, (member + 1) * positives):
+                keys[i] = -np.int64(keys[i])  # About the middle key.
+        rank_distinct(keys, tie_salt(draw.key, model, first), work)
+        copy(table[row], joint[model])
+
+
+@emit
+def _ones(word: Value) -> Value:
+    return word.call("ctpop")
+
+
+@inline
+def _renumber(joint: U32s, others: U64s, origin: int, sign: int, out: U32s) -> None:
+    for i in range(out.size):
+        rank = u64(joint[i])
+        cell = others[rank >> u64(5)]
+        above = np.int64(cell >> u64(32)) + _ones(u32(cell << (~rank & u64(31))))
+        out[i] = origin + sign * (np.int64(rank) - above)
+
+
+@inner
+def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch) -> None:
+    """Write the first of one replicate's ranks, given one model's joint ranks."""
+    positives, member = draw.positives, replicate % draw.run
+    every, start = draw.run * positives, member * positives
+    # For each 32 ranks: a bit for each of the others' positives, under a count of those above.
+    others = work.entries[: (every + draw.negatives) // 32 + 1]
+    for cell in range(others.size):
+        others[cell] = 0
+    for i in range(every):
+        if not start <= i < start + positives:
+            others[joint[i] >> 5] |= u64(1) << u64(joint[i] & 31)
+    total = 0
+    for cell in range(others.size):
+        bits = others[cell]
+        others[cell], total = bits | u64(total) << u64(32), total + _ones(bits)
+    origin, sign = (positives + draw.negatives + 1, -1) if member % 2 else (0, 1)
+    _renumber(joint[start:], others, origin, sign, out[:positives])
+    _renumber(joint[every:], others, origin, sign, out[positives:])
