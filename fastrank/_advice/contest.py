@@ -1,5 +1,6 @@
 """The ways to make one ranking of some models, each judged on rows that it was not fitted on."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from .._observed.ranking import doubled_ranks, midranks
 from .._observed.saving import Recipe
 from .._rules.fuser import Fuser
 from .._rules.stack import usual_penalty
-from ..kernels._arrays import F64s, Integers, U32s
+from ..kernels._arrays import F64s, U32s
 from .forecast import reach
 
 STACK, FEW, FIXED, SINGLE = "stack", "best few", "best fixed fuser", "best single model"
@@ -32,6 +33,10 @@ class Pick(NamedTuple):
 
     fuser: Fuser
     used: tuple[int, ...]
+
+
+#: How a candidate is made from some of the labelled rows.
+Method = Callable[[Mask], Pick]
 
 
 class Contest:
@@ -71,8 +76,8 @@ class Contest:
     def _in_order(self, picks: Sequence[Pick], rows: Mask) -> list[Pick]:
         return sorted(picks, key=lambda pick: self.value(self.ranking(pick), rows), reverse=True)
 
-    def methods(self, fusers: Sequence[Fuser]) -> dict[str, Callable[[Mask], Pick]]:
-        """How each candidate is made from some labelled rows. The favourite comes first."""
+    def methods(self, fusers: Sequence[Fuser]) -> dict[str, Method]:
+        """Each candidate's method. The favourite comes first."""
         fixed, size = [Pick(fuser, self.every) for fuser in fusers], self.scores.size
         asked = {**_STACK.parameters, "penalty": usual_penalty(self.labels)}
 
@@ -94,15 +99,44 @@ class Contest:
             | {SINGLE: lambda rows: self._in_order(self.singles, rows)[0]}
         )
 
-    def held_out(self, method: Callable[[Mask], Pick], seed: int) -> U32s:
-        """Doubled midranks in which each row stands where a pick made without it puts it."""
-        count = min(self.rare, 10 if self.rare < 100 else 5)
+    def judged(self, methods: Sequence[Method], seed: int) -> tuple[int, list[U32s]]:
+        """The method to recommend, and each one's ranking of rows that it was made without.
+
+        The favourite yields only to one that is probably ahead. That choice is a pick too, so the
+        winner's ranking comes from making it anew without each fold.
+        """
+        count = min(self.rare, 10 if self.rare < 30 else 5)
         luck = np.random.default_rng(seed).random(len(self.labels))
         folds = np.lexsort((luck, self.labels)).argsort() % count
-        ranks = np.empty(len(folds), np.uint32)
-        for fold in range(count):
-            ranks[folds == fold] = self.ranking(method(folds != fold))[folds == fold]
-        return midranks(~ranks)
+
+        @functools.cache
+        def made_without(*left: int) -> U32s:
+            out = np.isin(folds, left)
+            return np.array([self.ranking(method(~out))[out] for method in methods])
+
+        def held_out(unseen: set[int]) -> U32s:
+            ranks = np.zeros((len(methods), len(folds)), np.uint32)
+            for fold in set(range(count)) - unseen:
+                left = sorted({fold, *unseen})
+                ranks[:, folds == fold] = made_without(*left)[
+                    :, folds[np.isin(folds, left)] == fold
+                ]
+            return ranks
+
+        outer = held_out(set())
+        if count < 3:
+            return 0, list(outer)
+        again = self.resampled(list(outer), seed)
+        margins = reach((again - again[:, :1]).var(0), self.rare, 2 * _SURE - 1)
+
+        def winner(ranks: U32s, rows: Mask | slice) -> int:
+            values = np.array([self.value(ranking, rows)[0] for ranking in ranks])
+            return int(np.where(values - values[0] > margins, values, -np.inf).argmax())
+
+        index, rankings = winner(outer, slice(None)), list(outer)
+        anew = np.array([winner(held_out({fold}), folds != fold) for fold in range(count)])
+        rankings[index] = outer[anew[folds], np.arange(len(folds))]
+        return index, rankings
 
     def resampled(self, rankings: Sequence[U32s], seed: int) -> F64s:
         """The metric as (resamples, rankings), with the same resamples for all."""
@@ -119,19 +153,3 @@ class Contest:
         return Fusion(
             Recipe(pick.fuser, own, lower, None if pick.used == self.every else pick.used)
         )
-
-
-def winner(values: F64s, again: F64s, rare: int) -> tuple[int, float]:
-    """The candidate to recommend, and by how much choosing it flatters its value.
-
-    `values` are the candidates', the favourite's first, and `again` their resamples.
-    """
-    margins = reach((again - again[:, :1]).var(0), rare, 2 * _SURE - 1)
-
-    def chosen(found: F64s) -> Integers:
-        ahead = found - found[..., :1] > margins
-        return np.asarray(np.where(ahead, found, -np.inf).argmax(-1))
-
-    luck = again - again.mean(0)
-    flattery = np.take_along_axis(luck, chosen(values + luck)[:, None], 1).mean()
-    return int(chosen(values)), max(float(flattery), 0.0)

@@ -8,7 +8,7 @@ from .._base.errors import printable
 from .._base.table import Row, Table, counted
 from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s
-from .contest import FIXED, LEAST_FOR_STACK, SINGLE, STACK, Contest, Pick, winner
+from .contest import FIXED, LEAST_FOR_STACK, SINGLE, STACK, Contest, Pick
 from .forecast import reach, unseen
 
 
@@ -41,14 +41,11 @@ def recommend(
     methods, rare, every = contest.methods(fusers), contest.rare, np.ones_like(contest.labels)
     picks = {name: method(every) for name, method in methods.items()}
     picks |= {FIXED: Pick(best, contest.every)} if best else {}
-    rankings = [
-        contest.held_out(method, seed) if rare > 1 else contest.ranking(picks[name])
-        for name, method in methods.items()
-    ]
-    values = np.array([contest.value(ranking)[0] for ranking in rankings])
+    index, rankings = 0, [contest.ranking(pick) for pick in picks.values()]
+    if rare > 1:
+        index, rankings = contest.judged(list(methods.values()), seed)
+    values = [contest.value(ranking)[0] for ranking in rankings]
     again = contest.resampled(rankings, seed)
-    index, flattery = winner(values, again, rare) if rare > 1 else (0, 0.0)
-    values[index] -= flattery
 
     def row(name: str, pick: Pick, value: float, resamples: F64s, paired: bool) -> Row:
         def margin(variance: float) -> float:

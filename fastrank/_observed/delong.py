@@ -66,29 +66,39 @@ def _interval(mean: float, variance: float, confidence: float, least: float) -> 
     return max(least, mean - reach), min(1.0, mean + reach)
 
 
-def score_interval(
-    auc: float, variance: float, counts: tuple[int, int], confidence: float
-) -> tuple[float, float]:
-    """Every true AUC within so many of its own standard errors of the one observed.
-
-    Those come from Newcombe's formula, scaled up where DeLong's variance shows more scatter.
-    """
+def newcombe(auc: float, counts: tuple[int, int]) -> float:
+    """Newcombe's variance of an AUC in these class sizes, over auc (1 - auc)."""
     middle = sum(counts) / 2 - 1
+    return (1 + middle * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / math.prod(counts)
 
-    def newcombe(x: float) -> float:
-        return x * (1 - x) * (1 + middle * ((1 - x) / (2 - x) + x / (1 + x))) / math.prod(counts)
 
-    scale = max(1, variance / newcombe(auc)) if variance else 1
-    reach = scale * _quantile(confidence) ** 2
+def inverted(auc: float, counts: tuple[int, int], reach: float) -> tuple[float, float]:
+    """The least and greatest true AUC within `reach` of its own standard errors of `auc`."""
 
     def bound(outside: float) -> float:
         inside = auc
-        for _ in range(60):
+        for _ in range(55):
             x = (inside + outside) / 2
-            inside, outside = (x, outside) if (x - auc) ** 2 <= reach * newcombe(x) else (inside, x)
+            near = (x - auc) ** 2 <= reach**2 * x * (1 - x) * newcombe(x, counts)
+            inside, outside = (x, outside) if near else (inside, x)
         return inside
 
     return bound(0.0), bound(1.0)
+
+
+def score_interval(
+    auc: float, variance: float, counts: tuple[int, int], confidence: float
+) -> tuple[float, float]:
+    """Newcombe's score interval, widened where the rows show more scatter or too little to tell.
+
+    Only rows that are out of order show scatter. So DeLong's variance is averaged, by their
+    number, with the greatest that any scores can have, which counts as a quarter of a row.
+    """
+    usual, rare = newcombe(auc, counts), min(counts)
+    seen = max(usual, variance / (auc * (1 - auc)) if variance else 0)
+    misses = rare * min(auc, 1 - auc)
+    scatter = (misses * seen + max(seen, 1 / rare) / 4) / (misses + 1 / 4)
+    return inverted(auc, counts, _quantile(confidence) * math.sqrt(scatter / usual))
 
 
 def estimate(placed: U32s, labels: Mask, confidence: float, interval: str) -> AucEstimate:

@@ -137,3 +137,49 @@ def test_the_command_gives_the_librarys_advice(cli, tmp_path):
     command = "advise", path, "--label", "y", "--metric", "ap", "--prevalence", 0.05, "--seed", 3
     assert json.loads(cli(*command, "--format", "json")[1]) == expected.table
     assert cli(*command)[1].startswith(repr(expected))
+
+
+def specialists(positives, seed, negatives=980):
+    """Four detectors. Each positive is lifted four standard deviations in just one."""
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(positives + negatives, 4))
+    scores[np.arange(positives), rng.integers(0, 4, positives)] += 4
+    return np.arange(len(scores)) < positives, scores
+
+
+def test_the_recommendation_follows_what_wins():
+    lopsided = fr.Scenario(30, 470, [0.95, 0.6, 0.55], correlation=0.5)
+    advice, later = fr.advise(*fr.sample(lopsided, seed=1), seed=1), fr.sample(lopsided, seed=2)
+    assert advice.recommended.candidate == "stack"
+    assert fr.auc(later[0], advice.fusion.score(later[1])) > fr.auc(*later).max()
+    assert "The best single model is model 1" in advice.verdict[1]
+    assert "may not carry over" in advice.verdict[2]
+    assert fr.advise(*specialists(20, 1), seed=1).fusion.fuser == "min"
+
+
+@pytest.mark.parametrize("positives", [1, 2, 4])
+def test_few_labels_get_a_simple_rule_and_the_rest_serve_as_reference(positives):
+    labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.9, 0.8, 0.5]), seed=1)
+    partial = [None if positives <= row < 100 else y for row, y in enumerate(labels)]
+    advice = fr.advise(partial, scores, seed=1)
+    assert (advice.fusion.weights, advice.fusion.observations) == (None, 200)
+    assert "only simple rules" in advice.verdict[2]
+    assert fr.auc(labels, advice.fusion.score(scores)) > 0.8
+
+
+def test_fitting_and_picking_among_useless_models_promise_nothing():
+    useless = fr.Scenario(8, 92, [0.5] * 12)
+    samples = (fr.sample(useless, seed=1, replicate=r) for r in range(25))
+    rows = [fr.advise(*rows, fusers=THREE, seed=1).recommended for rows in samples]
+    expected = [row.expected for row in rows]
+    assert np.mean([row.observed for row in rows]) > 0.7
+    assert abs(np.mean(expected) - 0.5) < 3 * stats.sem(expected)
+    assert sum(row.low < 0.5 < row.high for row in rows) >= 22
+
+
+def test_advice_for_short_lists():
+    labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.9, 0.8]), seed=1)
+    scores = np.where(scores > 0.5, scores, np.nan)
+    advice = fr.advise(labels, scores, missing="absent", seed=1)
+    assert set(advice.expected) == {"rrf", "vote"}
+    assert fr.auc(labels, advice.fusion.score(scores)) == pytest.approx(advice.recommended.observed)

@@ -8,6 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fastrank as fr
 from fastrank import learn
+from tests.conftest import python
 
 QUICK = [("tree", DecisionTreeClassifier(max_depth=3)), ("bayes", GaussianNB(var_smoothing=0.01))]
 DEFAULTS = [
@@ -68,3 +69,18 @@ def test_a_missing_value_is_an_input_error(estimator):
 def test_bad_options_are_named(estimator, message):
     with pytest.raises(fr.InputError, match=message):
         estimator.fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_any_backend_gives_the_same_fit_and_leaves_blas_alone(backend):
+    code = """
+import sys, joblib, numpy as np, threadpoolctl
+from fastrank.learn import SubspaceEnsemble
+X = np.random.default_rng(1).normal(size=(300, 6))
+fit = lambda jobs: SubspaceEnsemble("rbf", n_members=8, n_jobs=jobs, random_state=1).fit(X).offset_
+threadpoolctl.threadpool_limits(2, "blas")
+with joblib.parallel_config(sys.argv[1]):
+    assert fit(4) == fit(1)
+print({p["num_threads"] for p in threadpoolctl.threadpool_info() if p["user_api"] == "blas"})
+"""
+    assert python(code, backend).strip() == "{2}"

@@ -1,13 +1,17 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris, load_wine
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastrank as fr
@@ -120,3 +124,36 @@ def test_members_see_the_labels_that_their_parameters_name(names):
     fusion.set_params(linear__class_weight={names[1]: 1000})
     assert fusion.get_params()["linear__class_weight"] == member.class_weight == {names[1]: 1000}
     np.testing.assert_array_equal(fusion.fit(X, y).predict(X), member.fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
+def test_members_get_a_frame_with_its_names_and_can_be_replaced(make):
+    rng = np.random.default_rng(1)
+    y = rng.random(80) < 0.5
+    frame = make({"size": rng.normal(size=80), "kind": np.where(y, "p", "q").tolist()})
+    picks = make_column_transformer((OneHotEncoder(), ["kind"]))
+    members = [
+        ("kinds", make_pipeline(picks, LogisticRegression())),
+        ("other", LogisticRegression()),
+    ]
+    fusion = FusionClassifier(members, merge="weighted", random_state=1)
+    fusion.set_params(other=DummyClassifier(), other__strategy="uniform")
+    assert fusion.get_params()["other"].strategy == "uniform"
+    assert isinstance(members[1][1], LogisticRegression)
+    assert fusion.fit(frame, y).predict(frame).tolist() == y.tolist()
+    with pytest.raises(ValueError, match="names no member"):
+        fusion.set_params(third=DummyClassifier())
+
+
+def test_a_member_that_names_its_columns_is_given_them_all():
+    X, y = load_iris(return_X_y=True, as_frame=True)
+    sepals = make_column_transformer(("passthrough", ["sepal width (cm)"]))
+    members = {
+        "tree": DecisionTreeClassifier(),
+        "named": make_pipeline(sepals, LogisticRegression()),
+    }
+    fusion = FusionClassifier(list(members.items()), random_state=1).fit(X, y)
+    assert 1 not in fusion.shared_features_
+    np.testing.assert_allclose(
+        fusion.member_distributions(X)[1], members["named"].fit(X, y).predict_proba(X)
+    )

@@ -66,3 +66,24 @@ def test_dropping_keeps_the_rows_paired():
     assert fr.delong_test(labels, *scores.T, missing="drop") == fr.delong_test(
         labels[2:], *scores[2:].T
     )
+
+
+@pytest.mark.parametrize("shape", [{}, {"spread": 3}, {"family": "exponential"}])
+def test_the_small_sample_interval_covers_where_the_normal_one_fails(shape):
+    scenario = fr.Scenario(10, 100, 0.95, **shape)
+    samples = [fr.sample(scenario, seed=2, replicate=r) for r in range(600)]
+    covered = {}
+    for kind in "normal", "small-sample":
+        low, high = np.transpose([fr.delong(*rows, interval=kind).interval for rows in samples])
+        covered[kind] = np.mean((low <= 0.95) & (high >= 0.95))
+    assert covered["normal"] < 0.9 < 0.93 < covered["small-sample"]
+
+
+def test_perfect_separation_leaves_some_width_and_large_samples_give_delongs():
+    for scores, side in ([1, 1, 1, 0, 0, 0], 1), ([0, 0, 0, 1, 1, 1], 0), ([5] * 6, None):
+        low, high = fr.delong([1, 1, 1, 0, 0, 0], scores, interval="small-sample").interval
+        assert high - low > 0.5
+        assert side is None or (low, high)[side] == side
+    rows = fr.sample(fr.Scenario(20_000, 20_000, 0.8, spread=2), seed=1)
+    small = fr.delong(*rows, interval="small-sample")
+    assert small.interval == pytest.approx(fr.delong(*rows).interval, abs=1e-4)

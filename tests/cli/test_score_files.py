@@ -1,0 +1,258 @@
+"""Scores as people keep them, and what the commands make of them."""
+
+import io
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+import fastrank as fr
+from fastrank._cli.csv import reading
+
+LABELS, SCORES = fr.sample(fr.Scenario(30, 170, [0.9, 0.7, 0.6]), seed=1)
+FRAME = pd.DataFrame(SCORES.astype(float), columns=list("abc")).assign(y=LABELS.astype(int))
+AUCS = dict(zip("abc", fr.auc(LABELS, SCORES), strict=True))
+
+
+@pytest.fixture
+def run(cli, tmp_path, monkeypatch):
+    """Write some files, given as frames or text, and run a command."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, **files):
+        for name, content in files.items():
+            text = content if isinstance(content, str) else content.to_csv(index=False)
+            (tmp_path / f"{name}.csv").write_text(text, newline="")
+        return cli(*command.split())
+
+    return run
+
+
+def rows(outcome):
+    assert outcome[0] == 0, outcome[2]
+    return json.loads(outcome[1])
+
+
+def aucs(outcome):
+    return {row["ranker"]: row["auc"] for row in rows(outcome) if row["kind"] == "model"}
+
+
+def written(outcome, **options):
+    assert outcome[0] == 0, outcome[2]
+    return pd.read_csv(io.StringIO(outcome[1]), **options)
+
+
+EVALUATE = "evaluate s.csv --label y --format json"
+
+
+def test_a_counter_is_left_out_and_keys_and_groupings_are_warned_of(run):
+    rng, count = np.random.default_rng(1), np.arange(200)
+    outcome = run(EVALUATE, s=FRAME.assign(rownames=count + 1, n=count + 1000))
+    assert aucs(outcome) == AUCS
+    assert "'rownames', 'n' (counts the rows)" in outcome[2]
+    assert "Warning" not in outcome[2]
+    assert list(aucs(run(EVALUATE + " --columns n"))) == ["n"]
+    for values, kind in [
+        (count % 5, "grouping"),
+        (rng.integers(0, 5, 200), "grouping"),
+        (2001 + count // 90 * 7, "grouping"),
+        (rng.permutation(200), "key"),
+        (count**3, "key"),
+        (rng.poisson(2, 200), None),
+    ]:
+        found = re.search(r"'k' looks like a (\w+)", run(EVALUATE, s=FRAME.assign(k=values))[2])
+        assert (found and found[1]) == kind
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"),
+    [
+        ("score\n0,9\n0,15\n1,05\n", ""),
+        ("Export, March\nscore\n0,9\n\n0,15\n2\n", "--header 2"),
+        ("0,9\n0,15\n1,05\n", "--header 0"),
+        ("0,9\n0,15\n1,5\n", "--header 0 --decimal ,"),
+    ],
+)
+def test_one_column_with_decimal_commas(run, content, flags):
+    assert written(run(f"fuse s.csv {flags}", s=content), sep=";").fused_rank.tolist() == [2, 3, 1]
+
+
+def test_a_line_may_be_long(run):
+    wide = pd.DataFrame(np.random.default_rng(1).random((3, 7000))).add_prefix("model_number_")
+    assert written(run("fuse s.csv", s=wide)).fused_score.tolist() == fr.fuse(wide).tolist()
+
+
+def test_blocks_may_end_anywhere(run, monkeypatch):
+    monkeypatch.setattr(reading, "_HEAD", 300)
+    monkeypatch.setattr(reading, "_BLOCK", 1)
+    notes = ['two\r\nlines, "quoted"' + "\n" * 300 * (i % 7 == 6) for i in range(200)]
+    found = written(run("fuse s.csv", s=FRAME.assign(note=notes)))
+    assert (found.note.tolist(), found.fused_score.tolist()) == (notes, fr.fuse(SCORES).tolist())
+    assert "row 202 opens a quote" in run(EVALUATE, s=FRAME.to_csv(index=False) + '1,2,3,"0')[2]
+
+
+def test_a_name_may_stand_twice(run):
+    assert aucs(run(EVALUATE, s=FRAME[list("yabcay")])) == AUCS
+    twice = FRAME.set_axis(list("aacy"), axis=1)
+    assert list(aucs(run(EVALUATE, s=twice))) == ["a#1", "a#2", "c"]
+    assert aucs(run(EVALUATE + " --columns a#2,#3")) == {"a#2": AUCS["b"], "c": AUCS["c"]}
+
+
+def test_extra_cells_do_not_block_named_columns_unless_a_number_was_split(run):
+    content = "y,a,b\n1,0.9,0.1\n0,0.2,0.3,check this,7\n1,0.4,0.5\n0,0.6,0.7\n"
+    assert "--columns" in run(EVALUATE, s=content)[2]
+    outcome = run(EVALUATE + " --columns a")
+    assert aucs(outcome) == {"a": 0.75}
+    assert "row 3, the first" in outcome[2]
+    assert "check this,7," in run("fuse s.csv --columns a,b")[1]
+    split = content.replace("0.2,0.3,check this,7", "0,2,0.3")
+    assert "row 3 has 4 cells" in run(EVALUATE + " --columns a,b", s=split)[2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fuse s.csv --using k.svg -o k.svg",
+        "fuse s.csv --using k.svg --fpr 0.1 --save ./k.svg",
+        "fuse s.csv -o s.csv",
+        "fuse s.csv -o link.svg",
+        "fuse s.csv -o new --save new",
+        "fuse k.svg s.csv --on id -o s.csv",
+        "evaluate s.csv --label y --figure link.svg",
+        "advise s.csv --label y --save s.csv",
+    ],
+)
+def test_no_output_may_be_an_input(run, tmp_path, command):
+    run("fuse s.csv --save k.svg", s=FRAME)
+    (tmp_path / "link.svg").hardlink_to(tmp_path / "s.csv")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "another name" in run(command + " --overwrite")[2]
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_parquet_is_read_and_written_by_its_ending(run, tmp_path):
+    typed = FRAME.assign(when=pd.Timestamp(2024, 1, 1), tags=[[1]] * 200, y=LABELS)
+    typed = typed.assign(b=typed.b.astype("float32"), c=2**62 + typed.c.rank().astype(int))
+    typed.to_parquet("s.parquet")
+    assert aucs(run("evaluate s.parquet --label y --format json")) == AUCS
+    assert written(run("fuse s.parquet")).fused_score.tolist() == fr.fuse(SCORES).tolist()
+    assert run("fuse s.parquet -o out.parquet")[0] == 0
+    assert pd.read_parquet("out.parquet").dtypes[:-2].equals(pd.read_parquet("s.parquet").dtypes)
+    run("fuse s.csv --missing drop -o new.parquet", s="id;y;a\n007;1;0,5\n8;0;NA\n9;0;2\n")
+    expected = {
+        "id": ["007", "8", "9"],
+        "y": [1, 0, 0],
+        "a": [0.5, -1, 2],
+        "fused_score": [1, -1, 2],
+    }
+    assert pd.read_parquet("new.parquet").iloc[:, :4].fillna(-1).to_dict("list") == expected
+    (tmp_path / "bad.parquet").write_text("y,a\n1,2\n")
+    assert "cannot read bad.parquet" in run("fuse bad.parquet")[2]
+
+
+def test_files_join_by_identifier(run):
+    frame = FRAME.assign(key=np.arange(200) * 7)
+    files = {m: frame[["key", m]].set_axis(["key", "score"], axis=1).sample(frac=1) for m in "abc"}
+    files["b"] = files["b"].assign(n=range(200)).to_csv(index=False, sep=";", decimal=",")
+    frame[["y", "key"]].to_parquet("y.parquet")
+    command = "evaluate a.csv b.csv c.csv y.parquet --label y --format json"
+    assert "--on id" in run(command, **files)[2]
+    assert aucs(run(command + " --on key")) == {f"{m}.score": auc for m, auc in AUCS.items()}
+
+    frame[["y", "key"]][2:].to_parquet("y.parquet")
+    assert run(command + " --on key", c=files["c"].drop(199))[0] == 2
+    outcome = run(command + " --on key --missing drop")
+    assert aucs(outcome)["a.score"] == fr.auc(LABELS[2:-1], SCORES[2:-1, 0])
+    assert "c.csv lacks 1 of the 200 identifiers: '1393'" in outcome[2]
+    assert "y.parquet lacks 2 of" in outcome[2]
+    repeated = run(command + " --on key", c="key,score\n7,1\n14,2\n7.0,3\n")[2]
+    assert "row 4 of column 'key' in c.csv holds '7.0', as row 2 does" in repeated
+
+
+def test_short_lists_join_and_their_labels_must_agree(run):
+    lists = {
+        "p": "doc,s,y\nu,30,1\nv,20,0\nw,10,1\n",
+        "q": "doc,s,y\nx,0.8,0\nz,0.5,0\nw,0.2,TRUE\n",
+    }
+    found = written(run("fuse p.csv q.csv --on doc --label y --missing absent", **lists))
+    assert list(found.columns[:4]) == ["doc", "p.s", "y", "q.s"]
+    assert (found.doc.tolist(), found.y.tolist()) == (list("uvwxz"), [1, 0, 1, 0, 0])
+    assert found.fused_score.tolist() == [3.5, 1.5, 5, 3.5, 1.5]
+    clash = run("evaluate p.csv q.csv --on doc --label y", q=lists["q"].replace("TRUE", "0"))
+    assert "row 4 of column 'y' in q.csv" in clash[2]
+
+
+def test_groups_are_ranked_apart_and_pooled_by_standing(run):
+    fold = np.where(np.arange(200) % 4, "big", "small")
+    shifted = FRAME.assign(a=FRAME.a + 50 * (fold == "big"), fold=fold)
+    found = {
+        (r["group"], r["ranker"]): r["auc"] for r in rows(run(EVALUATE + " --by fold", s=shifted))
+    }
+    for name in "big", "small":
+        part = fold == name
+        assert found[name, "minavg"] == fr.auc(LABELS[part], fr.fuse(SCORES[part]))
+    groups = shifted.groupby("fold").a
+    standing = (groups.rank() - 0.5) / groups.transform("size")
+    assert found["(all)", "a"] == pytest.approx(metrics.roc_auc_score(LABELS, standing))
+    fused = written(run("fuse s.csv --by fold"))
+    assert fused.fused_score.tolist() == fr.fuse(SCORES, groups=fold).tolist()
+    assert fused.fused_rank.tolist() == fr.ranks(fused.fused_score, groups=fold).tolist()
+    assert "(all) pools" in run("evaluate s.csv --label y --by fold")[1]
+
+
+def test_every_metric_has_a_bootstrap_interval(run):
+    frame = FRAME.assign(a=FRAME.a.round(1))
+    row = rows(run(EVALUATE + " --columns a --metrics ap,pauc@1 --confidence 0.8", s=frame))[0]
+
+    def precision(positive, negative):
+        scores = np.r_[positive, negative]
+        above = scores >= positive[:, None]
+        return np.mean(above[:, :30].sum(1) / above.sum(1))
+
+    twin = stats.bootstrap(
+        (frame.a[LABELS], frame.a[~LABELS]),
+        precision,
+        n_resamples=2000,
+        confidence_level=0.8,
+        method="percentile",
+        random_state=1,
+    )
+    error = 4 * np.sqrt(2 * 0.1 * 0.9 / 2000) / stats.norm.pdf(1.28) * twin.standard_error
+    assert (row["ap_low"], row["ap_high"]) == pytest.approx(twin.confidence_interval, abs=error)
+    widths = [row[f"{metric}_high"] - row[f"{metric}_low"] for metric in ("auc", "pauc@1")]
+    assert widths[1] == pytest.approx(widths[0], rel=0.1)
+
+
+def test_few_positives_get_the_small_sample_interval(run):
+    low, high = fr.delong(LABELS, FRAME.a, interval="small-sample").interval
+    row = rows(run(EVALUATE, s=FRAME))[0]
+    assert (row["small_sample_low"], row["small_sample_high"]) == (low, high)
+    assert re.search(rf"{low:.5f} +{high:.5f}", run("evaluate s.csv --label y")[1])
+    assert "small_sample_low" not in rows(run(EVALUATE, s=pd.concat([FRAME] * 9)))[0]
+
+
+def test_a_stack_and_its_alarm_from_the_command_line(run):
+    partly = FRAME.assign(y=FRAME.y.where(FRAME.index % 5 > 0))
+    alarm = fr.Fusion.fit(FRAME[list("abc")], "stack", labels=partly.y)
+    alarm = alarm.calibrate(FRAME[partly.y == 0], fpr=0.05)
+    first = written(run("fuse s.csv --label y --fuser stack --fpr 0.05 --save k", s=partly))
+    later = written(run("fuse s.csv --using k", s=FRAME[list("cba")]))
+    assert first.fused_flag.tolist() == later.fused_flag.tolist() == alarm.flag(FRAME).tolist()
+    assert written(run("fuse s.csv --fpr 0.1 --fuser rrf")).fused_flag.sum() == 19
+    assert "needs --label" in run("fuse s.csv --fuser stack")[2]
+
+
+def test_saved_advice_scores_rows_as_they_are_typed(run):
+    turned = FRAME.assign(a=-FRAME.a, y=FRAME.y.where(FRAME.index >= 27))
+    advice = fr.advise(turned.y, turned[list("abc")], lower="a", seed=0)
+    outcome = run("advise s.csv --label y --lower a --save k --format json --candidates", s=turned)
+    assert rows(outcome) == advice.candidates
+    assert len(advice.fusion.used) < 3
+    assert (
+        written(run("fuse s.csv --using k")).fused_score.tolist()
+        == advice.fusion.score(turned).tolist()
+    )

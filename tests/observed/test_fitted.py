@@ -1,0 +1,198 @@
+"""Fusions that learn, flag, and take rows by name."""
+
+import collections
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+
+import fastrank as fr
+
+FILES = Path(__file__).parents[1] / "files"
+LABELS, SCORES = fr.sample(fr.Scenario(40, 360, [0.9, 0.5, 0.75], correlation=0.6), seed=1)
+FRAME = pd.DataFrame(SCORES, columns=list("abc"))
+NORMAL = stats.norm.ppf(stats.rankdata(SCORES, axis=0) / 401)
+
+
+@pytest.mark.parametrize(("fuser", "penalty"), [("stack", 0.25), ("stack(penalty=10)", 10)])
+def test_the_stack_is_ridge_logistic_regression_on_normal_scores(fuser, penalty):
+    known = np.arange(400) % 3 > 0
+    fusion = fr.Fusion.fit(FRAME, fuser, labels=np.where(known, LABELS, np.nan))
+    twin = LogisticRegression(C=1 / penalty, tol=1e-10).fit(NORMAL[known], LABELS[known])
+    np.testing.assert_allclose(fusion.weights, twin.coef_[0], atol=1e-4)
+    assert fusion.observations == 400
+    np.testing.assert_array_equal(fusion.score(FRAME), stats.rankdata(NORMAL @ fusion.weights))
+
+
+def test_a_nonnegative_stack_leaves_out_the_model_that_would_be_subtracted():
+    assert fr.Fusion.fit(FRAME, "stack", labels=LABELS).weights[1] < 0
+    weights = fr.Fusion.fit(FRAME, "stack(nonnegative=True)", labels=LABELS).weights
+    twin = LogisticRegression(C=4, tol=1e-10).fit(NORMAL[:, weights > 0], LABELS)
+    assert weights[1] == 0
+    np.testing.assert_allclose(weights[weights > 0], twin.coef_[0], atol=1e-4)
+
+
+def test_a_stack_takes_text_labels_reversed_columns_and_dropped_rows():
+    labels = [None if i == 7 else "ill" if y else "well" for i, y in enumerate(LABELS)]
+    gappy = FRAME.assign(a=-FRAME.a, b=FRAME.b.where(FRAME.index != 7))
+    found = fr.Fusion.fit(gappy, "stack", labels=labels, positive="ill", lower="a", missing="drop")
+    plain = fr.Fusion.fit(FRAME.drop(7), "stack", labels=np.delete(LABELS, 7))
+    np.testing.assert_array_equal(found.weights, plain.weights)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: fr.Fusion.fit(FRAME, "stack"), "labels="),
+        (lambda: fr.fuse(FRAME, "stack"), "labels="),
+        (lambda: fr.simulate(fr.Scenario(2, 8, 0.8), fusers=["stack"]), "needs weights"),
+        (lambda: fr.Fusion.fit(FRAME, "avg", labels=LABELS), "learns nothing"),
+        (lambda: fr.Fusion.fit(FRAME, "stack", labels=[None] * 400), "no row has a label"),
+        (lambda: fr.Fusion.fit(FRAME).flag(FRAME), "calibrate"),
+        (lambda: fr.Fusion.fit(FRAME).calibrate(FRAME[:98]), "at least 99 normal rows"),
+        (lambda: fr.Fusion.fit(FRAME[-5:], "min").calibrate(FRAME), "nothing could be flagged"),
+        (lambda: fr.Fusion.fit(FRAME).score({"a": 1, "b": 2}), "lacks.*'c'"),
+        (lambda: fr.Fusion.fit(FRAME).score(FRAME[list("abca")]), "two columns called 'a'"),
+        (lambda: fr.Fusion.fit(FRAME).score([{"a": 1}, [1, 2, 3]]), "row 1 .* no names"),
+        (lambda: fr.Fusion.fit(SCORES).score({"a": 1, "b": 2, "c": 3}), "had no names"),
+        (lambda: fr.fuse({"a": [1, 2], "b": [1]}), "differ in length"),
+        (lambda: fr.fuse(FRAME, "avg", missing="absent"), "only rrf and vote"),
+        (lambda: fr.fuse(FRAME, groups=[1, 2]), "groups has 2 rows"),
+    ],
+)
+def test_refusals(call, message):
+    with pytest.raises(fr.InputError, match=message):
+        call()
+
+
+def test_a_calibrated_alarm_has_its_rate_on_new_rows():
+    """A cutoff at the 5th highest of 99 rows is passed with a chance of 5 in 100."""
+    rng = np.random.default_rng(1)
+    fusion = fr.Fusion.fit(rng.normal(size=(5000, 3)), "avg")
+    alarms = [fusion.calibrate(rng.normal(size=(99, 3)), fpr=0.05) for _ in range(300)]
+    rates = [alarm.flag(rng.normal(size=(300, 3))).mean() for alarm in alarms]
+    assert abs(np.mean(rates) - 0.05) < 3 * stats.sem(rates)
+    assert fusion.cutoff is None
+
+
+def test_ties_never_push_an_alarm_past_its_rate():
+    rows = np.random.default_rng(1).integers(0, 9, (2000, 2))
+    for rate in 0.02, 0.1, 0.5:
+        assert rate / 2 < fr.Fusion.fit(rows, "avg").calibrate(rows, rate).flag(rows).mean() <= rate
+
+
+def test_weights_and_cutoff_are_saved_and_pickled(tmp_path):
+    alarm = fr.Fusion.fit(FRAME, "stack", labels=LABELS).calibrate(FRAME[~LABELS], 0.05)
+    alarm.save(tmp_path / "alarm")
+    for copy in fr.Fusion.load(tmp_path / "alarm"), pickle.loads(pickle.dumps(alarm)):
+        assert (copy.fuser, copy.cutoff, copy.fpr) == (alarm.fuser, alarm.cutoff, 0.05)
+        np.testing.assert_array_equal(copy.flag(FRAME), alarm.score(FRAME) >= alarm.cutoff)
+
+
+def test_a_version_2_file_opens():
+    # Of a = 1, 2, 3, 4 and b = 0, 0, 0, 0 and c = 20, 10, 40, 30, it takes a less half of c.
+    fusion = fr.Fusion.load(FILES / "version2.fusion")
+    assert (fusion.columns, fusion.used, fusion.fpr) == (("a", "b", "c"), (0, 2), 0.4)
+    rows = [[1, None, 20], [2, 9, 10], [3, 0, 40], [4, 0, 30]]
+    assert fusion.score(rows).tolist() == [1, 3, 2, 4]
+    assert fusion.flag(rows).tolist() == [False, False, False, True]
+    assert fusion.score({"c": 10, "a": 4}) == 4.5
+
+
+@pytest.mark.parametrize("name", ["version1.fusion", "version2.fusion"])
+def test_no_flipped_bit_changes_what_is_read(name, tmp_path):
+    def state(path):
+        fuser, scores, *rest = fr.Fusion.load(path)._recipe
+        return repr((fuser, np.array(scores.columns), scores.absent, scores.names, rest))
+
+    content, path, refused = (FILES / name).read_bytes(), tmp_path / name, 0
+    expected = state(FILES / name)
+    for place in range(len(content)):
+        damaged = bytearray(content)
+        damaged[place] ^= 1 << place % 8
+        path.write_bytes(damaged)
+        try:
+            assert state(path) == expected
+        except fr.InputError:
+            refused += 1
+    assert refused > len(content) / 2
+
+
+Named = collections.namedtuple("Named", "c note a b")
+TABLES = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "lazy": lambda frame: pl.from_pandas(frame).lazy(),
+    "arrow": pa.table,
+    "columns": lambda frame: frame.to_dict("list"),
+    "dicts": lambda frame: frame.to_dict("records"),
+    "series": lambda frame: [row for _, row in frame.iterrows()],
+    "mixed orders": lambda frame: [row[:: 1 - i % 2 * 2] for i, row in frame.iterrows()],
+    "tuples": lambda frame: list(frame.itertuples(index=False)),
+    "structured": lambda frame: frame.to_records(index=False),
+    "records": lambda frame: list(frame.to_records(index=False)),
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_names_are_used_wherever_they_come_with_scores(kind):
+    frame, weighted = FRAME[:60], "weighted([5, 1, 2])"
+    fusion, expected = fr.Fusion.fit(TABLES[kind](frame), weighted), fr.fuse(SCORES[:60], weighted)
+    assert fusion.columns == ("a", "b", "c")
+    shuffled = frame.assign(note="x")[list(Named._fields)]
+    np.testing.assert_array_equal(fusion.score(TABLES[kind](shuffled)), expected)
+    np.testing.assert_array_equal(fr.ranks(TABLES[kind](frame)), fr.ranks(SCORES[:60]))
+
+
+def test_one_row_gives_one_number():
+    alarm = fr.Fusion.fit(FRAME, "weighted([5, 1, 2])").calibrate(FRAME, 0.5)
+    (a, b, c), expected = SCORES[3], alarm.score(SCORES)[3]
+    row = Named(c, "x", a, b)
+    for one in row, row._asdict(), pd.Series(row._asdict()), FRAME.to_records()[3]:
+        assert (np.ndim(alarm.score(one)), alarm.score(one)) == (0, expected)
+        assert alarm.flag(one) == (expected >= alarm.cutoff)
+    numbered = pd.DataFrame(SCORES)
+    assert fr.Fusion.fit(numbered, alarm.fuser).score(numbered.iloc[3][::-1]) == expected
+    assert fr.Fusion.fit(FRAME[["a"]]).score(FRAME.a).shape == (400,)
+
+
+def test_an_absent_score_adds_nothing():
+    scores = [[30, None], [20, None], [10, 0.2], [None, 0.8], [None, 0.5]]
+    assert fr.fuse(scores, "rrf", missing="absent").tolist() == [3.5, 1.5, 5, 3.5, 1.5]
+    assert fr.fuse(scores, "vote(top=1)", missing="absent").tolist() == [2.5, 2.5, 5, 2.5, 2.5]
+    fusion = fr.Fusion.fit(scores, "rrf", missing="absent")
+    assert fusion.score([*scores[:3], [0, None], [None, None]]).tolist() == [3.5, 1.5, 5, 0.5, 0.5]
+    np.testing.assert_array_equal(
+        fr.ranks(scores, missing="absent")[:, 0], [1, 2, 3, *[np.nan] * 2]
+    )
+    labels = [1, 0, 0, 1, 0]
+    assert (
+        fr.auc(labels, scores, missing="absent") == fr.auc(labels, scores, missing="last")
+    ).all()
+
+
+@pytest.mark.parametrize("missing", ["drop", "last", "neutral"])
+def test_each_group_is_ranked_and_fused_on_its_own(missing):
+    rng = np.random.default_rng(1)
+    groups = rng.choice(["x", "y", 3], 400, p=[0.7, 0.2, 0.1]).astype(object)
+    scores = np.where(rng.random(SCORES.shape) < 0.1, np.nan, SCORES.round(1))
+    for function in fr.ranks, fr.fuse:
+        found = function(scores, groups=groups, missing=missing)
+        for rows in (groups == group for group in set(groups)):
+            np.testing.assert_array_equal(found[rows], function(scores[rows], missing=missing))
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.3, 1 / 3, 1e-7, 7.7])
+@pytest.mark.parametrize("copies", [1, 20_000])
+def test_equal_weights_move_no_threshold(weight, copies):
+    labels, scores = np.tile([[1] * 3 + [0] * 10, [9.5, 7.5, 7.2, *range(10, 0, -1)]], copies)
+    plain, weighted = fr.roc(labels, scores), fr.roc(labels, scores, None, [weight] * len(labels))
+    assert weighted.threshold(fpr=0.3).threshold == 7.2
+    for rate in np.arange(11) / 10:
+        assert weighted.threshold(rate).threshold == plain.threshold(rate).threshold
