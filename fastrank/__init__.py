@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._base.errors import InputError as InputError
     from ._model.scenario import Scenario as Scenario
     from ._observed.auc import auc as auc
+    from ._observed.auc import metric as metric
     from ._observed.delong import delong as delong
     from ._observed.delong import delong_test as delong_test
     from ._observed.fuse import fuse as fuse
@@ -38,6 +39,7 @@ _HOMES = {
     "InputError": "_base.errors",
     "Scenario": "_model.scenario",
     "auc": "_observed.auc",
+    "metric": "_observed.auc",
     "delong": "_observed.delong",
     "delong_test": "_observed.delong",
     "fuse": "_observed.fuse",

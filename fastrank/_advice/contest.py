@@ -12,7 +12,7 @@ from .._observed.containers import Mask
 from .._observed.fuse import fused_ranks
 from .._observed.fusion import Fusion
 from .._observed.inputs import Scores
-from .._observed.measures import curve_measurer, curve_of, rescaled
+from .._observed.measures import curve_measurer, curve_of, measure_ranks, rescaled
 from .._observed.ranking import doubled_ranks, midranks
 from .._observed.saving import Recipe
 from .._rules.fuser import Fuser
@@ -55,7 +55,7 @@ class Contest:
         self._rows = rows[np.lexsort((*self._ranks[:, rows], positive[rows]))]
         self.labels = positive[self._rows]
         self.rare = int(min(self.labels.sum(), (~self.labels).sum()))
-        self._measurer = curve_measurer([metric, "auc"], counts[1])
+        self._measurer = curve_measurer([metric], counts[1])
         self._fused: dict[Pick, U32s] = {}
         self.every = tuple(range(scores.models))
         self.singles = [Pick(_ALONE, (model,)) for model in self.every]
@@ -70,8 +70,11 @@ class Contest:
 
     def value(self, ranking: U32s, rows: Mask | slice = slice(None)) -> list[float]:
         """The metric on some labelled rows, and then the AUC, which settles ties."""
-        curve = curve_of(midranks(~ranking[rows]), self.labels[rows])
-        return self._measurer(rescaled(curve, self.counts))
+        ranks, labels = midranks(~ranking[rows]), self.labels[rows]
+        auc = [measure_ranks(ranks[None], labels, ["auc"]).item()]
+        if self.metric == "auc":  # Which no class balance changes.
+            return auc
+        return self._measurer(rescaled(curve_of(ranks, labels), self.counts)) + auc
 
     def _in_order(self, picks: Sequence[Pick], rows: Mask) -> list[Pick]:
         return sorted(picks, key=lambda pick: self.value(self.ranking(pick), rows), reverse=True)
@@ -141,7 +144,8 @@ class Contest:
     def resampled(self, rankings: Sequence[U32s], seed: int) -> F64s:
         """The metric as (resamples, rankings), with the same resamples for all."""
         ranks = [midranks(~ranking) for ranking in rankings]
-        return resampled(ranks, self.labels, [self.metric], seed, self.counts, 400)[..., 0]
+        counts = None if self.metric == "auc" else self.counts
+        return resampled(ranks, self.labels, [self.metric], seed, counts, 400)[..., 0]
 
     def fusion(self, pick: Pick, typed: Scores, lower: tuple[int, ...]) -> Fusion:
         """A pick, ready to score rows like the `typed` ones."""

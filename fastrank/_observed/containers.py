@@ -63,7 +63,8 @@ def named_columns(data: Any) -> list[tuple[str, Any]] | None:
     of rows that `named_row` reads. A name that only some rows have is missing in the others.
     """
     if isinstance(data, np.ndarray):
-        return [(name, data[name]) for name in data.dtype.names] if data.dtype.names else None
+        names = data.dtype.names
+        return [(name, data[name]) for name in names] if names else None
     if isinstance(data, list | tuple):
         return _columns_of_rows(data)
     if hasattr(type(data), "collect_schema"):  # polars, which may be lazy.
@@ -88,6 +89,9 @@ def _is_absent(value: Any) -> bool:
 
 def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
     """The values, and which of them are missing if any are. Those hold an arbitrary value."""
+    if type(data) is np.ndarray and data.dtype.kind in "biuf":  # The usual case, kept quick.
+        nan = np.isnan(data) if data.dtype.kind == "f" else None
+        return data, nan if nan is not None and np.count_nonzero(nan) else None
     if hasattr(data, "drop_null") and hasattr(data, "type"):  # pyarrow
         present, null = (
             a.to_numpy(zero_copy_only=False) for a in (data.drop_null(), data.is_null())

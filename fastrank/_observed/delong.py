@@ -13,7 +13,7 @@ from .._base.errors import InputError
 from ..kernels._arrays import U32s
 from ..kernels._columns import delong_moments, place_rows
 from .containers import Mask
-from .inputs import Scores, checked_labelled, one_column, stacked_gaps
+from .inputs import Labelled, Scores, checked_labels, one_column, stacked_gaps
 from .ranking import as_midranks, doubled_ranks
 
 INTERVALS = ("normal", "small-sample")
@@ -124,9 +124,9 @@ def compare(a: U32s, b: U32s, labels: Mask, confidence: float) -> AucComparison:
 
 
 def _placed(labels: Any, scores: Scores, positive: Any) -> tuple[list[U32s], Mask]:
-    data = checked_labelled(labels, scores, positive).complete()
-    ranks = doubled_ranks(data.scores)
-    return [placements(as_midranks(row, data.scores), data.labels) for row in ranks], data.labels
+    data = Labelled(checked_labels(labels, positive, scores.size), scores).complete()
+    ranks, models = doubled_ranks(data.scores), range(scores.models)
+    return [placements(as_midranks(ranks[m], data.scores), data.labels) for m in models], data.labels
 
 
 def delong(
@@ -176,6 +176,7 @@ def delong_test(
     if first.size != second.size:
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")
     gaps = stacked_gaps([first.gaps(0), second.gaps(0)])
-    both = Scores([first.columns[0], second.columns[0]], gaps, first.missing)
+    pair = [first.columns[0], second.columns[0]]
+    both = Scores(np.array(pair) if pair[0].dtype == pair[1].dtype else pair, gaps, first.missing)
     (one, other), labels = _placed(labels, both, positive)
     return compare(one, other, labels, confidence)

@@ -159,7 +159,7 @@ def fuse(
     def fused(part: Scores, offset: int = 0) -> F64s:
         broken = None if tie_seed is None else tie_seed + (offset << 128)
         doubled = fused_ranks(doubled_ranks(part, threads), fusers, broken)[0]
-        return np.asarray(part.size + 1 - 0.5 * doubled)
+        return np.asarray(len(doubled) + 1.0 - 0.5 * doubled.astype(np.float64))
 
     if groups is None and complete is checked:
         return fused(checked)

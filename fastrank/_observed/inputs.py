@@ -15,7 +15,7 @@ from .containers import Column, Mask, as_array, named_columns, negated, numeric
 MISSING_RULES = ("error", "drop", "last", "neutral", "absent")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Scores:
     """Checked scores. Every function that takes scores also takes these."""
 
@@ -103,7 +103,7 @@ def _of_array(name: str, data: Any, missing: str) -> Scores:
     if values.ndim not in (1, 2):
         found = f"shape {values.shape}" if values.ndim else shown(data)
         raise InputError(f"{name} must have shape (rows,) or (rows, models), not {found}")
-    columns: Any = np.atleast_2d(values.T)
+    columns: Any = values.T if values.ndim == 2 else values[None]
     absent = None if absent is None else np.atleast_2d(absent.T)
     if values.dtype.kind not in "biuf":
         columns = [
@@ -117,16 +117,18 @@ def checked_scores(
     data: Any, missing: str = "error", *, name: str = "scores", least_rows: int = 1
 ) -> Scores:
     """Accept (N,) or (N, models) scores. Ones already checked keep their own `missing` rule."""
-    missing = choice("rule for missing scores", missing, MISSING_RULES)
+    if missing not in MISSING_RULES:
+        missing = choice("rule for missing scores", missing, MISSING_RULES)
     if isinstance(data, Scores):
         scores = data
     elif (parts := named_columns(data)) is not None:
         scores = of_columns(name, parts, missing)
     else:
         scores = _of_array(name, data, missing)
-    if not scores.models or scores.size < least_rows:
+    if not scores.models or (size := scores.size) < least_rows:
         raise InputError(f"{name} is empty")
-    whole(f"the number of rows of {name}", scores.size, 0, MAX_OBSERVATIONS)
+    if size > MAX_OBSERVATIONS:
+        whole(f"the number of rows of {name}", size, 0, MAX_OBSERVATIONS)
     if scores.absent is not None and scores.missing == "error":
         row = int(scores.absent.any(axis=0).argmax())
         column = "" if scores.flat else f" of {scores.called(int(scores.absent[:, row].argmax()))}"
@@ -193,7 +195,7 @@ def checked_labels(labels: Any, positive: Any = None, size: int | None = None) -
     """Which of `size` rows are positive. There must be exactly two classes."""
     values = _per_row("labels", labels, size)
     if positive is None and values.dtype.kind in "biu":
-        ones: Mask = values == 1
+        ones: Mask = values != 0 if values.dtype.kind == "b" else values == 1
         if 0 < np.count_nonzero(values) == np.count_nonzero(ones) < len(ones):
             return ones
     is_first = values == values[0]
@@ -235,7 +237,7 @@ def checked_weights(sample_weight: Any, size: int) -> F64s:
     return np.array(weights, np.float64)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Labelled:
     """Scores with their labels, of which there are both classes, and any weights above 0."""
 

@@ -1,11 +1,12 @@
 """Any metric of real scores, by the kernels that measure simulated ones."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._base.errors import InputError
-from .._rules.metrics import check_metric_fits, metric_rows
+from .._rules.metrics import check_metric_fits, failure, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
 from ..kernels._pass.measure import curve_metric
@@ -32,7 +33,14 @@ def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[[F64s],
     """A function that gives checked metrics of any curve that ends at this many negatives."""
     named = ["pauc@1" if metric == "auc" else metric for metric in metrics]
     rows = [(int(kind), limit) for kind, limit in metric_rows(named, negatives).tolist()]
-    return lambda curve: [curve_metric(curve, kind, limit) for kind, limit in rows]
+
+    def measurer(curve: F64s) -> list[float]:
+        values = [curve_metric(curve, kind, limit) for kind, limit in rows]
+        if not math.isfinite(sum(values)):
+            raise failure(metrics[int(np.isfinite(values).argmin())])
+        return values
+
+    return measurer
 
 
 def measure_ranks(

@@ -96,8 +96,8 @@ def each_batch(scores: Scores, use: Callable[[slice, U32s], object], threads: in
 def doubled_ranks(scores: Scores, threads: int | None = None) -> U32s:
     """Every model's doubled ranks as (models, N), missing scores following their rule."""
     out = np.empty((scores.models, scores.size), np.uint32)
-    if out.size <= _BATCH_CELLS and threads is None:
-        _rank_batch(scores, slice(0, None), out, scratch(scores.size))
+    if out.size <= _BATCH_CELLS and (threads is None or checked_threads(threads)):
+        _rank_batch(scores, slice(0, None), out, scratch(out.shape[1]))
     else:
         each_batch(scores, out.__setitem__, threads)
     return out
