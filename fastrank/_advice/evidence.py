@@ -9,7 +9,8 @@ from .._model.scenario import Scenario
 from .._observed.fuse import fused_ranks
 from .._observed.measures import measure_ranks
 from .._rules.fuser import Fuser
-from .._simulation.simulate import sample, simulate
+from .._simulation.sample import sample
+from .._simulation.simulate import simulate
 from ..kernels._arrays import F64s, U32s
 from .calibration import Ranked, fitted_correlation, fitted_scenario, ranked
 from .forecast import Evidence, expectation
