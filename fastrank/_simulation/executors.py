@@ -39,13 +39,14 @@ def workers_of(executor: Any, threads: int) -> Iterator[Workers]:
         finally:
             stopped.set()
             pool.shutdown(wait=False, cancel_futures=True)
-    elif hasattr(executor, "nthreads"):  # A Dask client, whose cluster may grow or shrink.
+    elif hasattr(executor, "run_on_scheduler"):  # A Dask client, whose cluster may grow or shrink.
         from .dask import Cluster
 
         cluster = Cluster(executor)
         yield Workers(cluster.submit, cluster.size, cluster.OVERHEAD, True)
     else:
         count = getattr(executor, "_max_workers", threads)
+        count = sum(executor.nthreads().values()) if hasattr(executor, "nthreads") else count
         remote = not isinstance(executor, ThreadPoolExecutor)
         yield Workers(Courier(executor, count), lambda: count, 0.002 * remote, remote)
 
