@@ -1,6 +1,9 @@
 """Format 1, described as format 2. It has no checksums, so its parts are checked by each other."""
 
 import json
+import re
+import struct
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -8,13 +11,14 @@ import numpy as np
 
 from .._simulation.catalogue import Catalogue, catalogue_of, entry_of
 from .._simulation.inferred import inferred_levels
-from .format import COLUMNS, DTYPES, SEALS
+from .format import COLUMNS, DTYPES, MARKERS, SEALS
+from .hdf5 import texts
 
 LACKING = ("positive_ranks", SEALS, "scenarios/kind")
 _KEYS = {"positives", "negatives", "auc", "correlation", "family", "spread", "segments"}
 
 
-def catalogue(definitions: list[bytes], factors: list[bytes], of_point: list[int]) -> Catalogue:
+def catalogue(definitions: list[Any], factors: list[Any], of_point: list[int]) -> Catalogue:
     """From its texts. Single scenarios had no factors but the user's, and get them now."""
     fields, levels = list(map(json.loads, definitions)), list(map(json.loads, factors))
     if any(entry.keys() - _KEYS for entry in fields) or set(of_point) != set(range(len(fields))):
@@ -37,15 +41,30 @@ def upgraded(recorded: dict[str, Any], starts: dict[str, Any]) -> dict[str, Any]
     }
 
 
+def check_heaps(path: Path, file: h5py.File) -> None:
+    """Walk the heaps of strings, which precede the markers. HDF5 hangs on one that has a hole."""
+    if MARKERS not in file:
+        return
+    with path.open("rb") as raw:
+        head = raw.read(min(file[MARKERS].id.get_offset() or 0, path.stat().st_size))
+    for heap in re.finditer(b"GCOL\1\0\0\0", head):
+        at, end = heap.start() + 16, heap.start() + struct.unpack_from("<Q", head, heap.end())[0]
+        while at + 16 <= min(end, len(head)):
+            number, size = struct.unpack_from("<H6xQ", head, at)
+            at += 16 + size + -size % 8 if number else size or end
+        if at > end:
+            raise ValueError("its texts cannot be read")
+
+
 def described(file: h5py.File) -> dict[str, Any]:
     """The fields of `Stored` that each format keeps in its own way."""
-    names = "scenarios/definition", "points/factors", "points/scenario"
-    found = catalogue(*(file[name][:].tolist() for name in names))
+    definitions, factors = texts(file, "scenarios/definition"), texts(file, "points/factors")
+    found = catalogue(list(definitions), list(factors), file["points/scenario"][:].tolist())
     starts = {name: file[f"starts/{name}"][:] for name in DTYPES if name not in LACKING}
-    recorded = json.loads(file.attrs["options"])
+    recorded = json.loads(texts(file, "@options"))
     agreements = [
         (recorded["replicates"], str(recorded["seed"]))
-        == (file.attrs["replicates"], file.attrs["seed"]),
+        == (file.attrs["replicates"], texts(file, "@seed")),
         *(
             np.array_equal(file[n], getattr(found, c))
             for n, c in COLUMNS.items()
@@ -61,7 +80,7 @@ def described(file: h5py.File) -> dict[str, Any]:
         raise ValueError("its parts disagree")
     return upgraded(recorded, starts) | {
         "catalogue": found,
-        "text": file["study"].asstr()[()],
-        "published": json.loads(file.attrs["published"]),
-        "library_versions": json.loads(file.attrs["library_versions"]),
+        "text": texts(file, "study"),
+        "published": json.loads(texts(file, "@published")),
+        "library_versions": json.loads(texts(file, "@library_versions")),
     }

@@ -90,3 +90,11 @@ def copy_additions(source: h5py.File, ours: Collection[str], target: h5py.File) 
             holder.copy(name, home, free, expand_refs=True)
         else:
             home[free] = link
+
+
+def texts(file: h5py.File, name: str) -> Any:
+    """A dataset of strings, or an attribute `@name`. HDF5 may crash on a damaged type."""
+    holder = file.attrs.get_id(name[1:]) if name.startswith("@") else file[name].id
+    if not h5py.check_string_dtype(holder.dtype):
+        raise ValueError(f"{name} is not text")
+    return file.attrs[name[1:]] if name.startswith("@") else file[name].asstr()[()]

@@ -22,7 +22,7 @@ from .format import (
     description_checksum,
     options_of,
 )
-from .hdf5 import additions, shielded
+from .hdf5 import additions, shielded, texts
 from .reader import Stored
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -85,6 +85,12 @@ def has_additions(stored: Stored) -> bool:
         return any(additions(file, our_names(stored)))
 
 
+def _says_fastrank(file: h5py.File) -> bool:
+    with contextlib.suppress(KeyError, ValueError):
+        return str(texts(file, "@format")) == "fastrank"
+    return False
+
+
 def _format2(file: h5py.File) -> dict[str, Any]:
     """It reads no HDF5 string: their heap has no checksum, and damage there can hang HDF5."""
     description = file[DESCRIPTION][:].tobytes()
@@ -105,7 +111,9 @@ def read_header(path: Path) -> Stored:
     """Read all that never changes in a file."""
     with opened(path) as file:
         checked = DESCRIPTION in file
-        if not checked and str(file.attrs.get("format")) != "fastrank":
+        if not checked:
+            format1.check_heaps(path, file)
+        if not checked and not _says_fastrank(file):
             raise _RefusalError(f"{path} is an HDF5 file, but not a fastrank results file")
         version = int(file.attrs["format_version"])
         if version > FORMAT_VERSION:
