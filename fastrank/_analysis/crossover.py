@@ -84,7 +84,7 @@ def _measured(means: FuserMeans, along: str, pair: tuple[str, str]) -> _Curve:
     rows = [row for row in means.pooled([along]) if {row.ranker, row.versus} == set(pair)]
     rows.sort(key=lambda row: row.factors[along])
     x, gap, error = np.array([(row.factors[along], row.mean, row.se) for row in rows], float).T
-    freedom = np.array([row.get("freedom", 1000) for row in rows])
+    freedom = np.array([row.freedom for row in rows])
     return _Curve(
         x, gap * (1 if rows[0].ranker == pair[0] else -1), *_reaches(error, freedom, len(x))
     )

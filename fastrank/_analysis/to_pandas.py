@@ -7,8 +7,8 @@ import numpy as np
 
 from .._base.errors import require
 from .._base.table import factor_columns
+from .._rules.metrics import ranker_labels
 from ..kernels._arrays import F64s
-from .estimates import ranker_labels
 
 if TYPE_CHECKING:
     import pandas

@@ -10,8 +10,8 @@ import numpy as np
 from .._base.errors import require
 from .._base.limits import check_memory
 from .._base.table import Row, factor_columns
+from .._rules.metrics import ranker_labels
 from ..kernels._arrays import F64s, I64s
-from .estimates import ranker_labels
 
 if TYPE_CHECKING:
     import xarray
@@ -36,8 +36,6 @@ class Labelled(Protocol):
     def fusers(self) -> Sequence[str]: ...
     @property
     def metrics(self) -> Sequence[str]: ...
-    @property
-    def replicates(self) -> int: ...
     @property
     def seed(self) -> int: ...
 
@@ -73,6 +71,7 @@ def dataset(
     models: int,
     rows: Iterable[Row],
     values: Iterable[F64s] | None,
+    longest: int | None = None,
     crossed: Collection[str] | None = None,
 ) -> "xarray.Dataset":
     """Summary rows, and any (replicates, metrics, rankers) of each point.
@@ -94,7 +93,7 @@ def dataset(
     if len(fusers) > 1:
         inner |= {"fuser": fusers, "versus": fusers}
     if values is not None:
-        inner["replicate"] = range(source.replicates)
+        inner["replicate"] = range(longest if longest is not None else len(values[0]))  # type: ignore[index]
     grid = tuple(map(len, axes.values()))
     shapes = {
         name: (*grid, *(len(inner[dimension]) for dimension in dimensions))

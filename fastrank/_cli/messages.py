@@ -2,10 +2,11 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from .._base.errors import printable_lines
+from .._base.errors import printable, printable_lines
+from .._base.table import counted
 
 
 def say(*parts: str) -> None:
@@ -36,25 +37,40 @@ def compile_notice() -> Iterator[None]:
         yield
 
 
-@contextlib.contextmanager
-def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress callback that draws a bar from its first call."""
-    from tqdm import tqdm
+class progress_bar(contextlib.ExitStack):
+    """A context that is a progress callback, and that draws a bar from its first call."""
 
-    with contextlib.ExitStack() as stack:
-        bars: list[Any] = []
+    def __init__(self, unit: str) -> None:
+        super().__init__()
+        self._unit, self._note = unit, ""
+        self._bar: Any = None
 
-        def show(done: int, total: int) -> None:
-            if not bars:
-                pause = 0.1 if sys.stderr.isatty() else 10  # A log file needs few updates.
-                bar = tqdm(
-                    total=total,
-                    initial=done,
-                    unit=f" {unit}",
-                    mininterval=pause,
-                    unit_scale=total > 9999,
-                )
-                bars.append(stack.enter_context(bar))
-            bars[0].update(done - bars[0].n)
+    @property
+    def begun(self) -> bool:
+        """Whether it has been called."""
+        return self._bar is not None
 
-        yield show
+    def standing(self, furthest: Any, left: int) -> None:
+        """Show how far a run with `until` has come."""
+        self._note = f"{counted(left, 'scenario')} to go" if left else ""
+        if furthest:
+            what = "margin" if furthest.goal == "winner" else f"se of {furthest.goal}"
+            self._note += printable(f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}")
+        if self.begun:
+            self._bar.set_postfix_str(self._note, refresh=bool(left))
+
+    def __call__(self, done: int, total: int) -> None:
+        from tqdm import tqdm
+
+        if not self.begun:
+            pause = 0.1 if sys.stderr.isatty() else 10  # A log file needs few updates.
+            bar = tqdm(
+                total=total,
+                initial=done,
+                unit=f" {self._unit}",
+                mininterval=pause,
+                postfix=self._note or None,
+            )
+            self._bar = self.enter_context(bar)
+        self._bar.total, self._bar.unit_scale = total, total > 9999
+        self._bar.update(done - self._bar.n)

@@ -6,6 +6,7 @@ from collections import Counter
 
 from .._analysis.pooling import FuserMeans
 from .._base.table import Row, Table, counted
+from .._engine.options import WINNER
 from ..plot._factors import level_name
 from ..plot._style import metric_name
 from .crossings import crossings
@@ -99,8 +100,12 @@ def _contest(found: Findings) -> Markup:
     wins = " Wins count design points." * (found.begun > 1)
     rule = (
         "± and se are one Monte Carlo standard error. A lead is clear if it is more than two of "
-        "them, or more with few replicates."
+        "them, or the equivalent from Student's t where they rest on few replicates or streams."
     )
+    if WINNER in dict(means.options.until or ()):
+        rule += (
+            " This run stopped at clear leads, so the bar is higher to allow for its many looks."
+        )
     return joined(*parts, note(rule + wins))
 
 

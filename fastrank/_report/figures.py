@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import matplotlib.style
 from matplotlib.axes import Axes
 
-from .._analysis.pooling import CLEAR_LEAD
+from .._analysis.estimates import reach
 from .._analysis.result import Result
 from ..plot._files import any_glyphs
 from ..plot._fusers import baseline, draw_comparison, draw_differences
@@ -39,7 +39,7 @@ def _contests(found: Findings) -> Captioned:
     def gains(factor: str) -> tuple[Axes, str]:
         return draw_differences(means, found.scattered, None, factor, new_axes(*_SIZE), "above"), (
             f"Each fuser's gain over {baseline(means)} by {factor_words(factor)}, averaged over "
-            "any other factors, with two standard errors each way. The highest is the best."
+            "any other factors, with 95% intervals. The highest is the best."
             + " Faint dots are single points, and lines join the means of their bands."
             * (factor in found.scattered)
         )
@@ -68,14 +68,14 @@ def _contests(found: Findings) -> Captioned:
 def _means(result: Result, metric: str) -> Axes:
     rows = [
         {"fuser": row["ranker"], "expected": row["mean"]}
-        | {"low": row["mean"] - CLEAR_LEAD * row["se"]}
-        | {"high": row["mean"] + CLEAR_LEAD * row["se"]}
+        | {"low": row["mean"] - reach(result.freedom) * row["se"]}
+        | {"high": row["mean"] + reach(result.freedom) * row["se"]}
         for row in result.summary()
         if row["metric"] == metric and not row["versus"]
     ]
     del rows[_MOST_MODELS : result.scenario.models]
     ax = new_axes(_SIZE[0], max(_SIZE[1], 1 + 0.22 * len(rows)))
-    return draw_intervals(metric_name(metric), rows, ("mean", "± 2 standard errors"), ax)
+    return draw_intervals(metric_name(metric), rows, ("mean", "95% interval"), ax)
 
 
 def _points(found: Findings) -> Captioned:

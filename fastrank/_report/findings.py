@@ -1,5 +1,6 @@
 """What the parts of a report share, read once because the file may still be growing."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,12 @@ class Findings:
     begun: int  # how many points have replicates
     factors: list[str]
     examples: dict[int, Result]  # by position in the study
+
+    @functools.cached_property
+    def precision(self) -> Table:
+        """`Results.precision`, those at the cap first, or no rows if the study has no `until`."""
+        rows = self.results.precision() if self.means.options.until else []
+        return Table(sorted(rows, key=lambda row: not row["capped"]))
 
     @property
     def contested(self) -> bool:

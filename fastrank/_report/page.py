@@ -1,6 +1,7 @@
 """The report as a whole."""
 
 from .._base.table import counted
+from .._simulation.study import length_text
 from .._store.results_file import Results
 from .answer import answer
 from .figures import figures
@@ -41,11 +42,21 @@ pre { background: #f6f8fa; padding: .7rem .9rem; white-space: pre-wrap; font-siz
 </style>""")
 
 
+def _capped(found: Findings) -> str:
+    if not (count := sum(row["capped"] for row in found.precision)):
+        return ""
+    warning = (
+        f"{counted(count, 'design point')} reached the cap on replicates short of the precision "
+        "that was asked for. The tables list each point's."
+    )
+    return tag("p", warning, class_="unfinished")
+
+
 def _heading(found: Findings) -> Markup:
     results = found.results
     facts = (
         f"A fastrank study of {counted(len(results), 'design point')}, "
-        f"{counted(results.replicates, 'replicate')}{' each' * (len(results) > 1)}, "
+        f"{length_text(found.means.options, ' each' * (len(results) > 1))}, "
         f"with seed {results.seed}."
     )
     warning = (
@@ -54,7 +65,7 @@ def _heading(found: Findings) -> Markup:
         "only those, so they may lean towards the first levels."
     )
     unfinished = tag("p", warning, class_="unfinished") if found.progress < 1 else ""
-    return tag("header", tag("h1", results.path.name), note(facts), unfinished)
+    return tag("header", tag("h1", results.path.name), note(facts), unfinished, _capped(found))
 
 
 def page(results: Results, metric: str) -> str:

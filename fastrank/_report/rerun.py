@@ -7,7 +7,7 @@ from .. import __version__
 from .._base.errors import InputError
 from .._base.table import Row, Table, level_text
 from .._engine.options import checked_options
-from .._store.format import stored_options
+from .._simulation.study import until_text
 from .._store.results_file import Results
 from .markup import Markup, data_url, folded, joined, table, tag
 
@@ -32,7 +32,7 @@ def _changed(results: Results) -> dict[str, object]:
     recorded = results.options
     try:
         table = {key.strip().lower(): v for key, v in tomllib.loads(results.study_text).items()}
-        written = stored_options(checked_options(**{k: table[k] for k in recorded if k in table}))
+        written = checked_options(**{k: table[k] for k in recorded if k in table}).stored()
     except (InputError, tomllib.TOMLDecodeError):  # It names a fuser that is the user's own code.
         return recorded
     return {name: value for name, value in recorded.items() if value != written[name]}
@@ -40,19 +40,32 @@ def _changed(results: Results) -> dict[str, object]:
 
 def _instructions(results: Results) -> Markup:
     changed, name = _changed(results), results.path.name
-    own_code = [label for label in results.fusers if label.startswith("custom(")]
-    if changed.keys() <= {"seed", "replicates"} and not own_code:
-        flags = "--seed", str(results.seed), "--replicates", str(results.replicates)
+    own_code = [
+        label for label in (*results.fusers, *results.metrics) if label.startswith("custom(")
+    ]
+    options = results.options
+    flagged = {"seed", "replicates", "method"} | {
+        name for name in ("until", "common") if options[name]
+    }
+    if changed.keys() <= flagged and not own_code:
+        flags = ["--seed", str(results.seed), "--replicates", str(results.replicates)]
+        if "until" in changed:
+            flags += "--until", until_text(tuple(options["until"].items()))
+        if changed.keys() & {"until", "method"}:
+            flags += "--method", options["method"]
+        flags += ["--common"] * ("common" in changed)
         return command("run", _STUDY, "-o", file_argument(results), *flags)
     if own_code:
         return tag(
             "p",
-            f"The fusers {', '.join(own_code)} are Python functions, which a results file does not "
-            "hold. Build the study in Python with those functions and the options below.",
+            f"The columns {', '.join(own_code)} are Python functions, which a results file does "
+            "not hold. Build the study in Python with those functions and the options below.",
         )
-    options = "".join(f"    {key}={value!r},\n" for key, value in changed.items())
+    if "until" in changed:  # It would change their defaults.
+        changed |= {name: options[name] for name in ("replicates", "method")}
+    lines = "".join(f"    {key}={value!r},\n" for key, value in changed.items())
     code = (
-        f"import fastrank as fr\n\nstudy = fr.Study.read({_STUDY!r}).replace(\n{options})\n"
+        f"import fastrank as fr\n\nstudy = fr.Study.read({_STUDY!r}).replace(\n{lines})\n"
         f"fr.run(study, {name!r})"
     )
     return tag("pre", tag("code", code))

@@ -35,6 +35,8 @@ def tables(found: Findings) -> Iterator[Markup]:
         yield folded("Correlations with the factors, over the design points", table(correlations))
     if found.contested and found.begun > 1:
         yield folded("Best fuser at each design point", table(_point_winners(found)))
+    if found.precision:
+        yield folded("Replicates and precision at each design point", table(found.precision))
     rows = Table(itertools.islice(results.rows(), MOST_ROWS + 1))
     yield folded("Every model, fuser and metric at each design point", table(rows))
     yield note("Where a row has a versus, its mean is a paired difference. For every row, run:")

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._analysis.result import Result
-from .._engine.compute import make_constants
+from .._analysis.result import Result, result_of
+from .._engine.constants import make_constants
 from .._engine.options import Options
 from .._engine.sums import Tally
 from .catalogue import Catalogue
 from .executors import check_executor, workers_of
 from .rounds import Rounds
-from .simulate import as_result
 from .study import checked_study
 from .tasks import Dispatcher, affordable_threads
 
@@ -47,12 +46,15 @@ def _blocks(catalogue: Catalogue, options: Options, executor: Any, threads: int)
             pieces = dispatcher.pieces(done, wanted, lambda _, s: make_constants(s, options))
             with contextlib.closing(pieces):
                 for index, piece, computed in pieces:
-                    if rounds.many:
+                    if options.until:
                         none, moments = np.empty(0, np.int64), computed.tally.moments
                         total = sums.setdefault(index, Tally(none, np.zeros_like(moments), none))
                         total.absorb(Tally(none, moments, none))
                     own = tuple(points[ends[index] : ends[index + 1]])
-                    yield Block(own, piece.start, piece.stop, as_result(piece, options, computed))
+                    result = result_of(
+                        piece.scenario, options, range(piece.start, piece.stop), computed
+                    )
+                    yield Block(own, piece.start, piece.stop, result)
             done = wanted
 
 

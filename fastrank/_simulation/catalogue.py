@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._model.rows import Rows
 from .._model.scenario import Scenario
 from ..kernels._arrays import I64s
 
@@ -20,13 +21,28 @@ _REFERENCE = re.compile(r'"@([0-9a-f]{32})"')
 HEAD = "positives", "negatives", "auc"
 
 
+@functools.lru_cache(2)
+def _rows_text(rows: Rows) -> str:
+    return json.dumps(rows.table())
+
+
+@functools.lru_cache(2)
+def _key(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+@functools.lru_cache(4)
+def _value(name: str, text: str) -> Any:
+    return Rows(json.loads(text)) if name == "scores" else json.loads(text)
+
+
 def entries_text(fields: Mapping[str, Any], shared: dict[str, str]) -> str:
     """A JSON object's entries, each after a comma. Long values move to `shared`."""
     text = ""
     for name, value in fields.items():
-        written = json.dumps(value)
+        written = _rows_text(value) if isinstance(value, Rows) else json.dumps(value)
         if len(written) > _LONGEST_VALUE and name not in HEAD:
-            key = hashlib.blake2b(written.encode(), digest_size=16).hexdigest()
+            key = _key(written)
             shared[key], written = written, f'"@{key}"'
         text += f', "{name}": {written}'
     return text
@@ -39,14 +55,11 @@ def references(definition: str) -> list[str]:
 
 def scenario_of(definition: str, shared: Mapping[str, str]) -> Scenario:
     """Build a scenario from its text."""
-    if "@" not in definition:
-        return Scenario(**json.loads(definition))
-    return _large_scenario(_REFERENCE.sub(lambda match: shared[match[1]], definition))
-
-
-@functools.lru_cache(4)
-def _large_scenario(text: str) -> Scenario:
-    return Scenario(**json.loads(text))
+    fields = json.loads(definition)
+    for name, value in fields.items() if "@" in definition else ():
+        if isinstance(value, str) and value.startswith("@"):
+            fields[name] = _value(name, shared[value[1:]])
+    return Scenario(**fields)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

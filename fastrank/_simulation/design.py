@@ -8,21 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import is_list, keyed, listed, nearest_count, real, share, whole
+from .._base.checks import is_list, keyed, listed, real, whole
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_MODELS, MAX_POINTS
+from .._base.limits import MAX_POINTS
 from .._base.table import level_text
-from .._model.scenario import Scenario, definition
-from .._model.sizes import COUNTS, class_sizes
+from .._model.rows import Rows
+from .._model.scenario import SCENARIO_KEYS, Scenario, definition
+from .._model.sizes import COUNTS, class_sizes, model_aucs
 from ..kernels._arrays import I64s
 from .catalogue import Catalogue, catalogue_of, entries_text, entry_of
 from .inferred import inferred_levels, named
 from .ranges import is_range, sobol_levels
 
-_MODEL_OPTIONS = ("correlation", "family", "spread", "scores", "segments")
 _AUC_KEYS = "auc", "good_fraction", "models"
-_DESIGN_KEYS = (*COUNTS, *_AUC_KEYS, *_MODEL_OPTIONS)
-_OBSERVED = "scores", "rows"
 _SOBOL_KEYS = "points", "points_seed"
 #: The columns of summaries, which a user's own factors must not hide.
 _RESERVED = (
@@ -38,44 +36,24 @@ class Point(NamedTuple):
     factors: dict[str, Any]
 
 
-def plain(value: Any, rounded: bool = True) -> Any:
+def plain(value: Any) -> Any:
     """A value in the types that TOML and JSON share. Observed scores keep all their digits."""
     if type(value) is int or isinstance(value, str | bool):
         return value
     if isinstance(value, float):
-        return round(float(value), 12) if rounded else float(value)
+        return round(float(value), 12)
+    if isinstance(value, Rows):
+        return value.table()
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
         table = value if isinstance(value, Mapping) else value._asdict()
-        return {str(k): plain(item, rounded and k not in _OBSERVED) for k, item in table.items()}
+        return {str(k): plain(item) for k, item in table.items()}
     if is_list(value):
-        return [
-            plain(item, rounded)
-            for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)
-        ]
+        return [plain(item) for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)]
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
-        return plain(real("a level", value), rounded) if math.isfinite(value) else float(value)
+        return plain(real("a level", value)) if math.isfinite(value) else float(value)
     return value.item() if hasattr(value, "item") else str(value)
-
-
-def _aucs(values: Mapping[str, Any]) -> Any:
-    auc = values.get("auc")
-    if auc is None or is_list(auc):
-        if "good_fraction" in values or "models" in values:
-            raise InputError(
-                "models and good_fraction need auc to be one number for the good models"
-            )
-        return auc
-    models = whole("models", values.get("models", 1), 1, MAX_MODELS)
-    fraction = share("good_fraction", values.get("good_fraction", 1), zero=True, one=True)
-    good = nearest_count(fraction, models)
-    return [share("auc", auc)] * good + [0.5] * (models - good)
-
-
-def _scenario(values: Mapping[str, Any]) -> Scenario:
-    options = {name: values[name] for name in _MODEL_OPTIONS if name in values}
-    return Scenario(*class_sizes(values), _aucs(values), **options)
 
 
 def describe(factors: Mapping[str, Any]) -> str:
@@ -94,7 +72,7 @@ def _has_levels(name: str, value: Any) -> bool:
 
 def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
     """A design's own copy, in plain types. Its ranges take `seed` unless it has one for them."""
-    table = keyed("design", design, (*_DESIGN_KEYS, *_SOBOL_KEYS))
+    table = keyed("design", design, (*SCENARIO_KEYS, *_SOBOL_KEYS))
     table = {
         n: list(v) if is_list(v) and not hasattr(v, "__len__") else v for n, v in table.items()
     }
@@ -110,7 +88,9 @@ def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
         if not length:
             raise InputError(f"the design's {name} has no levels")
     whole("the number of design points", math.prod(lengths.values()), 1, MAX_POINTS)
-    return dict(plain(table))
+    if (scores := table.get("scores")) is not None:
+        table["scores"] = list(map(Rows, scores)) if is_list(scores) else Rows(scores)
+    return {name: v if name == "scores" else plain(v) for name, v in table.items() if v is not None}
 
 
 class _Cross:
@@ -159,7 +139,7 @@ class _Cross:
         columns = []
         for name, levels in self.levels.items():
             write = repr if {*map(type, levels)} <= {int, float} else json.dumps
-            levels = named(levels) if name in (*_OBSERVED, "segments") else levels
+            levels = named(levels) if name in ("scores", "segments") else levels
             texts = np.array([f'"{name}": {write(level)}' for level in levels], object)
             columns.append(texts[self.places[name]].tolist())
         return [f"{{{', '.join(parts)}}}" for parts in zip(*columns, strict=True)] or ["{}"]
@@ -167,10 +147,9 @@ class _Cross:
 
 def _auc_entry(values: Mapping[str, Any], _: int) -> tuple[str, int]:
     """The AUCs as a definition has them, and how many there are."""
+    aucs = model_aucs(values["auc"], values.get("models"), values.get("good_fraction"))
     if is_list(values["auc"]):
-        aucs = _scenario({"positives": 1, "negatives": 1, **values}).auc
         return f', "auc": {list(aucs)}', len(aucs)
-    aucs = _aucs(values)
     good = aucs.count(aucs[0])
     return f', "auc": [{(f"{aucs[0]}, " * good + "0.5, " * (len(aucs) - good))[:-2]}]', len(aucs)
 
@@ -185,12 +164,12 @@ def _design_columns(cross: _Cross, shared: dict[str, str]) -> list[Any]:
     aucs, of_aucs = cross.each(apart, _auc_entry if apart else lambda *_: ("", 0))
 
     def rest(_: Any, point: int) -> tuple[str, int]:
-        scenario = _scenario(cross.fixed | cross.factors(point))
+        scenario = Scenario(**cross.fixed | cross.factors(point))
         written = "positives", "negatives", *apart
-        fields = {k: v for k, v in definition(scenario).items() if k not in written}
+        fields = {k: v for k, v in definition(scenario, rows=False).items() if k not in written}
         return entries_text(fields, shared), scenario.models
 
-    others = [name for name in _DESIGN_KEYS if name not in (*COUNTS, *apart)]
+    others = [name for name in SCENARIO_KEYS if name not in (*COUNTS, *apart)]
     kinds, of_kinds = cross.each(others, rest, np.array([count for _, count in aucs])[of_aucs])
     heads = [f'{{"positives": {p}, "negatives": {n}' for p, n in sizes]
     places = zip(of_sizes.tolist(), of_aucs.tolist(), of_kinds.tolist(), strict=True)
@@ -205,7 +184,7 @@ def design_catalogue(design: Mapping[str, Any] | None, singles: Sequence[Point])
     cross = None if design is None else _Cross(design)
     columns = _design_columns(cross, shared) if cross else [[] for _ in range(6)]
     whole("the number of design points", len(columns[0]) + len(singles), 1, MAX_POINTS)
-    fields = [definition(scenario) for scenario, _ in singles]
+    fields = [definition(scenario, rows=False) for scenario, _ in singles]
     own = {name for _, levels in singles for name in levels}
     found = {n: column for n, column in inferred_levels(fields).items() if n not in own}
     for at, (scenario, levels) in enumerate(singles):
@@ -224,7 +203,7 @@ def single_point(entry: Any, number: int) -> Point:
     if isinstance(entry, Scenario):
         return Point(entry, {})
     try:
-        values = keyed("scenario", entry, (*_DESIGN_KEYS, "levels"))
+        values = keyed("scenario", entry, (*SCENARIO_KEYS, "levels"))
         levels = values.pop("levels", {})
         if not isinstance(levels, Mapping):
             raise InputError(
@@ -236,6 +215,6 @@ def single_point(entry: Any, number: int) -> Point:
             for item in listed(level):
                 if isinstance(item, float):
                     real(f"the level of {name}", item)
-        return Point(_scenario(values), plain(levels))
+        return Point(Scenario(**values), plain(levels))
     except InputError as error:
         raise InputError(f"{error} (in scenario {number})") from None

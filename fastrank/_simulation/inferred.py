@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from .._model.rows import Rows
 from .._model.scenario import Scenario, definition
 from .catalogue import numbered
 
@@ -13,9 +14,13 @@ _LONGEST_LEVEL = 200
 
 def named(levels: Sequence[Any]) -> list[Any]:
     """Levels that a table can show: a long one, such as observed rows, gets a number."""
-    texts = list(map(json.dumps, levels))
+    texts = [v.digest if isinstance(v, Rows) else json.dumps(v) for v in levels]
     return [
-        f"set {place + 1}" if len(text) > _LONGEST_LEVEL else "none" if level is None else level
+        f"set {place + 1}"
+        if len(text) > _LONGEST_LEVEL or isinstance(level, Rows)
+        else "none"
+        if level is None
+        else level
         for level, text, place in zip(levels, texts, numbered(texts).tolist(), strict=True)
     ]
 

@@ -17,7 +17,9 @@ import tomli_w
 from .._base.checks import keyed, listed, real, whole
 from .._base.errors import InputError
 from .._base.limits import MAX_POINTS, MAX_STUDY_BYTES
-from .._engine.options import Options, check_suits, checked_options
+from .._base.table import counted
+from .._engine.methods import DEFAULT_METHOD
+from .._engine.options import Options, Until, check_suits, checked_options
 from .._model.scenario import Scenario, definition
 from .design import Point, checked_design, describe, design_catalogue, plain, single_point
 
@@ -48,7 +50,7 @@ class Study:
         design: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        self._options = checked_options(**keyed("study", options, _OPTIONS))
+        self._settle(keyed("study", options, _OPTIONS))
         if isinstance(scenarios, Mapping):
             raise InputError("pass a grid as design={...}, or single scenarios in a list")
         entries = listed(scenarios)
@@ -63,9 +65,15 @@ class Study:
         self._published: dict[str, dict[str, float]] = {}
         self._check()
 
+    def _settle(self, given: dict[str, Any]) -> None:
+        self._options = checked_options(**given)
+        #: Those that follow `until`, because nobody has chosen them.
+        self._open = {name for name in ("replicates", "method") if given.get(name) is None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if points := vars(self).pop("_points", None):  # Version 0.1 pickled every point.
+            self._open = {"method"} if self._options.method == DEFAULT_METHOD else set()
             self._singles = list(points[len(points) - state["_singles"] :])
             self._catalogue = design_catalogue(self._design, self._singles)
 
@@ -100,9 +108,15 @@ class Study:
         return study
 
     def replace(self, **options: Any) -> "Study":
-        """The same points with some options changed."""
-        study = copy.copy(self)
-        study._options = checked_options(**vars(self._options) | keyed("study", options, _OPTIONS))
+        """The same points with some options changed.
+
+        A first `until` drops the study's `replicates`, which were a count and not a cap.
+        """
+        study, changes = copy.copy(self), keyed("study", options, _OPTIONS)
+        dropped = set(self._open)
+        if changes.get("until") is not None and not self._options.until:
+            dropped.add("replicates")
+        study._settle({n: v for n, v in vars(self._options).items() if n not in dropped} | changes)
         study._check()
         return study
 
@@ -116,7 +130,7 @@ class Study:
 
     @property
     def replicates(self) -> int:
-        """The replicates of each point."""
+        """The replicates of each point; with `until`, the most."""
         return self._options.replicates
 
     @property
@@ -134,20 +148,35 @@ class Study:
         """The study file as it was read, or one that describes a study built in Python."""
         if self._text is not None:
             return self._text
-        options = {name: value for name, value in vars(self._options).items() if value is not None}
+        stored = self._options.stored()
+        options = {n: v for n, v in stored.items() if v is not None and n not in self._open}
         singles = [
-            definition(scenario) | ({"levels": factors} if factors else {})
+            definition(scenario, rows=False) | ({"levels": factors} if factors else {})
             for scenario, factors in self._singles
         ]
         tables = {"design": self._design, "scenario": singles}
-        return tomli_w.dumps(plain(options | {name: t for name, t in tables.items() if t}))
+        return tomli_w.dumps(options | plain({name: t for name, t in tables.items() if t}))
 
     def __len__(self) -> int:
         return len(self._catalogue.of_point)
 
     def __repr__(self) -> str:
         fusers = list(self.fusers)
-        return f"<Study of {len(self):,} points, {self.replicates:,} replicates, fusers {fusers}>"
+        length = length_text(self._options)
+        return f"<Study of {len(self):,} points, {length}, fusers {fusers}>"
+
+
+def until_text(until: Until) -> str:
+    """Goals as `--until` takes them."""
+    return ",".join(
+        f"{goal}={value}".removeprefix("auc=" * (len(until) == 1)) for goal, value in until
+    )
+
+
+def length_text(options: Options, each: str = "") -> str:
+    """How long each point is run."""
+    count = counted(options.replicates, "replicate") + each
+    return f"until {until_text(options.until)} with at most {count}" if options.until else count
 
 
 def shipped_studies() -> list[str]:

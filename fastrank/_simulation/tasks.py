@@ -13,9 +13,10 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.limits import check_memory, memory_bytes
 from .._base.threads import checked_threads
-from .._engine.compute import Computed, Piece, compute
+from .._engine.compute import Computed, Piece, compute_many
 from .._engine.options import Options
 from .._engine.plan import MEMORY_MEND, replicate_seconds, row_bytes, tally_bytes, thread_bytes
+from .._rules.metrics import is_own_code
 from ..kernels._arrays import F64s, I64s
 from ..kernels._random import STREAM_VERSION
 from .catalogue import Catalogue, references, scenario_of
@@ -41,7 +42,7 @@ Constants = Callable[[int, Any], F64s]  # of a scenario's index and the scenario
 def own_functions(options: Options) -> list[str]:
     """The labels of the fusers and metrics that are a user's own code."""
     columns = *options.fusers, *options.metrics
-    return [str(label) for label in columns if getattr(label, "function", None)]
+    return [str(label) for label in columns if is_own_code(label)]
 
 
 def affordable_threads(catalogue: Catalogue, options: Options, threads: int | None) -> int:
@@ -70,7 +71,7 @@ def run_task(
         if isinstance(scenario, str):
             constants = parcels[constants] if isinstance(constants, str) else constants
             pieces[at] = Piece(scenario_of(scenario, parcels), constants, *span)
-    return [compute(piece, options, 1, report) for piece in pieces], time.perf_counter() - began
+    return compute_many(pieces, options, report), time.perf_counter() - began
 
 
 def task_seconds(left: float, workers: int, overhead: float) -> float:
@@ -117,6 +118,7 @@ class Dispatcher:
             )
             numbers, sums = constants(index, scenario), tally_bytes(scenario, options)
             cost, row = replicate_seconds(scenario, options), row_bytes(scenario, options)
+            run = options.drawn.run(scenario)
             least = min(sums * _SECONDS_PER_TALLY_BYTE, _MOST_SECONDS_FOR_SUMS)
             while start < stop:
                 if not task:
@@ -124,6 +126,8 @@ class Dispatcher:
                 each = cost * self._pace / max(seconds, least, _SHORTEST_TASK_SECONDS)
                 each = max(each, row / _TASK_BYTES)
                 count = min(stop - start, int((1 - full) / each) + 1)
+                if run > 1:  # Replicates that share their negatives stay together.
+                    count = min(stop - start, count + -(start + count) % run)
                 if own_code and not start:
                     count = min(stop, FIRST_REPLICATES)
                 task.append((index, Piece(scenario, numbers, start, start + count)))

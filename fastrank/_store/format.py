@@ -1,7 +1,5 @@
 """What a results file holds, and how much of it each scenario owns. See docs/file-format.md."""
 
-import dataclasses
-import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from .._engine.options import Options
-from .._engine.plan import shapes
+from .._engine.plan import rank_shape, shapes
 from .._simulation.catalogue import Catalogue
 from ..kernels._arrays import I64s
 
@@ -44,24 +42,11 @@ COLUMNS = {
 }
 
 
-def stored_options(options: Options) -> dict[str, Any]:
-    """Options as a file records them."""
-    table = {field.name: getattr(options, field.name) for field in dataclasses.fields(options)}
-    return dict(json.loads(json.dumps(table)))
-
-
-def options_of(recorded: dict[str, Any]) -> Options:
-    """Recorded options, whose fusers and metrics are only labels."""
-    fields: dict[str, Any] = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in recorded.items()
-    }
-    return Options(**fields)
-
-
 def part_shapes(options: Options, positives: int, negatives: int, models: int) -> dict[str, Any]:
     """The shape of a scenario's part of each dataset, or of one replicate's row of it."""
     shape = shapes(options, positives + negatives, models)
-    rows = {"values": shape.row if options.keep != "summary" else (0,), "positive_ranks": (0,)}
+    rows = {"values": shape.row if options.kept.rows else (0,)}
+    rows["positive_ranks"] = rank_shape(options, positives, models)
     return rows | {name: getattr(shape, name) for name in SLOTTED}
 
 
@@ -69,7 +54,7 @@ def part_lengths(catalogue: Catalogue, options: Options) -> dict[str, I64s]:
     """The lengths of `part_shapes`, for every scenario."""
     sizes = catalogue.positives, catalogue.negatives, catalogue.models
     code = catalogue.observations << 11 | catalogue.models
-    if options.keep == "ranks":
+    if options.kept.ranks:
         code = np.unique(code, return_inverse=True)[1] << 32 | catalogue.positives
     _, first, inverse = np.unique(code, return_index=True, return_inverse=True)
     distinct = zip(*(column[first].tolist() for column in sizes), strict=True)

@@ -10,6 +10,7 @@ from typing import Any
 import h5py
 
 from .._base.errors import InputError
+from .._engine.options import Options
 from .._simulation.catalogue import Catalogue
 from . import format1
 from .format import (
@@ -20,7 +21,6 @@ from .format import (
     MARKERS,
     SEALS,
     description_checksum,
-    options_of,
 )
 from .hdf5 import additions, shielded, texts
 from .reader import Stored
@@ -135,7 +135,7 @@ def read_header(path: Path) -> Stored:
             version=version,
             file_id=file["file_id"][:].tobytes(),
             stream_version=int(file.attrs["stream_version"]),
-            options=options_of(found["recorded"]),
+            options=Options.from_stored(found["recorded"]),
             offsets=places(file, version),
             **found,
         )

@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from .._base.limits import check_disk
-from .._engine.compute import constant_count
+from .._engine.constants import constant_count
 from .._engine.draws import score_constant_count
 from .._engine.options import Options
 from .._simulation.catalogue import Catalogue
@@ -31,9 +31,7 @@ from .format import (
     SEALS,
     SLOTTED,
     description_checksum,
-    options_of,
     part_lengths,
-    stored_options,
 )
 from .hdf5 import Recorder, copy_additions, shielded
 from .header import opened, our_names, places
@@ -132,14 +130,14 @@ def create(
     Each scenario gets `room` for so many rows. `run` is the half of its id that it keeps when it
     only gets more room. What users added to its `predecessor` is copied.
     """
-    recorded = stored_options(options)
+    recorded = options.stored()
     stored = Stored(
         path=path,
         version=FORMAT_VERSION,
         file_id=run + os.urandom(8),
         stream_version=STREAM_VERSION,
         recorded=recorded,
-        options=options_of(recorded),
+        options=Options.from_stored(recorded),
         text=study.text,
         published=study._published,
         library_versions=_library_versions(),

@@ -17,9 +17,9 @@ from .._base.errors import InputError
 from .._engine.options import Options
 from .._engine.sums import Tally
 from .._simulation.catalogue import Catalogue
-from ..kernels._arrays import F64s, I64s
+from ..kernels._arrays import F64s, I64s, U64s
 from . import format1
-from .format import DTYPES, MARKERS, SEAL, SEALS, SLOTTED, options_of, part_shapes
+from .format import DTYPES, MARKERS, SEAL, SEALS, SLOTTED, part_shapes
 
 #: See `SEAL`. Format 1 has only the replicates.
 Seal = dict[str, int]
@@ -57,7 +57,7 @@ class Stored:
             texts = state["definitions"], state["factors"], state["of_point"].tolist()
             state |= format1.upgraded(state["recorded"], state["starts"])
             state |= {"version": 1, "catalogue": format1.catalogue(*texts)}
-            state["options"] = options_of(state["recorded"])
+            state["options"] = Options.from_stored(state["recorded"])
         vars(self).update(state)
 
     @functools.cached_property
@@ -184,6 +184,10 @@ class Reader:
         """A scenario's seal, and all of its sums."""
         seal, arrays = self.sums(index, SLOTTED)
         return seal, Tally(*arrays)
+
+    def moments(self, index: int) -> U64s:
+        """A scenario's moments, for the one who writes them."""
+        return self.sums(index, ("moments",))[1][0]
 
     def constants(self, index: int) -> F64s:
         """The constants of a scenario that has committed replicates."""

@@ -5,24 +5,27 @@ import html
 import itertools
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-import numpy as np
-
 from .._analysis.bands import banded, in_order, scattered_factors
-from .._analysis.estimates import Estimate, estimates
+from .._analysis.estimates import Estimate, Moments, Sums
 from .._analysis.pooling import FuserMeans
-from .._analysis.result import Result, replicate_values
+from .._analysis.result import Result, replicate_values, result_of
+from .._analysis.stopping import next_count, standing
+from .._base.checks import listed
 from .._base.errors import InputError, printable
 from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
+from .._engine.compute import Computed
 from .._rules.fuser import checked_fusers
-from .._rules.metrics import checked_metric
+from .._rules.metrics import measured
+from .._simulation.study import length_text
 from ..kernels._arrays import I64s
+from .format import ROWS
 from .header import read_header
 from .reader import Reader, ReplacedError, Stored
 
@@ -82,19 +85,12 @@ class Results(Sequence[Result]):
             seal, tally = reader.tally(index)
             done = seal["replicates"]
             wanted = most is None or done <= most
-            values = next(reader.rows("values", index, seal), None) if wanted else None
+            values, ranks = (
+                next(reader.rows(n, index, seal), None) if wanted else None for n in ROWS
+            )
         scenario, factors = catalogue.scenario(index), json.loads(catalogue.factors[point])
-        return Result(
-            scenario,
-            self.fusers,
-            self.metrics,
-            self.seed,
-            done,
-            stored.options.bins,
-            values,
-            tally,
-            factors,
-        )
+        computed = Computed(values, tally, ranks)
+        return result_of(scenario, stored.options, range(done), computed, factors)
 
     @property
     def path(self) -> Path:
@@ -118,7 +114,7 @@ class Results(Sequence[Result]):
 
     @property
     def replicates(self) -> int:
-        """The replicates that each point has once the run is complete."""
+        """The replicates that each point has once the run is complete; with `until`, the most."""
         return self._stored.options.replicates
 
     @property
@@ -129,7 +125,7 @@ class Results(Sequence[Result]):
     @property
     def options(self) -> dict[str, Any]:
         """The options that were run with, as a study file would give them."""
-        return dict(self._stored.recorded)
+        return self._stored.options.stored()
 
     @property
     def versions(self) -> dict[str, Any]:
@@ -164,33 +160,69 @@ class Results(Sequence[Result]):
 
     @property
     def progress(self) -> float:
-        """The share of all replicates that the file holds now."""
+        """The share of all replicates that the file holds now.
+
+        With `until` it is the share of those that are known to be needed so far.
+        """
+        options = self._stored.options
+        if options.until:
+            found = [
+                (s.replicates, next_count(options, s.models, s.moments, s.replicates))
+                for s in self._sums()
+            ]
+            done, wanted = map(sum, zip(*found, strict=True))
+            return float(done / wanted)
         with self._open() as reader:
-            done = reader.done().tolist()
-        return float(sum(done) / (len(done) * self.replicates))
+            return int(reader.done().sum()) / (len(self._stored.catalogue) * self.replicates)
 
     @property
     def complete(self) -> bool:
-        """Whether the file holds every replicate."""
+        """Whether the run has nothing left to do."""
         return self.progress == 1
 
-    def _estimates(self, indices: Sequence[int]) -> Iterator[tuple[int, Iterator[Estimate]]]:
-        """The replicates and estimates of some scenarios, without reading their rows."""
+    def _sums(self, indices: Iterable[int] | None = None) -> Iterator[Sums]:
+        """The moments of some scenarios, by default all, without reading their rows."""
+        options, models = self._stored.options, self._stored.catalogue.models
         with self._open() as reader:
-            for index in indices:
+            for index in range(len(models)) if indices is None else indices:
                 seal, (moments,) = reader.sums(index, ("moments",))
-                done = seal["replicates"]
-                models = int(self._stored.catalogue.models[index])
-                yield done, estimates(moments, done, self.metrics, models, self.fusers)
+                yield Sums.of(options, models.item(index), moments, seal["replicates"])
+
+    def _standing(self, sums: Sums) -> dict[str, Any]:
+        if not (until := self._stored.options.until):
+            return {}
+        found = standing(until, sums)
+        return found._asdict() | {"capped": sums.replicates == self.replicates and not found.met}
+
+    def precision(self) -> Table:
+        """How far each point of a study with `until` has come.
+
+        A row has the `goal` that the point is furthest from, the error `reached` and `wanted`, and
+        whether the point is `capped`: stopped by `replicates`, short of that goal.
+        """
+        if not self._stored.options.until:
+            raise InputError("this study has no until; summary() gives its standard errors")
+        return Table(
+            Row(
+                self._levels[point], point=point, replicates=sums.replicates, **self._standing(sums)
+            )
+            for point, sums in enumerate(self._sums(self._stored.catalogue.of_point.tolist()))
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """The keys of `summary`'s rows."""
+        capped = ["capped"] if self._stored.options.until else []
+        return [*self.factors, "point", *Estimate._fields, "replicates", *capped]
 
     def rows(self) -> Iterator[Row]:
         """The rows of `summary` one at a time, for a study too large to hold as a table."""
-        for point, (done, found) in enumerate(
-            self._estimates(self._stored.catalogue.of_point.tolist())
-        ):
-            factors = json.loads(self._stored.catalogue.factors[point])
-            for estimate in found:
-                yield Row(factors, point=point, **estimate._asdict(), replicates=done)
+        catalogue = self._stored.catalogue
+        for point, sums in enumerate(self._sums(catalogue.of_point.tolist())):
+            factors, last = json.loads(catalogue.factors[point]), {"replicates": sums.replicates}
+            last |= {key: value for key, value in self._standing(sums).items() if key == "capped"}
+            for estimate in sums.estimates():
+                yield Row(factors, point=point, **estimate._asdict(), **last)
 
     def summary(self) -> Table:
         """Every point's `Result.summary`, with its position as `point`."""
@@ -198,31 +230,16 @@ class Results(Sequence[Result]):
 
     def fuser_means(self, metric: str = "auc") -> FuserMeans:
         """One reading of a growing file, with `pooled`, `winners` and `correlations` that agree."""
-        metric, stored, catalogue = checked_metric(metric), self._stored, self._stored.catalogue
-        if metric not in self.metrics:
-            raise InputError(f"{metric} was not measured; ask for it with metrics=[{metric!r}]")
-        count = len(self.fusers) * (len(self.fusers) + 1) // 2
-        numbers = np.full((len(catalogue), count, 2), np.nan)
-        replicates = np.zeros(len(numbers), np.int64)
-        columns: list[tuple[str, str | None]] = []
-        for index, (done, found) in enumerate(self._estimates(range(len(numbers)))):
-            if done and count:
-                fused = [e for e in found if e.metric == metric][-count:]
-                numbers[index], replicates[index] = [(e.mean, e.se) for e in fused], done
-                columns = [(e.ranker, e.versus) for e in fused]
-        prevalence = catalogue.positives / catalogue.observations
-        means, errors = numbers[..., 0], numbers[..., 1]
-        published = stored.published if metric == "auc" else {}
+        metric, stored = measured(metric, self.metrics), self._stored
+        catalogue = stored.catalogue
         return FuserMeans(
             metric,
-            columns,
-            means,
-            errors,
-            replicates,
+            stored.options,
+            [Moments(sums, metric) if sums.replicates else None for sums in self._sums()],
             catalogue.of_point,
             self._levels,
-            prevalence,
-            published,
+            catalogue.positives / catalogue.observations,
+            stored.published if metric == "auc" else {},
         )
 
     def _banded(self, metric: str) -> FuserMeans:
@@ -253,6 +270,46 @@ class Results(Sequence[Result]):
         """
         return self.fuser_means(metric).correlations()
 
+    def _each(self, rows: Callable[[Result], Iterable[Row]]) -> Table:
+        """Some rows of each point that has begun, with its position."""
+        return Table(
+            Row(
+                result.factors,
+                point=point,
+                **{k: v for k, v in row.items() if k not in row.factors},
+            )
+            for point, result in enumerate(self)
+            if result.replicates
+            for row in rows(result)
+        )
+
+    def probability(
+        self,
+        metric: Any,
+        *,
+        at_least: float | None = None,
+        at_most: float | None = None,
+        confidence: float = 0.95,
+    ) -> Table:
+        """Every point's `Result.probability`."""
+        bounds = {"at_least": at_least, "at_most": at_most}
+        return self._each(
+            lambda result: result.probability(metric, confidence=confidence, **bounds)
+        )
+
+    def quantiles(self, metric: Any, levels: Any) -> Table:
+        """Every point's `Result.quantiles`, with a row for each `ranker` and `level`."""
+        label, levels = measured(metric, self.metrics), listed(levels)
+        return self._each(
+            lambda result: (
+                Row(metric=label, ranker=ranker, level=level, quantile=value)
+                for ranker, values in zip(
+                    result.rankers, result.quantiles(label, levels).T, strict=True
+                )
+                for level, value in zip(levels, values.tolist(), strict=True)
+            )
+        )
+
     def crossover(
         self, fuser: Any, versus: Any, *, along: str = "prevalence", metric: str = "auc"
     ) -> Table:
@@ -278,9 +335,8 @@ class Results(Sequence[Result]):
         from .._analysis.to_pandas import replicate_frame
 
         if not per_replicate:
-            columns = [*self.factors, "point", *Estimate._fields, "replicates"]
-            return self.summary().to_frame().reindex(columns=columns)
-        if self._stored.options.keep != "summary":
+            return self.summary().to_frame().reindex(columns=self.columns)
+        if self._stored.options.kept.rows:
             rows = int(self.done @ (self.models + len(self.fusers))) * len(self.metrics)
             mend = "convert one design point at a time, or leave out per_replicate"
             check_memory(8 * (len(self.factors) + 10) * rows, mend)
@@ -301,8 +357,11 @@ class Results(Sequence[Result]):
         crossed = (
             [] if catalogue.ranges else [f for f in self.factors if f not in catalogue.inferred]
         )
+        longest = int(self.done.max()) if self._stored.options.until else self.replicates
         values = map(replicate_values, self) if per_replicate else None
-        found = dataset(self, self._levels, int(self.models.max()), self.rows(), values, crossed)
+        found = dataset(
+            self, self._levels, int(self.models.max()), self.rows(), values, longest, crossed
+        )
         return found.assign_attrs(study=self.study_text)
 
     def _repr_html_(self) -> str:
@@ -316,10 +375,12 @@ class Results(Sequence[Result]):
     def __repr__(self) -> str:
         progress = self.progress
         state = "complete" if progress == 1 else f"incomplete, {int(progress * 1000) / 10}% done"
+        if self._stored.options.until and (capped := sum(row.capped for row in self.precision())):
+            state += f"; {counted(capped, 'point')} stopped short at the cap"
         return (
             f"{printable(self.path.name)}: {counted(len(self), 'design point')} "
             f"({counted(len(self._stored.catalogue), 'scenario')}), "
-            f"{counted(self.replicates, 'replicate')} each, seed {self.seed}; {state}"
+            f"{length_text(self._stored.options, ' each')}, seed {self.seed}; {state}"
         )
 
 

@@ -13,8 +13,8 @@ from .._base import files
 from .._base.checks import Progress, check_progress, truth
 from .._base.errors import InputError
 from .._base.files import check_apart, checked_output
-from .._engine.compute import make_constants
-from .._engine.options import Options
+from .._engine.constants import make_constants
+from .._engine.options import Options, Relation
 from .._model.scenario import Scenario
 from .._simulation.executors import check_executor, workers_of
 from .._simulation.rounds import Rounds
@@ -28,7 +28,7 @@ from .header import has_additions, read_header
 from .lock import exclusive
 from .reader import Stored
 from .results_file import Results
-from .resume import Relation, relation
+from .resume import relation
 from .witness import witness
 from .writer import Writer
 
@@ -96,11 +96,14 @@ class _Job:
     def fill(self, target: Stored, old: Stored | None) -> Stored:
         """Compute what `target` lacks, on the same draws as any results in `old`."""
         rounds = Rounds(target.catalogue, self.options)
-        row = part_lengths(target.catalogue, self.options)["values"] if rounds.many else 0
+        row = part_lengths(target.catalogue, self.options)["values"] if self.options.until else 0
         for turn in itertools.count():
             with target.open() as reader:
                 done = reader.done()
-                wanted = rounds.next(done, lambda index: reader.sums(index, ("moments",))[1][0])
+                wanted = rounds.next(done, reader.moments)
+                # The command line's bar also shows the error that has been reached.
+                if self.options.until and (note := getattr(self.progress, "standing", None)):
+                    note(rounds.furthest(done, reader.moments), int((done < wanted).sum()))
             finished = (done == wanted).all()
             if self.progress and not (finished and turn):
                 self.progress(int(done.sum()), int(wanted.sum()))

@@ -7,7 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
-from .._analysis.estimates import estimates
+from .._analysis.estimates import Sums
 from .._engine.compute import Piece, compute
 from .._engine.options import Options
 from .._engine.plan import replicate_seconds
@@ -22,7 +22,7 @@ _MOST_SCENARIOS = 200
 
 def witness(tally: Tally, count: int, options: Options, models: int) -> tuple[int, int]:
     """Some first replicates' count, and a checksum of their means in any order of the columns."""
-    found = estimates(tally.moments, count, options.metrics, models, options.fusers)
+    found = Sums.of(options, models, tally.moments, count).estimates()
     means = sorted((str(e.metric), str(e.ranker), e.mean) for e in found if e.versus is None)
     return count, crc32(repr(means).encode())
 

@@ -91,7 +91,7 @@ class Writer:
             self._write_sums()
             self._index, self._slot = index, 1 - self._reader.marker(index) % 2
             self._seal, self._tally = self._reader.tally(index)
-        for name, rows in zip(ROWS, (computed.values, None), strict=True):
+        for name, rows in zip(ROWS, (computed.values, computed.ranks), strict=True):
             self.add_rows(name, start, rows)
         if self._tally is None:
             self._tally, self._borrowed = computed.tally, True

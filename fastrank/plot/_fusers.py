@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
 from .._analysis.bands import are_numbers, banded, column, spans_decades
-from .._analysis.pooling import CLEAR_LEAD, FuserMeans
+from .._analysis.estimates import reach
+from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError
 from .._base.table import Band
 from .._store.results_file import Results, known_fuser
@@ -157,7 +158,7 @@ def draw_differences(
     for row in rows:
         if row["versus"] and base in (row["ranker"], row["versus"]):
             other, sign = (row["ranker"], 1) if row["versus"] == base else (row["versus"], -1)
-            gains[other, repr(row.factors[by])] = sign * row["mean"], CLEAR_LEAD * row["se"]
+            gains[other, repr(row.factors[by])] = sign * row["mean"], reach(row.freedom) * row["se"]
     in_bands = all(isinstance(level, Band) for level in levels.values())
     values = [level.middle if in_bands else level for level in levels.values()]
     numeric = are_numbers(values) and len(values) > 1

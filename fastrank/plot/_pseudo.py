@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._analysis.estimates import ranker_labels
 from .._analysis.result import Result
 from .._base.checks import listed, share, whole
 from .._base.errors import InputError, shown
@@ -15,6 +14,7 @@ from .._base.seeds import Seed
 from .._engine.options import DEFAULT_REPLICATES
 from .._model.scenario import Scenario
 from .._rules.fuser import checked_fusers
+from .._rules.metrics import ranker_labels
 from .._simulation.simulate import simulate
 from ._roc import roc_frame
 from ._style import colour, dashes, legend, literal, prepared

@@ -13,7 +13,7 @@ from .._base.checks import whole
 from .._base.errors import InputError
 from .._base.limits import MAX_BINS
 from .._engine.bins import rank_edges
-from .._model.scenario import Scenario, definition, spreads
+from .._model.scenario import Scenario, one_model
 from .._simulation.design import describe
 from ..kernels._arrays import F64s, I64s
 from ._pseudo import ranker_label
@@ -35,11 +35,7 @@ def _per_rank(shares: Any, edges: I64s, most: int, log: bool) -> tuple[F64s, I64
 
 def _exact_shares(scenario: Scenario, model: int, negatives: bool) -> F64s:
     """One model's exact distribution, without paying for the others'."""
-    alone = definition(scenario)
-    alone.update(correlation=0.0, auc=scenario.auc[model], spread=spreads(scenario)[model])
-    if scenario.segments:
-        alone |= {"auc": None, "segments": [scenario.segments[model]]}
-    found = exact_.rank_distribution(Scenario(**alone))
+    found = exact_.rank_distribution(one_model(scenario, model))
     return np.asarray((found.negative if negatives else found.positive)[0])
 
 

@@ -8,7 +8,6 @@ import pytest
 from scipy import stats
 
 import fastrank as fr
-from fastrank._analysis.estimates import estimates
 from tests import naive
 
 HEADLINE = [0.9, 0.9, 0.9, 0.5, 0.5]
@@ -144,7 +143,7 @@ def test_moments_hold_the_most_replicates_without_overflow():
     for _ in range(30):  # The same thousand replicates, 2**30 times over.
         total.absorb(total.copy())
     count = 1000 * 2**30
-    found = estimates(total.moments, count, result.metrics, 2, result.fusers)
+    found = result._sums._replace(moments=total.moments, replicates=count).estimates()
     for many, few in zip(found, result.summary(), strict=True):
         assert many.mean == few.mean
         assert many.se == pytest.approx(few.se * np.sqrt(999 / (count - 1)), rel=1e-12)

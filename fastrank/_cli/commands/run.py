@@ -12,6 +12,18 @@ from .summary import print_overview
 _CONNECT_SECONDS = 10
 
 
+def _goals(text: str) -> Any:
+    if text.strip().lower() == "winner":
+        return text
+    try:
+        pairs = [part.rpartition("=") for part in text.split(",")]
+        return {goal.strip() or "auc": float(value) for goal, _, value in pairs}
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            "give a standard error such as 1e-4, goals such as ap=1e-3,auc=1e-4, or winner"
+        ) from None
+
+
 def add_parser(commands: Any) -> None:
     """Declare the command."""
     parser = commands.add_parser(
@@ -21,7 +33,28 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument("study", help="a study file, or a shipped study's name such as paper")
     parser.add_argument("-o", "--output", required=True, metavar="OUT.h5", help="the results file")
-    parser.add_argument("--replicates", type=number, metavar="N", help="in place of the study's")
+    parser.add_argument(
+        "--replicates",
+        type=number,
+        metavar="N",
+        help="in place of the study's; with until, the most",
+    )
+    parser.add_argument(
+        "--until",
+        type=_goals,
+        metavar="GOAL",
+        help="run each point to a standard error, such as 1e-4 or ap=1e-3,auc=1e-4, or to a clear "
+        "winner: winner, or winner=MARGIN",
+    )
+    parser.add_argument(
+        "--method", metavar="NAME", help="dense, lattice or sparse; with until, lattice by default"
+    )
+    parser.add_argument(
+        "--common",
+        action="store_true",
+        default=None,
+        help="let all points share their random numbers",
+    )
     parser.add_argument("--seed", type=number, metavar="S", help="in place of the study's")
     parser.add_argument("--threads", type=number, metavar="T", help="default: all cores")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
@@ -49,23 +82,21 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._store.run import run
 
     study = Study.read(arguments.study)
-    changes = {name: getattr(arguments, name) for name in ("replicates", "seed")}
+    changes = {
+        name: getattr(arguments, name)
+        for name in ("replicates", "seed", "until", "method", "common")
+    }
     if changes := {name: value for name, value in changes.items() if value is not None}:
         study = study.replace(**changes)
     checked_output(arguments.output)
-    begun = False
+    progress = progress_bar("replicates")
     try:
         with contextlib.ExitStack() as stack:
             client = (
                 stack.enter_context(_connect(arguments.scheduler)) if arguments.scheduler else None
             )
             stack.enter_context(compile_notice())
-            show = stack.enter_context(progress_bar("replicates"))
-
-            def progress(done: int, total: int) -> None:
-                nonlocal begun
-                begun = True
-                show(done, total)
+            stack.enter_context(progress)
 
             results = run(
                 study,
@@ -76,7 +107,9 @@ def _execute(arguments: argparse.Namespace) -> None:
                 progress=progress,
             )
     except (KeyboardInterrupt, OSError) as error:
-        again = "the same command" + " without --overwrite" * (arguments.overwrite and begun)
+        again = "the same command" + " without --overwrite" * (
+            arguments.overwrite and progress.begun
+        )
         error.add_note(f"To resume, run {again} again.")
         raise
     print_overview(results)

@@ -1,8 +1,10 @@
 """`fastrank summary`."""
 
 import argparse
+import itertools
 import re
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import InputError, printable
@@ -12,8 +14,9 @@ from ..messages import say
 if TYPE_CHECKING:
     from ..._store.results_file import Results
 
-_POINT_COLUMNS = ("point", "metric", "ranker", "versus", "mean", "se", "replicates")
 _FEW_POINTS = 12
+#: With more, an overview leaves out the pairs, which are too many to read.
+_FEW_FUSERS = 16
 #: Seeds move the paper's correlations by about 0.01.
 _DISAGREEMENT = 0.05
 
@@ -29,7 +32,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table")
     parser.add_argument(
         "--show",
-        choices=("points", "pooled", "winners", "correlations", "crossover"),
+        choices=("points", *_VIEWS),
         help="one table alone (default: an overview; points, for csv and json)",
     )
     parser.add_argument(
@@ -38,42 +41,55 @@ def add_parser(commands: Any) -> None:
         metavar="A,B",
         help="the factors to pool by (default: prevalence)",
     )
-    parser.add_argument(
-        "--between", metavar="A,B", help="the two fusers of --show crossover, which lies along --by"
-    )
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="to compare fusers by")
+    parser.add_argument("--between", metavar="A,B", help="the two fusers of a crossover along --by")
+    parser.add_argument(
+        "--at-least", type=float, metavar="X", help="a probability's lower bound on --metric"
+    )
+    parser.add_argument(
+        "--at-most", type=float, metavar="X", help="a probability's upper bound on --metric"
+    )
+    parser.add_argument(
+        "--levels", type=numbers, metavar="P,Q", help="of quantiles (default: 0.05,0.5,0.95)"
+    )
     parser.set_defaults(execute=_execute)
+
+
+def numbers(text: str) -> list[float]:
+    """Read 0.05,0.95."""
+    return list(map(float, text.split(",")))
 
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._store.disk import extension_of
     from ..._store.results_file import load
 
+    for flag, view in _FLAGS.items():
+        if getattr(arguments, flag) is not None and arguments.show != view:
+            raise InputError(f"--{flag.replace('_', '-')} needs --show {view}")
     results = load(arguments.results)
     if (extension := extension_of(results.path)).exists():
         say(f"A run with more fusers or metrics is unfinished. Its results are in {extension}.")
     by = [name.strip() for name in arguments.by.split(",") if name.strip()]
-    if arguments.between and arguments.show != "crossover":
-        raise InputError("--between needs --show crossover")
     if arguments.format == "table" and not arguments.show:
         print_overview(results, by, arguments.metric)
         return
     if not results.complete:
         say(repr(results))
-    if arguments.show in (None, "points"):
-        if by != ["prevalence"] or arguments.metric != "auc":
-            raise InputError("--by and --metric need --show pooled, winners or correlations")
-        write_rows(
-            results.rows(), [*results.factors, *_POINT_COLUMNS], arguments.format, sys.stdout
-        )
-        return
-    if arguments.show == "correlations":
-        table = results.correlations(metric=arguments.metric)
-    elif arguments.show == "crossover":
-        table = _crossover(results, by, arguments)
+    if by != ["prevalence"] and arguments.show not in (
+        "pooled",
+        "winners",
+        "correlations",
+        "crossover",
+    ):
+        raise InputError("--by needs --show pooled, winners or crossover")
+    if arguments.show in _VIEWS:
+        table = _VIEWS[arguments.show](results, by, arguments)
+        write_rows(table, table.columns, arguments.format, sys.stdout)
+    elif arguments.metric != "auc":
+        raise InputError("--metric needs --show pooled, winners, correlations or another view")
     else:
-        table = getattr(results, arguments.show)(by, metric=arguments.metric)
-    write_rows(table, table.columns, arguments.format, sys.stdout)
+        write_rows(results.rows(), results.columns, arguments.format, sys.stdout)
 
 
 def _crossover(results: "Results", by: list[str], arguments: argparse.Namespace) -> Table:
@@ -84,6 +100,29 @@ def _crossover(results: "Results", by: list[str], arguments: argparse.Namespace)
         )
     first, second = (label.strip() for label in between)
     return results.crossover(first, second, along=by[0], metric=arguments.metric)
+
+
+#: Each table, from the results, the factors in --by and the other flags.
+_VIEWS: dict[str, Callable[["Results", list[str], argparse.Namespace], Table]] = {
+    "pooled": lambda results, by, flags: results.pooled(by, metric=flags.metric),
+    "winners": lambda results, by, flags: results.winners(by, metric=flags.metric),
+    "correlations": lambda results, _, flags: results.correlations(metric=flags.metric),
+    "crossover": _crossover,
+    "precision": lambda results, *_: results.precision(),
+    "probability": lambda results, _, flags: results.probability(
+        flags.metric, at_least=flags.at_least, at_most=flags.at_most
+    ),
+    "quantiles": lambda results, _, flags: results.quantiles(
+        flags.metric, flags.levels or (0.05, 0.5, 0.95)
+    ),
+}
+#: The flags that only one view reads.
+_FLAGS = {
+    "between": "crossover",
+    "at_least": "probability",
+    "at_most": "probability",
+    "levels": "quantiles",
+}
 
 
 def _section(title: str, table: Table) -> None:
@@ -110,7 +149,7 @@ def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = 
 
     means = results.fuser_means(metric)
     bands = banded(means, {*by} & {*results.scattered})
-    winners, pooled = in_order(bands.winners(by)), in_order(bands.pooled(by))
+    winners, few = in_order(bands.winners(by)), len(results.fusers) <= _FEW_FUSERS
     group = (
         "each class balance" if list(by) == ["prevalence"] else f"each {', '.join(by) or 'study'}"
     )
@@ -118,11 +157,17 @@ def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = 
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
     if len(results.fusers) > 1 and results.models.max() == 1:
         print("With one model there is nothing to fuse. Set `models`, or list several AUCs.")
-    if len(results) <= _FEW_POINTS or not results.fusers:
+    if not few:
+        rows = itertools.takewhile(lambda row: not row["versus"], results.rows())
+        _section("Means at the first design point", Table(rows))
+    elif len(results) <= _FEW_POINTS or not results.fusers:
         _section("Means and paired differences at each design point", results.summary())
     else:
-        _section(f"Means and paired differences at {group}", pooled)
-    correlations = means.correlations()
+        _section(f"Means and paired differences at {group}", in_order(bands.pooled(by)))
+    if results.options["until"]:
+        capped = Table(row for row in results.precision() if row["capped"])
+        _section("Points that stopped short of until; raise --replicates to go on", capped)
+    correlations = means.correlations() if few else Table()
     _section(
         "Correlations with the factors, over the design points", _beside_published(correlations)
     )
