@@ -17,7 +17,7 @@ from .._random import FUSED_TIES, TILE, tie_salt
 from .._sort.midranks import break_ties, rank_narrow, rank_wide
 from .._sort.scratch import Scratch
 from .._vector.primitives import call_address, copy, fill
-from .._vector.simd import LANES, U32, Memory, Strip, Value, Variable, emit, loop, strips
+from .._vector.simd import U32, Memory, Strip, Value, Variable, emit, loop, strips
 
 MIN, MAX, WEIGHTED, MIN_PLUS_SUM, VOTE, ORDER, TABLE, CUSTOM = range(8)
 
@@ -57,7 +57,7 @@ def _fold(
     step: Callable[[Value, Value, Value], Value],
 ) -> Value:
     """Run `step(total, one model's ranks, model)` down the first `count` rows."""
-    total = Variable(first.splat(LANES))
+    total = Variable(first.splat(strip.lanes))
     for model in loop(count):
         total.value = step(total.value, ranks.read(strip, model * ranks.shape[1]), model)
     return total.value
@@ -69,7 +69,7 @@ def _lowest(ranks: Memory, strip: Strip, models: Value) -> Value:
 
 @emit
 def _minimum(ranks: Memory, models: Value, out: Memory) -> None:
-    for strip in strips(out.size):
+    for strip in strips(out.size, 4):
         out.write(strip, _lowest(ranks, strip, models))
 
 
@@ -91,8 +91,8 @@ def _min_plus_sum(ranks: Memory, models: Value, out: Memory) -> None:
 @emit
 def _weighted(ranks: Memory, terms: Memory, out: Memory) -> None:
     """`terms` alternates rows and their weights."""
-    for strip in strips(out.size):
-        total = Variable(terms.size.like(0).to(out.element).splat(LANES))
+    for strip in strips(out.size, 4):
+        total = Variable(terms.size.like(0).to(out.element).splat(strip.lanes))
         for at in loop(terms.size, 2):
             row = ranks.read(strip, terms.item(at) * ranks.shape[1])
             total.value += row.to(out.element) * terms.item(at + 1)

@@ -11,10 +11,10 @@ import numpy as np
 from .._arrays import I64s, U32s, U64s
 from .._jit.decorators import inline, inner
 from .._random import tie_priority
-from .._vector.primitives import bit_length, copy, extremes, lowest_bit
-from .._vector.simd import LANES, U32, U64, Memory, Value, emit, loop, strips
+from .._vector.primitives import bit_length, extremes, lowest_bit
+from .._vector.simd import LANES, U32, U64, Memory, Value, Variable, emit, loop, strips
 from .network import rows_for, sort_table
-from .scratch import INDEX, KEYS, RANKS, TABLE, Scratch
+from .scratch import INDEX, RANKS, TABLE
 
 u32, u64 = np.uint32, np.uint64
 #: An entry is a key above its observation's index, each in 32 bits.
@@ -30,7 +30,8 @@ class Ties(NamedTuple):
 
 
 @inline
-def _precise(entry: np.uint64, ties: Ties) -> np.int64:
+def precise(entry: np.uint64, ties: Ties) -> np.int64:
+    """A number that orders entries exactly."""
     index = (ties.origin[entry & WORD] if ties.origin.size else entry) & WORD
     if ties.exact.size:
         return np.int64(ties.exact[index])
@@ -48,12 +49,12 @@ def _heapsort(run: U64s, ties: Ties) -> None:
         else:
             size -= 1
             entry, run[size] = run[size], run[0]
-        hole, value = root, _precise(entry, ties)
+        hole, value = root, precise(entry, ties)
         while 2 * hole + 1 < size:
             child = 2 * hole + 1
-            larger = _precise(run[child], ties)
-            if child + 1 < size and _precise(run[child + 1], ties) > larger:
-                child, larger = child + 1, _precise(run[child + 1], ties)
+            larger = precise(run[child], ties)
+            if child + 1 < size and precise(run[child + 1], ties) > larger:
+                child, larger = child + 1, precise(run[child + 1], ties)
             if larger <= value:
                 break
             run[hole], hole = run[child], child
@@ -63,20 +64,23 @@ def _heapsort(run: U64s, ties: Ties) -> None:
 @inner
 def settle(run: U64s, above: int, ties: Ties, out: U32s) -> None:
     """Rank entries exactly, given the number of observations above them all."""
-    if run.size == 2 and ties.salt:  # By far the most common case, and free of branches.
-        swapped = _precise(run[1], ties) < _precise(run[0], ties)
-        out[run[0] & WORD], out[run[1] & WORD] = above + 1 + swapped, above + 2 - swapped
+    if run.size <= 4:  # By far the most common case, and free of branches on the data.
+        for entry in run:
+            value, doubled = precise(entry, ties), 2 * above + 1
+            for other in run:
+                doubled += int(precise(other, ties) < value) + int(precise(other, ties) <= value)
+            out[entry & WORD] = doubled >> (ties.salt != 0)
         return
     for i in range(1, run.size):
-        if _precise(run[i], ties) < _precise(run[i - 1], ties):
+        if precise(run[i], ties) < precise(run[i - 1], ties):
             _heapsort(run, ties)
             break
     start = 0
     while start < run.size:
         stop, rank = start + 1, above + start + 1
         if not ties.salt:
-            value = _precise(run[start], ties)
-            while stop < run.size and _precise(run[stop], ties) == value:
+            value = precise(run[start], ties)
+            while stop < run.size and precise(run[stop], ties) == value:
                 stop += 1
             rank += above + stop
         for i in range(start, stop):
@@ -97,22 +101,25 @@ def _pack(keys: Memory, table: Memory, low: Value, shift: Value, mask: Value) ->
 
 
 @emit
-def _unpack(table: Memory, mask: Value, unit: Value, ranks: Memory) -> None:
-    """Give each position in a sorted table its rank. Padding lands on one unused position."""
-    rows = table.size >> (LANES.bit_length() - 1)
+def _unpack(small: Memory, rows: Value, mask: Value, first: Value, unit: Value) -> Value:
+    """Give each position in the sorted TABLE its rank in RANKS, where padding takes one more.
+
+    Return whether any neighbours differ in the bits of `mask` alone. A row is added to TABLE that
+    puts the top of each column below the foot of the one before.
+    """
+    top = small.load(rows.like(TABLE))
+    small.store(rows * LANES + TABLE, top.pick(range(1, LANES + 1), top.like(0)))
+    closest = Variable(top.like(-1))
+    for at in loop(rows * LANES, LANES):
+        row = small.load(at + TABLE)
+        closest.value = closest.value.call("umin", (row ^ small.load(at + (TABLE + LANES))) - 1)
+        small.store(at + INDEX, row & mask)
     for row in loop(rows):
-        rank = (row + 1) * unit
+        rank = first + row * unit
         for lane in range(LANES):
-            position = table.item(row * LANES + lane).to(U64) & mask
-            ranks.store(position, rank.to(U32).splat(1))
+            small.put(small.item(row * LANES + (INDEX + lane)).to(U64) + RANKS, rank)
             rank += rows * unit
-
-
-@emit
-def _wrap_columns(table: Memory, end: Value) -> None:
-    """Add a row that puts the top of each column below the foot of the one before."""
-    top = table.load(end.like(0))
-    table.store(end, top.pick(range(1, LANES + 1), top.like(0)))
+    return closest.value.compare("<", mask).mask()
 
 
 @emit
@@ -122,27 +129,29 @@ def _unsettled(table: Memory, at: Value, mask: Value) -> Value:
 
 
 @inner
-def rank_leaf(size: int, above: int, indexed: bool, ties: Ties, out: U32s, work: Scratch) -> None:
-    """Rank the scratch KEYS, of the observations in INDEX if `indexed` and else of 0, 1, 2..."""
-    table, keys, index = work.small[TABLE:], work.small[KEYS:], work.small[INDEX:]
-    ranks, run = work.small[RANKS:], work.entries[out.size :]
-    low, high = key_range(keys[:size])
-    rows = rows_for(size)
+def sort_leaf(keys: U32s, first: int, unit: int, small: U32s) -> int:
+    """Write to RANKS the keys' ranks by their leading bits, from `first` in steps of `unit`.
+
+    Return whether `settle_leaf` has any to correct.
+    """
+    low, high = key_range(keys)
+    rows = rows_for(keys.size)
     mask = u32((1 << bit_length(rows * LANES - 1)) - 1)
-    _pack(keys[:size], table[: rows * LANES], low, 32 - bit_length((high - low) | 1), mask)
-    sort_table(table, rows)
+    _pack(keys, small[TABLE : TABLE + rows * LANES], low, 32 - bit_length((high - low) | 1), mask)
+    sort_table(small[TABLE:], rows, LANES)
+    return int(_unpack(small, rows, mask, first, unit))
 
-    unit = 1 if ties.salt else 2
-    if indexed:
-        for lane in range((size + rows - 1) // rows):
-            column, first = table[lane:], unit * (above + lane * rows + 1)
-            for row in range(min(rows, size - lane * rows)):
-                out[index[u32(column[u64(row * LANES)] & mask)]] = first + unit * row
-    else:
-        _unpack(table[: rows * LANES], mask, unit, ranks)
-        copy(ranks, out)
 
-    _wrap_columns(table, rows * LANES)
+@inner
+def settle_leaf(
+    keys: U32s, entries: U64s, above: int, ties: Ties, out: U32s, run: U64s, table: U32s
+) -> None:
+    """Correct `out` for keys that `sort_leaf` could not tell apart.
+
+    They are of the observations in `entries`, or if that is empty of 0, 1, 2...
+    """
+    rows = rows_for(keys.size)
+    mask = u32((1 << bit_length(rows * LANES - 1)) - 1)
     for row in range(rows):
         lanes = _unsettled(table, row * LANES, mask)
         while lanes:
@@ -153,9 +162,11 @@ def rank_leaf(size: int, above: int, indexed: bool, ties: Ties, out: U32s, work:
             if position and table[before] | mask == lead:
                 continue
             length = 0
-            while position + length < size and table[at] | mask == lead:
+            while position + length < keys.size and table[at] | mask == lead:
                 i = u32(table[at] & mask)
-                run[length] = (u64(keys[i]) << HALF) | u64(index[i] if indexed else i)
+                run[length] = (u64(keys[i]) << HALF) | (
+                    entries[i] & WORD if entries.size else u64(i)
+                )
                 length += 1
                 at += LANES if at < (rows - 1) * LANES else 1 - (rows - 1) * LANES
             settle(run[:length], above + position, ties, out)

@@ -1,48 +1,38 @@
-"""Integer values to doubled midranks: by tally where they are dense, else by sorting."""
+"""Integer values to doubled midranks: by tally where they are dense, and else by sorting."""
 
 import numpy as np
 
 from .._arrays import I64s, U32s
 from .._jit.decorators import inner, kernel
 from .._random import tie_priority
-from .._vector.primitives import bit_length, fill
-from .._vector.simd import LANES, U64, Memory, Value, emit
-from .leaf import key_range
+from .._vector.primitives import bit_length, copy
+from .._vector.simd import LANES, U32, Memory, Value, Variable, emit, strips
 from .ranking import rank_keys
 from .scratch import Scratch
+from .tally import rank_by_tally
 
-u32, u64 = np.uint32, np.uint64
+u64 = np.uint64
 
 
 @emit
-def _tally_to_midranks(tally: Memory, at: Value, above: Value) -> Value:
-    """Convert one register of counts, and return the count above the next."""
-    counts = total = tally.load(at)
-    gap = 1
-    while gap < LANES:
-        total += total.like(0).pick(range(LANES - gap, 2 * LANES - gap), total)
-        gap *= 2
-    tally.store(at, total + total - counts + (above + above + 1))
-    return above + total.lane(LANES - 1).to(U64)
+def _midrank(values: Memory, value: Value) -> Value:
+    """One value's doubled midrank: all the values, plus those below it, less those above."""
+    lead = Variable(value.like(0).to(U32).splat(LANES))
+    for strip in strips(values.size):
+        some = values.read(strip, rest=value)
+        lead.value += some.compare("<", value).to(U32) - some.compare(">", value).to(U32)
+    return lead.value.running_sum().lane(LANES - 1) + (values.size + 1).to(U32)
 
 
 @inner
 def rank_narrow(values: U32s, wanted: int, work: Scratch) -> None:
     """Replace at least the first `wanted` values by doubled midranks, the lowest first."""
-    low, high = key_range(values)
-    span = np.int64(high - low) + 1
-    if span + LANES > work.tally.size:
+    if wanted <= LANES:  # Then a pass for each is quicker than a tally.
+        for i in range(wanted):
+            work.tally[i] = _midrank(values, values[i])
+        copy(work.tally, values[:wanted])
+    elif not rank_by_tally(values, wanted, work.tally):
         rank_keys(values, work.values[:0], u64(0), work)
-        return
-    tally = work.tally
-    fill(tally[: span + LANES], 0)
-    for i in range(values.size):
-        tally[u32(values[i] - low)] += 1
-    above = 0
-    for at in range(0, span, LANES):
-        above = _tally_to_midranks(tally, at, above)
-    for i in range(wanted):
-        values[i] = tally[u32(values[i] - low)]
 
 
 @kernel

@@ -14,7 +14,8 @@ from .._vector.simd import LANES, Memory, Value, emit, loop, when
 
 _HEIGHTS = (8, 10, 12, 16)
 _SPANS = (2, 4, 8)
-CAPACITY = _HEIGHTS[-1] * _SPANS[-1] * LANES
+ROWS = _HEIGHTS[-1] * _SPANS[-1]
+CAPACITY = ROWS * LANES
 
 Pairs = Iterator[tuple[int, int]]
 
@@ -55,14 +56,18 @@ def _exchange(rows: list[Value], pairs: Pairs) -> None:
 
 def _exchange_lanes(a: Value, b: Value, width: int) -> tuple[Value, Value]:
     """Run the stages of a merge of `width` columns that cross lanes, on two mirror rows."""
+    gap = width // 2
+    mirror = [lane ^ (width - 1) for lane in range(LANES)]
+    sides = [lane + LANES * bool(lane & gap) for lane in range(LANES)]
+    low, high = _ordered(a, b.pick(mirror))
+    a, b = low.pick(sides, high), high.pick(sides, low).pick(mirror)
     held = list(range(2 * LANES))  # The element that each lane of a, then of b, now holds.
-    gap, partner = width // 2, LANES | (width - 1)
-    while gap:
-        lows = [element for element in held if not element & gap]
-        highs = [element ^ partner for element in lows]
+    while gap := gap // 2:
+        # AVX2 shuffles in one step only within groups of four lanes, so elements stay in theirs.
+        lows = sorted((e for e in held if not e & gap), key=lambda e: held.index(e) % LANES // 4)
+        highs = [element ^ gap for element in lows]
         a, b = _ordered(a.pick(map(held.index, lows), b), a.pick(map(held.index, highs), b))
         held = lows + highs
-        gap = partner = gap // 2
     home = [held.index(element) for element in range(2 * LANES)]
     return a.pick(home[:LANES], b), a.pick(home[LANES:], b)
 
@@ -140,9 +145,9 @@ def rows_for(size: int) -> int:
 
 
 @inner
-def sort_table(keys: U32s, rows: int) -> None:
-    """Sort a table whose size came from `rows_for`."""
-    if rows <= 16:
+def sort_table(keys: U32s, rows: int, columns: int) -> None:
+    """Sort a table whose size came from `rows_for`: all `LANES` columns as one, or each alone."""
+    if rows <= 16 and columns == LANES:
         _single_block(keys, rows)
         return
     height, blocks = rows, 1
@@ -151,11 +156,11 @@ def sort_table(keys: U32s, rows: int) -> None:
     span, width, merging = 1, 1, False
     while True:
         _within_blocks(keys, height, blocks, merging)
-        if width == LANES:
-            return
         if span < blocks:
             span *= 2
-        else:
+        elif width < columns:
             width *= 2
+        else:
+            return
         _across_blocks(keys, height, blocks, span, width)
         merging = True

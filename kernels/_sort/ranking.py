@@ -1,6 +1,8 @@
 """Keys to ranks in linear time, whatever their distribution.
 
-Inputs are partitioned by their leading bits until the pieces fit the sorting network.
+Up to `CAPACITY` keys go straight to the sorting network. Up to `CACHED_RANKS` are ranked by
+columns if they are smoothly spread, and otherwise partitioned by their leading bits until the
+pieces fit the network. Longer inputs are first cut into parts that fit the cache.
 """
 
 import numpy as np
@@ -8,16 +10,19 @@ import numpy as np
 from .._arrays import I64s, U32s, U64s
 from .._jit.decorators import inline, inner
 from .._vector.primitives import bit_length, copy, fill
-from .leaf import HALF, Ties, key_range, rank_leaf, settle
+from .._vector.simd import U64, Memory, Value, each, emit, strips
+from .columns import rank_by_columns
+from .leaf import HALF, Ties, key_range, settle, settle_leaf, sort_leaf
 from .network import CAPACITY
-from .scratch import CELLS, INDEX, KEYS, MAX_CELLS, PARTS, Scratch
+from .scratch import CELLS, KEYS, MAX_CELLS, PARTS, RANKS, TABLE, Scratch
+from .tally import rank_by_tally
 
 u32, u64 = np.uint32, np.uint64
 _LEAF = CAPACITY // 2
 #: With fewer cells, leaves fill unevenly and neighbouring keys wait on the same counter.
 _FEWEST_CELLS = 255
-#: Beyond this many ranks, writing them in sorted order misses the cache every time.
-CACHED_RANKS = 3 << 20
+#: Beyond this many keys, cutting them into parts costs less than the cache misses it saves.
+CACHED_RANKS = 3 << 16
 
 
 @inline
@@ -37,26 +42,40 @@ def _counts_to_starts(cells: U32s) -> None:
         cells[cell], total = total, u32(total + cells[cell])
 
 
-@inner
-def _partition_keys(
-    keys: U32s, wanted: int, cells: U32s, entries: U64s
-) -> tuple[np.uint32, np.uint64, int]:
-    """Counting-sort keys into entries, leaving each cell's end in `cells`.
+@emit
+def _count(keys: Memory, low: Value, shift: Value, cells: Memory) -> None:
+    for i in each(keys.size):
+        cell = keys.item(i).to(U64) - low >> shift
+        cells.put(cell, cells.item(cell) + 1)
 
-    Return the lowest key, the shift from there to a key's cell, and the number of cells.
+
+@emit
+def _deal(keys: Memory, low: Value, shift: Value, cursors: Memory, entries: Memory) -> None:
+    for i in each(keys.size):
+        key = keys.item(i).to(U64)
+        cell = key - low >> shift
+        at = cursors.item(cell).to(U64)
+        cursors.put(cell, at + 1)
+        entries.prefetch(at + 8)  # The CPU itself follows only a few streams.
+        entries.put(at, key << 32 | i)
+        keys.put(i, at)
+
+
+@inner
+def _partition_keys(keys: U32s, wanted: int, most: int, cells: U32s, entries: U64s) -> int:
+    """Counting-sort keys into entries, and return the number of cells.
+
+    Each cell's end is left in `cells`, and each entry's place in `keys`. If a cell would hold
+    over `most`, the keys are left as they are and the number is 0.
     """
     low, high = key_range(keys)
     shift, count = _empty_cells(u32(high - low), wanted, cells)
-    for i in range(keys.size):
-        cells[u64(keys[i] - low) >> shift] += 1
+    _count(keys, low, shift, cells)
+    if key_range(cells[:count])[1] > most:
+        return 0
     _counts_to_starts(cells[:count])
-    for i in range(keys.size):
-        key = keys[i]
-        cell = u64(key - low) >> shift
-        at = cells[cell]
-        cells[cell] = at + 1
-        entries[at] = (u64(key) << HALF) | u64(i)
-    return low, shift, count
+    _deal(keys, low, shift, cells, entries)
+    return count
 
 
 @inner
@@ -81,10 +100,10 @@ def _partition_entries(entries: U64s, cells: U32s, spare: U64s) -> int:
 
 @inner
 def _rank_by_cells(keys: U32s, ties: Ties, work: Scratch) -> None:
-    leaf_keys, leaf_index, ends = work.small[KEYS:], work.small[INDEX:], work.small[CELLS:]
+    small, ends, unit = work.small, work.small[CELLS:], 1 if ties.salt else 2
     spare, pending = work.entries[keys.size :], work.entries[2 * keys.size :]
     wanted = max(keys.size >> 7, _FEWEST_CELLS)
-    base, depth, cells = 0, 0, _partition_keys(keys, wanted, ends, work.entries)[2]
+    base, depth, cells = 0, 0, _partition_keys(keys, wanted, keys.size, ends, work.entries)
     while True:
         start = base
         for cell in range(cells):
@@ -93,9 +112,12 @@ def _rank_by_cells(keys: U32s, ties: Ties, work: Scratch) -> None:
                 continue  # The next cell fits in the same leaf.
             entries = work.entries[start:stop]
             if entries.size <= CAPACITY:
-                for i in range(entries.size):
-                    leaf_keys[i], leaf_index[i] = entries[i] >> HALF, entries[i]
-                rank_leaf(entries.size, start, True, ties, keys, work)
+                leaf = small[KEYS : KEYS + entries.size]
+                _keys_of(entries, leaf)
+                unsettled = sort_leaf(leaf, unit * (start + 1), unit, small)
+                _hand_out(entries, small[RANKS:], keys)
+                if unsettled:
+                    settle_leaf(leaf, entries, start, ties, keys, spare, small[TABLE:])
             elif cells == 1:
                 settle(entries, start, ties, keys)
             else:
@@ -109,34 +131,76 @@ def _rank_by_cells(keys: U32s, ties: Ties, work: Scratch) -> None:
         cells = _partition_entries(work.entries[base : np.int64(pending[depth + 1])], ends, spare)
 
 
+@inline
+def _rank_short(keys: U32s, ties: Ties, work: Scratch) -> None:
+    unit, ranks = 1 if ties.salt else 2, work.small[RANKS:]
+    if sort_leaf(keys, unit, unit, work.small):
+        settle_leaf(keys, work.entries[:0], 0, ties, ranks, work.entries, work.small[TABLE:])
+    copy(ranks, keys)
+
+
+@emit
+def _keys_of(entries: Memory, keys: Memory) -> None:
+    for strip in strips(keys.size):
+        keys.write(strip, entries.read(strip) >> 32)
+
+
+@emit
+def _hand_out(entries: Memory, ranks: Memory, out: Memory) -> None:
+    for i in each(entries.size):
+        observation = entries.item(i) & 0xFFFFFFFF
+        out.prefetch(observation)
+        out.put(observation, ranks.item(i))
+
+
+@emit
+def _add(ranks: Memory, above: Value, out: Memory) -> None:
+    for strip in strips(ranks.size):
+        out.write(strip, ranks.read(strip) + above)
+
+
+@emit
+def _collect(ranks: Memory, places: Memory) -> None:
+    for i in each(places.size):
+        at = places.item(i).to(U64)
+        ranks.prefetch(at + 16)
+        places.put(i, ranks.item(at))
+
+
 @inner
-def _rank_by_parts(keys: U32s, ties: Ties, work: Scratch) -> None:
-    """Rank parts that fit the cache, then collect the ranks in the order they were dealt."""
-    ends, entries, size = work.small[PARTS:], work.entries, keys.size
-    low, shift, parts = _partition_keys(keys, size >> 14, ends, entries)
-    start = 0
+def _rank_cached(keys: U32s, ties: Ties, work: Scratch) -> None:
+    if keys.size <= CAPACITY:
+        _rank_short(keys, ties, work)
+    elif not rank_by_columns(keys, ties, work):
+        _rank_by_cells(keys, ties, work)
+
+
+@inner
+def _rank_long(keys: U32s, ties: Ties, work: Scratch) -> None:
+    ends, entries, size, parts = work.small[PARTS:], work.entries, keys.size, 0
+    if size > CACHED_RANKS:
+        # The scratch memory has no room for a part of over a third.
+        parts = _partition_keys(
+            keys, max(size >> 14, min(size >> 12, 511)), size // 3, ends, entries
+        )
+    if not parts:
+        _rank_cached(keys, ties, work)
+        return
+    # Ranks pile up over the entries of finished parts, and are collected in the order of dealing.
+    ranks, start = entries.view(u32), 0
     for part in range(parts):
         dealt = entries[start : ends[part]]
-        if dealt.size > size // 3:  # The scratch memory has no room for so large a part.
-            _rank_by_cells(keys, ties, work)
-            return
-        ranks = entries[size:].view(u32)[: dealt.size]
-        for i in range(dealt.size):
-            ranks[i] = dealt[i] >> HALF
-        if dealt.size:
-            rest = Scratch(
-                work.small, entries[size + dealt.size // 2 + 1 :], work.tally, work.values
-            )
-            _rank_by_cells(ranks, Ties(ties.exact, ties.salt, dealt), rest)
-        above = start if ties.salt else 2 * start
-        for i in range(dealt.size):
-            dealt[i] = ranks[i] + above
-        ends[part], start = start, start + dealt.size
-    for i in range(size):
-        cell = u64(keys[i] - low) >> shift
-        at = ends[cell]
-        ends[cell] = at + 1
-        keys[i] = entries[at]
+        if not dealt.size:
+            continue
+        own, within = entries[size:].view(u32)[: dealt.size], Ties(ties.exact, ties.salt, dealt)
+        spare = entries[(size + dealt.size // 2 | 7) + 1 :]
+        rest = Scratch(work.small, spare, spare.view(u32), work.values)
+        _keys_of(dealt, own)
+        if ties.salt or ties.exact.size or not rank_by_tally(own, own.size, rest.tally):
+            _rank_cached(own, within, rest)
+        _add(own, start if ties.salt else 2 * start, ranks[start:])
+        start += dealt.size
+    _collect(ranks, keys)
 
 
 @inline
@@ -144,12 +208,9 @@ def rank_keys(keys: U32s, exact: I64s, salt: np.uint64, work: Scratch) -> None:
     """Replace each key by its rank. The lowest key ranks first. See `Ties` for the arguments."""
     ties = Ties(exact, salt, work.entries[:0])
     if keys.size <= CAPACITY:
-        copy(keys, work.small[KEYS : KEYS + keys.size])
-        rank_leaf(keys.size, 0, False, ties, keys, work)
-    elif keys.size <= CACHED_RANKS:
-        _rank_by_cells(keys, ties, work)
+        _rank_short(keys, ties, work)
     else:
-        _rank_by_parts(keys, ties, work)
+        _rank_long(keys, ties, work)
 
 
 @inline

@@ -26,13 +26,12 @@ from .network import CAPACITY
 
 #: The most cells that one partition makes.
 MAX_CELLS = 2048
-#: Where the parts of `Scratch.small` start: the network's table, the keys that it was
-#: filled from, their observations, their ranks, and two partitions' cells.
+#: Where the parts of `Scratch.small` start. The first four live for one run of the network: its
+#: table, what that is filled from, the entries' places or observations, and their ranks. CELLS
+#: lives while one input is partitioned, and PARTS while a long input's parts are ranked.
 TABLE, KEYS, INDEX, RANKS, CELLS = (part * (CAPACITY + TILE) for part in range(5))
 PARTS = CELLS + MAX_CELLS
 _SMALL_BYTES = 4 * (PARTS + MAX_CELLS)
-#: Beyond this many counters a tally misses the cache so often that sorting is faster.
-_MAX_TALLY = 6 << 20
 
 
 class Scratch(NamedTuple):
@@ -51,9 +50,16 @@ def padded(size: int) -> int:
 
 
 @register_jitable  # type: ignore[untyped-decorator]
+def tally_words(size: int) -> int:
+    """The longest tally that beats sorting. Beyond 12 MiB it misses the cache too often."""
+    return min(8 * size + 1024, 3 << 20)
+
+
+@register_jitable  # type: ignore[untyped-decorator]
 def scratch_bytes(size: int, models: int) -> int:
     """The size of buffer that `carve` needs."""
-    tally = max(min(8 * size + 1024, _MAX_TALLY), TILE * models)
+    # Ranking by columns takes up to 7 words a key, and a few spare columns.
+    tally = max(tally_words(size) + 4 * CAPACITY * (size > CAPACITY), TILE * models)
     return int(64 + _SMALL_BYTES + 8 * padded(size) + max(17 * padded(size), 4 * padded(tally)))
 
 
@@ -72,6 +78,6 @@ def carve(buffer: Bytes, size: int) -> Scratch:
     return Scratch(
         buffer[:_SMALL_BYTES].view(np.uint32),
         buffer[shared:].view(np.uint64),
-        buffer[shared:].view(np.uint32)[:_MAX_TALLY],
+        buffer[shared:].view(np.uint32),
         buffer[_SMALL_BYTES:shared].view(np.int64),
     )

@@ -10,14 +10,14 @@ _ZERO_IS_DEFINED = ir.IntType(1)(0)
 @emit
 def fill(array: Memory, value: Value) -> None:
     """As `array[:] = value`."""
-    for strip in strips(array.size):
-        array.write(strip, value.splat(LANES))
+    for strip in strips(array.size, 4):
+        array.write(strip, value.splat(strip.lanes))
 
 
 @emit
 def copy(source: Memory, target: Memory) -> None:
     """Fill `target` from the start of `source`."""
-    for strip in strips(target.size):
+    for strip in strips(target.size, 4):
         target.write(strip, source.read(strip))
 
 
@@ -26,9 +26,10 @@ def extremes(keys: Memory) -> Value:
     """The greatest of some 32-bit keys in the upper half, and the least in the lower."""
     first = keys.item(keys.size.like(0))
     low, high = Variable(first.splat(LANES)), Variable(first.splat(LANES))
-    for strip in strips(keys.size):
+    for strip in strips(keys.size, 4):
         some = keys.read(strip, rest=first)
-        low.value, high.value = low.value.call("umin", some), high.value.call("umax", some)
+        low.value = low.value.call("umin", some.reduce("umin", LANES))
+        high.value = high.value.call("umax", some.reduce("umax", LANES))
     return (high.value.reduce("umax").to(U64) << 32) | low.value.reduce("umin").to(U64)
 
 

@@ -18,7 +18,7 @@ from .._jit.typing import callable_in_kernels
 #: 32-bit lanes in a register. It changes speed only, never a result.
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8
 
-U32, U64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
+U8, U32, U64, F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
 class Value:
@@ -113,6 +113,14 @@ class Value:
         """Pack a comparison's lanes into the bits of a scalar."""
         return self._wrap(self.builder.bitcast(self.raw, ir.IntType(self.lanes))).to(U64)
 
+    def running_sum(self) -> "Value":
+        """Each lane plus all those before it."""
+        total, gap = self, 1
+        while gap < self.lanes:
+            total += self.like(0).pick(range(self.lanes - gap, 2 * self.lanes - gap), total)
+            gap *= 2
+        return total
+
     def splat(self, lanes: int) -> "Value":
         """Repeat a scalar in every lane."""
         empty = ir.Constant(ir.VectorType(self.element, 1), ir.Undefined)
@@ -124,12 +132,13 @@ class Value:
         indices = ir.Constant(ir.VectorType(U32, len(chosen)), chosen)
         return self._wrap(self.builder.shuffle_vector(self.raw, (other or self).raw, indices))
 
-    def reduce(self, name: str) -> "Value":
-        """Combine all lanes with an intrinsic such as `umin`."""
+    def reduce(self, name: str, lanes: int = 0) -> "Value":
+        """Combine lanes with an intrinsic such as `umin`, to a scalar or until `lanes` are left."""
         half = self.lanes // 2
-        if not half:
-            return self.lane(0)
-        return self.pick(range(half)).call(name, self.pick(range(half, self.lanes))).reduce(name)
+        if self.lanes == lanes or not half:
+            return self if lanes else self.lane(0)
+        low, high = self.pick(range(half)), self.pick(range(half, self.lanes))
+        return low.call(name, high).reduce(name, lanes)
 
     def lane(self, index: int) -> "Value":
         """Extract one lane as a scalar."""
@@ -146,10 +155,11 @@ def _intrinsic(builder: Any, name: str, result: Any, args: list[Any]) -> Value:
 
 
 class Strip(NamedTuple):
-    """One register's worth of a loop over an array."""
+    """One turn of a loop over an array."""
 
     at: Value
     live: Value | None  # The lanes that lie within the array, where not all do.
+    lanes: int = LANES
 
 
 class Memory:
@@ -183,7 +193,17 @@ class Memory:
 
     def item(self, at: Value) -> Value:
         """Read one element."""
-        return self.load(at, 1).lane(0)
+        return Value(self._builder, self._builder.load(self._pointer(at, 1, self.element)))
+
+    def put(self, at: Value, value: Value) -> None:
+        """Write one element, converting an integer to this array's width."""
+        self._builder.store(value.to(self.element).raw, self._pointer(at, 1, self.element))
+
+    def prefetch(self, at: Value) -> None:
+        """Ask for an element's cache line, to write it soon. It need not exist."""
+        pointer = self._builder.gep(self._array.data, [at.raw])
+        args = [self._builder.bitcast(pointer, U8.as_pointer()), U32(1), U32(3), U32(1)]
+        _intrinsic(self._builder, "prefetch.p0", ir.VoidType(), args)
 
     def _masked(self, name: str, at: Value, live: Value, value: Value) -> Value:
         pointer = self._pointer(at, live.mask().call("ctpop"), value.raw.type)
@@ -198,16 +218,23 @@ class Memory:
     def read(self, strip: Strip, offset: "Value | int" = 0, rest: "Value | int" = 0) -> Value:
         """Read a strip, with `rest` in the lanes past its end."""
         if strip.live is None:
-            return self.load(strip.at + offset)
+            return self.load(strip.at + offset, strip.lanes)
         filler = strip.at.like(rest).to(self.element).splat(LANES)
         return self._masked("load", strip.at + offset, strip.live, filler)
 
     def write(self, strip: Strip, value: Value) -> None:
         """Write a strip, converting integers to this array's width."""
+        value = value.to(self.element)
         if strip.live is None:
-            self.store(strip.at, value.to(self.element))
-        else:
-            self._masked("store", strip.at, strip.live, value.to(self.element))
+            self.store(strip.at, value)
+        elif LANES == 16:
+            self._masked("store", strip.at, strip.live, value)
+        else:  # AVX2's masked store takes 14 cycles on AMD's cores.
+            left, rest = strip.live.mask().call("ctpop"), Variable(value)
+            for width in (4, 2, 1):
+                with when((left & width).compare("!=", 0)):
+                    self.store(strip.at + (left & -2 * width), rest.value.pick(range(width)))
+                    rest.value = rest.value.pick(range(width, width + LANES))
 
     def fetch_add(self, at: Value, amount: Value) -> Value:
         """Add to one element atomically, and return what it held."""
@@ -217,20 +244,43 @@ class Memory:
         )
 
 
-def loop(stop: Value, step: Value | int = 1) -> Iterator[Value]:
-    """Emit the body once, as a run-time loop from 0."""
-    builder = stop.builder
-    with cgutils.for_range_slice(builder, U64(0), stop.raw, stop.like(step).raw) as (index, _):
-        yield Value(builder, index)
+def loop(stop: Value, step: Value | int = 1, start: Value | int = 0) -> Iterator[Value]:
+    """Emit the body once, as a run-time loop that LLVM neither unrolls nor vectorises."""
+    builder, index = stop.builder, Variable(stop.like(start))
+    body, end = builder.append_basic_block(), builder.append_basic_block()
+    builder.cbranch(index.value.compare("<", stop).raw, body, end)
+    builder.position_at_end(body)
+    yield index.value
+    index.value += step
+    again = builder.cbranch(index.value.compare("<", stop).raw, body, end)
+    module = builder.module
+    # A loop's metadata must start with a reference to itself.
+    hints = module.add_metadata([end.name, builder.function.name])
+    hints.operands = (hints, module.add_metadata(["llvm.loop.disable_nonforced"]))
+    again.set_metadata("llvm.loop", hints)
+    builder.position_at_end(end)
 
 
-def strips(size: Value) -> Iterator[Strip]:
+def each(size: Value) -> Iterator[Value]:
+    """Emit a scalar body eight times in a loop, and once more in a loop over the remainder."""
+    whole = size & -8
+    for at in loop(whole, 8):
+        yield from (at + i for i in range(8))
+    yield from loop(size, start=whole)
+
+
+def strips(size: Value, registers: int = 1) -> Iterator[Strip]:
     """Emit the body as a loop over whole registers, and once more for a masked remainder.
 
     LLVM's own remainder is a scalar loop, which for short arrays outlasts the vector one.
+    A cheap body can ask for a first loop that takes several registers at a time.
     """
-    whole = size & -LANES
-    for at in loop(whole, LANES):
+    wide, whole = size.like(0), size & -LANES
+    if registers > 1:
+        wide = size & -registers * LANES
+        for at in loop(wide, registers * LANES):
+            yield Strip(at, None, registers * LANES)
+    for at in loop(whole, LANES, wide):
         yield Strip(at, None)
     with when(whole.compare("<", size)):
         yield Strip(whole, (size - whole).to(U32).splat(LANES).compare(">", range(LANES)))
@@ -252,31 +302,31 @@ class Variable:
         self._builder.store(new.raw, self._slot)
 
 
-def when(condition: Value) -> AbstractContextManager[None]:
+def when(condition: Value, *, likely: bool | None = None) -> AbstractContextManager[None]:
     """Emit the body as a run-time branch."""
-    branch: AbstractContextManager[None] = condition.builder.if_then(condition.raw)
+    branch: AbstractContextManager[None] = condition.builder.if_then(condition.raw, likely)
     return branch
 
 
 def emit(function: Callable[..., Value | None]) -> Callable[..., Any]:
-    """Make `function` callable from kernels, with arrays and integers.
+    """Make `function` callable from kernels, with arrays, integers and named tuples of them.
 
     Integers arrive as 64 bits. If it is annotated to return a `Value`, callers get an int64.
     """
     result = types.int64 if function.__annotations__["return"] is Value else types.none
 
     def taken_as(kind: Any) -> Any:
-        return kind if isinstance(kind, types.Array) else types.uint64
+        return kind if isinstance(kind, types.Array | types.BaseNamedTuple) else types.uint64
 
     def write(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-        value = function(
-            *(
-                Memory(context, builder, kind, raw)
-                if isinstance(kind, types.Array)
-                else Value(builder, raw)
-                for kind, raw in zip(kinds, values, strict=True)
-            )
-        )
+        def wrap(kind: Any, raw: Any) -> Any:
+            if isinstance(kind, types.Array):
+                return Memory(context, builder, kind, raw)
+            if isinstance(kind, types.BaseNamedTuple):
+                return kind.instance_class(*map(wrap, kind, cgutils.unpack_tuple(builder, raw)))
+            return Value(builder, context.cast(builder, raw, kind, types.uint64))
+
+        value = function(*map(wrap, kinds, values))
         return None if value is None else value.to(U64).raw
 
     callable_in_kernels(function, result, taken_as, write)
