@@ -126,7 +126,9 @@ def compare(a: U32s, b: U32s, labels: Mask, confidence: float) -> AucComparison:
 def _placed(labels: Any, scores: Scores, positive: Any) -> tuple[list[U32s], Mask]:
     data = Labelled(checked_labels(labels, positive, scores.size), scores).complete()
     ranks, models = doubled_ranks(data.scores), range(scores.models)
-    return [placements(as_midranks(ranks[m], data.scores), data.labels) for m in models], data.labels
+    return [
+        placements(as_midranks(ranks[m], data.scores), data.labels) for m in models
+    ], data.labels
 
 
 def delong(

@@ -35,6 +35,8 @@ def _changed(results: Results) -> dict[str, object]:
         written = checked_options(**{k: table[k] for k in recorded if k in table}).stored()
     except (InputError, tomllib.TOMLDecodeError):  # It names a fuser that is the user's own code.
         return recorded
+    watched = [goal for goal in recorded["until"] or () if goal in recorded["metrics"]]
+    written["metrics"] = list(dict.fromkeys(written["metrics"] + watched))  # `until` adds them.
     return {name: value for name, value in recorded.items() if value != written[name]}
 
 

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ _LONGEST_VALUE = 1024
 _REFERENCE = re.compile(r'"@([0-9a-f]{32})"')
 #: The keys that start a definition. Scenarios that agree in the rest are of one kind.
 HEAD = "positives", "negatives", "auc"
+_tail_of = operator.attrgetter(*list(Scenario.__dataclass_fields__)[len(HEAD) :])
 
 
 @functools.lru_cache(2)
@@ -92,7 +94,22 @@ class Catalogue:
 
     def example(self, index: int) -> Scenario:
         """A scenario that stands for others, and so is kept."""
-        return self._built.setdefault(index, self.scenario(index))
+        scenario = self._built[index] = self.scenario(index)
+        return scenario
+
+    @functools.cached_property
+    def largest(self) -> list[int]:
+        """The largest scenario of each kind."""
+        return list(self.ends(self.observations)[1].tolist())
+
+    def trusted(self, index: int) -> Scenario:
+        """`scenario` for a study, whose parts are checked already. So it is far quicker."""
+        text, example = self.definitions[index], self.example(self.largest[self.kinds.item(index)])
+        aucs = tuple(map(float, text[text.index("[") + 1 : text.index("]")].split(",")))
+        head = self.positives.item(index), self.negatives.item(index), aucs
+        scenario = object.__new__(Scenario)
+        scenario.__setstate__([*head, *_tail_of(example)])  # type: ignore[attr-defined]
+        return scenario
 
     def ends(self, size: I64s) -> tuple[I64s, I64s]:
         """The scenario of each kind with the least of some size, and that with the most."""

@@ -91,43 +91,55 @@ class Dispatcher:
         self.catalogue, self.options, self.workers = catalogue, options, workers
         #: The latest tasks' (guessed, real) seconds, which correct the guesses.
         self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=9)
-        self._pace = 1.0
+        self._pace, self._ramp = 1.0, _SHORTEST_TASK_SECONDS / 2
         self._keyed: tuple[Any, str] = None, ""
 
     def _work(self, counts: I64s) -> float:
         """A guess at the seconds for some replicates of each scenario, from each kind's largest."""
         catalogue = self.catalogue
-        largest = catalogue.ends(catalogue.observations)[1]
-        costs = [replicate_seconds(catalogue.example(i), self.options) for i in largest.tolist()]
+        largest = catalogue.largest
+        costs = [replicate_seconds(catalogue.example(index), self.options) for index in largest]
         each = (costs / catalogue.observations[largest])[catalogue.kinds] * catalogue.observations
         return float(each @ counts)
+
+    def _next_seconds(self, left: float) -> float:
+        """The first tasks are short, so that all start soon and the guesses can be corrected."""
+        seconds = task_seconds(left * self._pace, self.workers.size(), self.workers.overhead)
+        self._ramp = min(2 * self._ramp, math.inf if self._timed else _TASK_SECONDS)
+        return max(min(seconds, self._ramp), _SHORTEST_TASK_SECONDS)
+
+    @property
+    def _timed(self) -> bool:
+        return len(self._timings) > 2
 
     def _tasks(
         self, starts: I64s, stops: I64s, constants: Constants
     ) -> Iterator[tuple[Task, float]]:
         """Split long scenarios and gather short ones. Each task comes with its guessed seconds."""
-        options, workers = self.options, self.workers
+        catalogue, options = self.catalogue, self.options
         left, own_code = self._work(stops - starts), bool(own_functions(options))
         task: Task = []
         full = guess = seconds = 0.0
+        measured = None
         for index in np.flatnonzero(starts < stops).tolist():
-            scenario, start, stop = (
-                self.catalogue.scenario(index),
-                starts.item(index),
-                stops.item(index),
-            )
-            numbers, sums = constants(index, scenario), tally_bytes(scenario, options)
-            cost, row = replicate_seconds(scenario, options), row_bytes(scenario, options)
-            run = options.drawn.run(scenario)
-            least = min(sums * _SECONDS_PER_TALLY_BYTE, _MOST_SECONDS_FOR_SUMS)
+            scenario, start, stop = catalogue.trusted(index), starts.item(index), stops.item(index)
+            numbers = constants(index, scenario)
+            size = catalogue.kinds.item(index), scenario.positives, scenario.negatives
+            if size != measured:
+                cost, row = replicate_seconds(scenario, options), row_bytes(scenario, options)
+                measured, sums, run = (
+                    size,
+                    tally_bytes(scenario, options),
+                    options.drawn.run(scenario),
+                )
+                least = min(sums * _SECONDS_PER_TALLY_BYTE, _MOST_SECONDS_FOR_SUMS)
             while start < stop:
                 if not task:
-                    seconds = task_seconds(left * self._pace, workers.size(), workers.overhead)
-                each = cost * self._pace / max(seconds, least, _SHORTEST_TASK_SECONDS)
-                each = max(each, row / _TASK_BYTES)
-                count = min(stop - start, int((1 - full) / each) + 1)
-                if run > 1:  # Replicates that share their negatives stay together.
-                    count = min(stop - start, count + -(start + count) % run)
+                    seconds = self._next_seconds(left)
+                each = max(cost * self._pace / max(seconds, least), row / _TASK_BYTES)
+                count = int((1 - full) / each) + 1
+                count += -(start + count) % run  # Replicates that share negatives stay together.
+                count = min(count, stop - start)
                 if own_code and not start:
                     count = min(stop, FIRST_REPLICATES)
                 task.append((index, Piece(scenario, numbers, start, start + count)))
@@ -159,7 +171,7 @@ class Dispatcher:
         self, task: Task, guess: float, outcome: tuple[list[Computed], float]
     ) -> Iterator[tuple[int, Piece, Computed]]:
         self._timings.append((guess, outcome[1]))
-        if len(self._timings) > 2:  # The least, since a worker's first task may have compiled.
+        if self._timed:  # The least, since a worker's first task may have compiled.
             self._pace = min(real / guess for guess, real in self._timings)
         return ((*entry, computed) for entry, computed in zip(task, outcome[0], strict=True))
 
@@ -181,7 +193,7 @@ class Dispatcher:
                     yield from self._finished(task, guess, call(parcels))
                     continue
                 flying.append((task, guess, self.workers.submit(call, parcels)))
-                while len(flying) > 2 * self.workers.size():
+                while len(flying) > (1 + self._timed) * self.workers.size():
                     yield from oldest()
             while flying:
                 yield from oldest()

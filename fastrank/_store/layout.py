@@ -47,7 +47,7 @@ def _library_versions() -> dict[str, str]:
 
 def _constant_lengths(catalogue: Catalogue, options: Options) -> I64s:
     """The scores' constants depend on the kind alone, and each table has N + 1 numbers."""
-    examples = list(map(catalogue.example, catalogue.ends(catalogue.observations)[0].tolist()))
+    examples = list(map(catalogue.example, catalogue.largest))
     scores, first = np.array(list(map(score_constant_count, examples))), examples[0]
     tables = (constant_count(first, options) - scores[0]) // (first.observations + 1)
     return np.asarray(scores[catalogue.kinds] + tables * (catalogue.observations + 1))

@@ -39,7 +39,7 @@ class Writer:
 
     def _write(self, name: str, index: int, data: Any, slot: int = 0, skip: int = 0) -> None:
         offset = self._stored.place(name, index, slot) + skip
-        start, held = self._gathered.get(name, (0, bytearray()))
+        start, held = self._gathered.get(name) or (0, bytearray())
         if start + len(held) == offset and len(held) + len(data) <= _GATHERED_BYTES:
             held += data
             return
@@ -58,7 +58,9 @@ class Writer:
     def _put(self, name: str, array: Any, slot: int = 0, skip: int = 0) -> None:
         """Write an array, `skip` bytes into its part, and carry the part's checksum on over it."""
         if array is not None and array.size:
-            data = array.ravel().data.cast("B")
+            data = (
+                array.tobytes() if array.nbytes < _GATHERED_BYTES else array.ravel().data.cast("B")
+            )
             self._seal[name] = crc32(data, self._seal[name] if skip else 0)
             self._write(name, self._index, data, slot, skip)
 

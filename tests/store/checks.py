@@ -15,6 +15,7 @@ def committed(path):
     with h5py.File(path) as file:
         options = json.loads(file.attrs["options"])
         options.pop("custom_code", None)  # Format 1 has it.
+        options.pop("until", None)
         del options["replicates"]
         for index, stored in zip(file["points/scenario"], fr.load(path), strict=True):
             count, slot = divmod(int(file["scenarios/marker"][index]), 2)
