@@ -1,7 +1,6 @@
 """The checks by which input is accepted at the edge."""
 
 import difflib
-import functools
 import math
 import numbers
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -39,7 +38,7 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
 
 def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> float:
     """Accept a number between 0 and 1, rounded to 12 digits. Each end is allowed on request."""
-    number = round(real(name, value), 12)
+    number = round(value if type(value) is float and 0 < value < 1 else real(name, value), 12)
     if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
         interval = f"{'[' if zero else '('}0, 1{']' if one else ')'}"
         raise InputError(f"{name} must lie in {interval}, not {shown(value)}")
@@ -75,7 +74,7 @@ def keyed(name: str, table: Any, keys: Collection[str]) -> dict[str, Any]:
 
 def is_list(value: object) -> bool:
     """Whether a value is a list, tuple, range or array, as opposed to one item."""
-    if isinstance(value, str | bytes | Mapping | float | int):
+    if isinstance(value, (float, int, str, bytes, Mapping)):
         return False
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
 
@@ -90,9 +89,11 @@ def decimal(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
-@functools.lru_cache(4096)
 def nearest_count(fraction: float, total: int) -> int:
     """floor(fraction * total + 1/2), free of binary rounding."""
+    near = fraction * total + 0.5
+    if 1e-4 < near % 1 < 1 - 1e-4 and abs(near) < 1e10:
+        return math.floor(near)
     return math.floor(decimal(fraction) * total + Fraction(1, 2))
 
 

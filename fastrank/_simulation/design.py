@@ -1,5 +1,6 @@
 """Design points, from a factorial design or from single scenarios."""
 
+import functools
 import json
 import math
 import numbers
@@ -47,6 +48,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
         table = value if isinstance(value, Mapping) else value._asdict()
         return {str(k): plain(item) for k, item in table.items()}
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == np.float64:
+        return [round(item, 12) for item in value.tolist()]
     if is_list(value):
         return [plain(item) for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)]
     if isinstance(value, numbers.Integral):
@@ -123,16 +126,19 @@ class _Cross:
         for name in varied:
             code = np.unique(code * self.count + self.places[name], return_inverse=True)[1]
         _, first, inverse = np.unique(code, return_index=True, return_inverse=True)
-        columns = [[self.levels[n][i] for i in self.places[n][first].tolist()] for n in varied]
+        # Each level is tried once before all their combinations, so that a bad one is soon found.
+        early = [np.unique(self.places[name], return_index=True)[1] for name in varied]
+        trials = np.concatenate([*early, first]) if len(first) > 4 * sum(map(len, early)) else first
+        columns = [[self.levels[n][i] for i in self.places[n][trials].tolist()] for n in varied]
         values, results = {n: v for n, v in self.fixed.items() if n in names}, []
         try:
-            for point, *levels in zip(first.tolist(), *columns, strict=True):
-                values.update(zip(varied, levels, strict=True))
+            for point, *levels in zip(trials.tolist(), *columns, strict=True):
+                values.update(zip(varied, levels, strict=False))
                 results.append(function(values, point))
         except InputError as error:
             where = describe(self.factors(point))
             raise InputError(f"{error} (at {where})" if where else error) from None
-        return results, inverse
+        return results[-len(first) :], inverse
 
     def factor_texts(self) -> list[str]:
         """Each point's levels as JSON."""
@@ -145,13 +151,24 @@ class _Cross:
         return [f"{{{', '.join(parts)}}}" for parts in zip(*columns, strict=True)] or ["{}"]
 
 
+@functools.lru_cache(1024, typed=True)
+def _auc_pattern(models: Any, good_fraction: Any) -> tuple[str, int]:
+    aucs = model_aucs(0.75, models, good_fraction)
+    return f', "auc": {list(aucs)}', len(aucs)
+
+
 def _auc_entry(values: Mapping[str, Any], _: int) -> tuple[str, int]:
     """The AUCs as a definition has them, and how many there are."""
-    aucs = model_aucs(values["auc"], values.get("models"), values.get("good_fraction"))
-    if is_list(values["auc"]):
-        return f', "auc": {list(aucs)}', len(aucs)
-    good = aucs.count(aucs[0])
-    return f', "auc": [{(f"{aucs[0]}, " * good + "0.5, " * (len(aucs) - good))[:-2]}]', len(aucs)
+    auc, models, good_fraction = values["auc"], values.get("models"), values.get("good_fraction")
+    if (
+        type(auc) is float
+        and 0 < auc < 1
+        and not {type(models), type(good_fraction)} & {list, dict}
+    ):
+        pattern, count = _auc_pattern(models, good_fraction)
+        return pattern.replace("0.75", repr(auc)), count
+    aucs = model_aucs(auc, models, good_fraction)
+    return f', "auc": {list(aucs)}', len(aucs)
 
 
 def _design_columns(cross: _Cross, shared: dict[str, str]) -> list[Any]:

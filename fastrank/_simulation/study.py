@@ -154,8 +154,9 @@ class Study:
             definition(scenario, rows=False) | ({"levels": factors} if factors else {})
             for scenario, factors in self._singles
         ]
-        tables = {"design": self._design, "scenario": singles}
-        return tomli_w.dumps(options | plain({name: t for name, t in tables.items() if t}))
+        design = {n: plain(v) if n == "scores" else v for n, v in (self._design or {}).items()}
+        tables = {"design": design, "scenario": plain(singles)}
+        return tomli_w.dumps(options | {name: table for name, table in tables.items() if table})
 
     def __len__(self) -> int:
         return len(self._catalogue.of_point)
