@@ -1,9 +1,10 @@
-"""Judge `advise` on real ensembles: calibrate on half the rows, and score on the other half.
+"""Judge `advise` on real detectors: it sees half the rows, and is scored on the other half.
 
 python -m bench.advice DATA_FOLDER
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,50 +19,78 @@ from fastrank._advice.evidence import Question
 from fastrank._advice.forecast import forecast
 from fastrank._rules.fuser import checked_fusers
 
-from .detectors import Ensemble, ensembles
+from .detectors import Ensemble, ensembles, unlike_detectors
 from .timing import table
 
-EACH, SEED = 30, 2007
-#: The labelled rows of each class, at most, in the test of average precision.
+EACH, SPLITS, SEED = 16, 12, 2007
+#: The labelled rows of each class, at most, in the test of the rehearsal.
 FEW_ROWS = 100
 POLICIES = {
-    "advice": "`advise`",
-    "untold": "`advise`, not told the balance",
-    "hindsight": "Best on the calibration half",
-    "minavg": "Always `minavg`",
-    "avg": "Always `avg`",
+    "fusion": "`advice.fusion`",
+    "stack": "Always the stack",
+    "single": "The best single detector on the labelled rows",
+    "best": "`advice.best`, the fixed fuser",
+    "hindsight": "The best fixed fuser on the labelled rows",
     "rrf": "Always `rrf`",
 }
 
+Rows = tuple[np.ndarray, np.ndarray]
 
-def trial(ensemble: Ensemble, positives: int | None, rng: np.random.Generator) -> dict[str, float]:
-    """The AUC that each policy loses on the second half, and how honest the advice was."""
+
+def halves(
+    ensemble: Ensemble, positives: int | None, rng: np.random.Generator
+) -> tuple[Rows, Rows]:
+    """One half's negatives with some of its positives, and the other half."""
+    seen, later = np.array_split(rng.permutation(len(ensemble.labels)), 2)
     labels, scores = ensemble.labels, ensemble.scores
-    half = len(labels) // 2
-    truth = {f: fr.auc(labels[half:], fr.fuse(scores[half:], f)) for f in CANDIDATES}
-    kept = np.r_[
-        rng.permutation(np.flatnonzero(labels[:half]))[:positives], np.flatnonzero(~labels[:half])
+    kept = np.r_[seen[labels[seen]][:positives], seen[~labels[seen]]]
+    return (labels[kept], scores[kept]), (labels[later], scores[later])
+
+
+def trial(rows: Rows, later: Rows, metric: str = "auc") -> dict[str, float]:
+    """Each policy's value on the later rows, and how honest the advice was."""
+    (labels, scores), prevalence = rows, None if metric == "auc" else later[0].mean()
+    advice = fr.advise(labels, scores, metric, prevalence=prevalence, seed=1)
+    rankers = {
+        "fusion": advice.fusion.score(later[1]),
+        "stack": fr.Fusion.fit(scores, "stack", labels=labels).score(later[1]),
+        "single": later[1][:, fr.metric(labels, scores, metric).argmax()],
+        "best": fr.fuse(later[1], advice.best),
+        "hindsight": fr.fuse(later[1], max(CANDIDATES, key=advice.observed.__getitem__)),
+        "rrf": fr.fuse(later[1], "rrf"),
+    }
+    found = {name: fr.metric(later[0], ranker, metric) for name, ranker in rankers.items()}
+    row, truth = advice.recommended, found["fusion"]
+    return found | {"bias": row.expected - truth, "covered": row.low <= truth <= row.high}
+
+
+def judged(columns: dict[str, pd.DataFrame]) -> str:
+    """A column for each set of trials. ± is a standard error."""
+    frames = columns.values()
+    rows = [[name, *(f"{f[key].mean():.3f}" for f in frames)] for key, name in POLICIES.items()]
+    for name, differences in {
+        "Lead over the best single detector": [f["fusion"] - f["single"] for f in frames],
+        "Lead over `advice.best`": [f["fusion"] - f["best"] for f in frames],
+        "`expected` less the other half's value": [f["bias"] for f in frames],
+    }.items():
+        rows.append([name, *(f"{d.mean():+.3f} ± {d.sem():.3f}" for d in differences)])
+    rows.append(["Intervals that hold that value", *(f"{f['covered'].mean():.0%}" for f in frames)])
+    return table(["", *columns], rows)
+
+
+def unlabelled_table(sets: list[Ensemble]) -> str:
+    """What each fixed fuser gives with no labels to choose by, and a detector taken at random."""
+    rankers = {f"`{f}`": [fr.fuse(s.scores, f) for s in sets] for f in CANDIDATES}
+    rankers["Any one detector"] = [s.scores for s in sets]
+
+    def mean(metric: str, scores: list[np.ndarray]) -> str:
+        pairs = zip(sets, scores, strict=True)
+        return f"{np.mean([np.mean(fr.metric(s.labels, x, metric)) for s, x in pairs]):.3f}"
+
+    rows = [
+        [name, *(mean(name.lower(), each) for each in rankers.values())] for name in ("AUC", "AP")
     ]
-    rows = labels[kept], scores[kept]
-    advice = untold = fr.advise(*rows, seed=1)
-    if positives:
-        advice = fr.advise(*rows, prevalence=labels[:half].mean(), observations=half, seed=1)
-    observed = np.array([advice.observed[f] for f in CANDIDATES])
-    choices = {"advice": [advice.best], "untold": [untold.best]}
-    choices["hindsight"] = [f for f in CANDIDATES if advice.observed[f] == observed.max()]
-    found = {
-        p: max(truth.values()) - np.mean([truth[f] for f in choices.get(p, [p])]) for p in POLICIES
-    }
-    simulated = fr.simulate(fr.Scenario.fit(*rows), 200, fusers=CANDIDATES, seed=1).fused_auc.mean(
-        0
-    )
-    return found | {
-        "expected": np.mean([abs(row.expected - row.observed) for row in untold.table]),
-        "simulated": np.abs(simulated - observed).mean(),
-        "covered": np.mean([row.low <= truth[row.fuser] <= row.high for row in advice.table]),
-        "contended": max(truth[f] for f in advice.contenders) == max(truth.values()),
-        "clear": advice.clear,
-    }
+    return table(["", *rankers], rows)
 
 
 def top_trial(ensemble: Ensemble) -> dict[str, float]:
@@ -73,7 +102,7 @@ def top_trial(ensemble: Ensemble) -> dict[str, float]:
     truth = [average_precision_score(later.labels, fr.fuse(scores[half:], f)) for f in CANDIDATES]
     question = Question("ap", checked_fusers(CANDIDATES), later.counts, 1, None)
     data = ranked(*rows, None, "error")
-    evidence, found = question.evidence(data)[0], {}
+    evidence, found = question.evidence(data), {}
     for name, errors in ("with", question.rehearsal(data)), ("without", None):
         columns = forecast(evidence, errors, 0.95)
         found[f"bias {name}"] = np.mean(columns["expected"] - truth)
@@ -84,7 +113,7 @@ def top_trial(ensemble: Ensemble) -> dict[str, float]:
 
 def top_table(built: list[Ensemble]) -> str:
     """What the rehearsal does, on ensembles with many more negatives than are labelled."""
-    large = [e for e in built[::2] if (~e.labels).sum() > 10 * FEW_ROWS]
+    large = [e for e in built[::3] if (~e.labels).sum() > 10 * FEW_ROWS]
     means = pd.DataFrame([top_trial(e) for e in tqdm(large, "average precision")]).mean()
     checks = {
         "bias": ("Mean of `expected` less the other half's value", "+.3f"),
@@ -98,40 +127,28 @@ def top_table(built: list[Ensemble]) -> str:
     return table([f"`ap`, {len(large)} ensembles", "With the rehearsal", "Without"], rows)
 
 
-def main(folder: Path) -> None:
-    """Print the tables of docs/advice.md."""
+def tables(folder: Path) -> Iterator[str]:
+    """The tables of docs/advice.md."""
+    rng, unlike = np.random.default_rng(SEED), list(unlike_detectors(folder))
+    yield unlabelled_table(unlike)
+    splits = [halves(each, 10, rng) for each in unlike for _ in range(SPLITS)]
+    yield judged(
+        {
+            name: pd.DataFrame([trial(*split, metric) for split in tqdm(splits, name)])
+            for name, metric in (("AUC", "auc"), ("Average precision", "ap"))
+        }
+    )
     rng = np.random.default_rng(SEED)
     built = list(ensembles(folder, EACH, rng))
-    frames = [
-        pd.DataFrame(
-            [trial(e, positives, rng) for e in tqdm(built, f"{positives or 'all'} positives")]
-        )
-        for positives in (5, 20, None)
-    ]
-    header = ["5 positives", "20 positives", "All positives"]
-    rows = [[name, *(f"{f[key].mean():.4f}" for f in frames)] for key, name in POLICIES.items()]
-    for rival in ("hindsight", "minavg", "avg"):
-        leads = [frame[rival] - frame["advice"] for frame in frames]
-        name = POLICIES[rival][0].lower() + POLICIES[rival][1:]
-        rows.append(
-            [f"Lead of `advise` over: {name}", *(f"{d.mean():+.4f} ± {d.sem():.4f}" for d in leads)]
-        )
-    print(table([f"AUC lost, mean of {len(built)} ensembles", *header], rows), end="\n\n")
-    checks = {
-        "expected": ("Mean error of `expected` on the calibration rows", ".4f"),
-        "simulated": ("The same for `Scenario.fit` and `simulate` alone", ".4f"),
-        "covered": ("Intervals that hold the other half's AUC", ".0%"),
-        "contended": ("The other half's best is among the contenders", ".0%"),
-        "clear": ("The verdict is called clear", ".0%"),
-    }
-    print(
-        table(
-            ["Check", *header],
-            [[n, *(format(f[k].mean(), s) for f in frames)] for k, (n, s) in checks.items()],
-        )
+    yield judged(
+        {
+            name: pd.DataFrame([trial(*halves(each, count, rng)) for each in tqdm(built, name)])
+            for name, count in (("5 positives", 5), ("20 positives", 20), ("All positives", None))
+        }
     )
-    print(f"\n{top_table(built)}")
+    yield top_table(built)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    for text in tables(Path(sys.argv[1])):
+        print(text, end="\n\n", flush=True)

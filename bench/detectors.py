@@ -1,4 +1,4 @@
-"""Ensembles of nearest-neighbour detectors on the public data sets."""
+"""Ensembles of detectors on the public data sets."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,3 +51,11 @@ def ensembles(folder: Path, each: int, rng: np.random.Generator) -> Iterator[Ens
                 detector = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(seen[train])
                 scores.append(detector.kneighbors(seen[rows])[0].mean(1))
             yield Ensemble(name, labels[rows], np.column_stack(scores))
+
+
+def unlike_detectors(folder: Path) -> Iterator[Ensemble]:
+    """Eight PyOD detectors of different kinds on each of seven sets, as they were saved."""
+    for path in sorted((folder / "detectors").glob("*.csv.gz")):
+        table = pd.read_csv(path)
+        labels = table.pop("anomaly").to_numpy() == 1
+        yield Ensemble(path.name.partition(".")[0], labels, table.to_numpy())

@@ -11,6 +11,7 @@ from .._base.errors import InputError
 from .._base.limits import MAX_MODELS
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
+from .._model.families import DEFAULT_OBSERVED_FAMILY
 from .._model.scenario import Scenario
 from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
 from .._observed.fusion import Fusion, positions
@@ -20,8 +21,8 @@ from .._rules.fuser import Fuser, checked_fusers
 from .._rules.metrics import check_metric_fits, checked_metric
 from . import calibration as _calibration
 from .contest import Contest, Pick
-from .evidence import Question
-from .forecast import Evidence, forecast, noise
+from .evidence import Question, resampling
+from .forecast import Evidence, forecast, noise, trust_in_rows
 from .recommendation import recommend, verdict
 
 CANDIDATES = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
@@ -43,7 +44,8 @@ class Advice:
             value, and `behind_low` and `behind_high` how far it is `behind` the best, given how
             few rows are labelled. `mc_se` is the Monte Carlo error alone.
         contenders: The fusers that cannot be told apart from the best, which comes first.
-        scenario: The calibrated scenario, at the class balance asked for.
+        scenario: The calibrated scenario, at the class balance asked for. It resamples the
+            rows where smooth scores would not behave like them.
         notes: How the fixed fusers compare, and then anything that weakens the advice.
         seed: The integer that reproduces this advice.
     """
@@ -105,9 +107,8 @@ def _warnings(
 ) -> Iterator[str]:
     if evidence.tied > _HEAVY_TIES:
         yield (
-            f"The scores are heavily tied ({evidence.tied:.0%} of pairs), and simulated scores "
-            "never are. So the expected values lean on the labelled rows, and the intervals and "
-            "any change of class balance are rough."
+            f"The scores are heavily tied ({evidence.tied:.0%} of pairs), which limits what any "
+            "fuser can tell apart. The expected values lean on the labelled rows, ties and all."
         )
     if question.extrapolates(data):
         yield (
@@ -143,7 +144,7 @@ def advise(
     Args:
         labels: Each row's class. A row whose label is None or NaN still serves as reference.
         scores: (N, models), in which higher means more likely positive.
-        metric: What to rank by, such as `auc`, `ap` or `tpr@0.01`.
+        metric: What to rank by, such as `auc`, `ap` or `tpr@0.01`. Higher must be better.
         fusers: The fixed fusers to compare; by default all that need no parameter.
         prevalence: The share of positives where the fuser will be used, if it is not the data's.
         observations: The number of rows fused at a time there, likewise.
@@ -176,7 +177,11 @@ def advise(
     counts = _calibration.target_counts(data, prevalence, observations)
     check_metric_fits(metric, sum(counts))
     question = Question(metric, candidates, counts, seed, threads)
-    evidence, scenario = question.evidence(data)
+    evidence = question.evidence(data)
+    if trust_in_rows(evidence) == 1:
+        scenario = resampling(data, counts)
+    else:
+        scenario = _calibration.fitted_scenario(data, DEFAULT_OBSERVED_FAMILY, counts)
     errors = question.rehearsal(data) if question.extrapolates(data) else None
     columns = forecast(evidence, errors, confidence)
     order = np.argsort(columns["behind"], kind="stable").tolist()

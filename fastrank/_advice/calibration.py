@@ -13,6 +13,7 @@ from .._model.families import FAMILIES
 from .._model.scenario import Scenario
 from .._model.sizes import class_sizes
 from .._model.traits import SPREAD_RANGE
+from .._observed.containers import fits_float64
 from .._observed.inputs import checked_labelled
 from .._observed.measures import measure_ranks
 from .._observed.ranking import doubled_ranks, midranks
@@ -20,6 +21,8 @@ from ..kernels._arrays import F64s, U32s
 
 #: What is assumed, where few positives are labelled, counts as much as this many of them.
 PRIOR_POSITIVES = 5
+#: The family that draws the rows themselves.
+ROWS = next(name for name, family in FAMILIES.items() if family.keeps_rows)
 
 
 class Ranked(NamedTuple):
@@ -27,6 +30,7 @@ class Ranked(NamedTuple):
 
     labels: NDArray[np.bool_]
     ranks: U32s
+    scores: F64s | None = None  # (models, N), if floats hold them and none is missing
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -39,7 +43,10 @@ def ranked(labels: Any, scores: Any, positive: Any, missing: str) -> Ranked:
     """Check and rank labelled scores."""
     data = checked_labelled(labels, scores, positive, missing).complete()
     whole("the number of models (columns)", data.scores.models, 1, MAX_MODELS)
-    return Ranked(data.labels, doubled_ranks(data.scores))
+    scores = data.scores
+    plain = scores.absent is None and all(map(fits_float64, scores.columns))
+    floats = np.array(scores.columns, np.float64) if plain else np.array(np.nan)
+    return Ranked(data.labels, doubled_ranks(scores), floats if np.isfinite(floats).all() else None)
 
 
 def target_counts(data: Ranked, prevalence: Any, observations: Any) -> tuple[int, int]:
@@ -90,17 +97,18 @@ def _fitted_spread(data: Ranked) -> F64s:
     return np.asarray(np.sqrt(variance).clip(*SPREAD_RANGE))
 
 
-def fitted_scenario(
-    data: Ranked, family: str, counts: tuple[int, int], correlation: Any
-) -> Scenario:
+def fitted_scenario(data: Ranked, family: str, counts: tuple[int, int]) -> Scenario:
     """See `Scenario.fit`."""
-    family = choice("family", family, FAMILIES)
-    if family == "empirical":
-        scores = ~data.ranks.T
+    takes = FAMILIES[family := choice("family", family, FAMILIES)].takes
+    given: dict[str, Any] = (
+        {"correlation": fitted_correlation(data)} if "correlation" in takes else {}
+    )
+    if "scores" in takes:
+        scores = (~data.ranks if data.scores is None else data.scores).T
         classes = {"positive": scores[data.labels], "negative": scores[~data.labels]}
-        return Scenario(*counts, scores=classes, correlation=correlation)
+        return Scenario(*counts, scores=classes, family=family, **given)
     # Perfect separation is read as half a pair out of order, since no normal shift gives it.
     margin = max(0.5 / (data.counts[0] * data.counts[1]), 1e-12)
     auc = measure_ranks(data.ranks, data.labels, ["auc"])[0].clip(margin, 1 - margin)
-    spread = _fitted_spread(data) if family == "binormal" else 1.0
-    return Scenario(*counts, auc, family=family, spread=spread, correlation=correlation)
+    spread = _fitted_spread(data) if "spread" in takes else 1.0
+    return Scenario(*counts, auc, family=family, spread=spread, **given)

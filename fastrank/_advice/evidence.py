@@ -5,20 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.limits import MAX_RESAMPLED_SCORES
 from .._model.scenario import Scenario
 from .._observed.fuse import fused_ranks
 from .._observed.measures import measure_ranks
 from .._rules.fuser import Fuser
+from .._rules.metrics import greatest
 from .._simulation.sample import sample
 from .._simulation.simulate import simulate
 from ..kernels._arrays import F64s, U32s
-from .calibration import Ranked, fitted_correlation, fitted_scenario, ranked
-from .forecast import Evidence, expectation
+from .calibration import ROWS, Ranked, fitted_scenario, ranked
+from .forecast import Evidence, Runs, expectation
 
-_SIMULATED_SCORES = 15_000_000
+_SIMULATED_SCORES = 10_000_000
 _FEWEST_REPLICATES, _MOST_REPLICATES = 20, 4000
 #: Each rehearsal simulates this many times less than the advice itself.
 _REHEARSALS, _THRIFT = 24, 8
+#: Its curve has one parameter, which few positives can settle.
+_SMOOTH = "exponential"
 
 
 def _tied_share(ranks: U32s) -> float:
@@ -26,6 +30,18 @@ def _tied_share(ranks: U32s) -> float:
     size = ranks.shape[1]
     sizes = (np.bincount(row) for row in ranks)
     return float(np.mean([(count @ count - size) / (size * (size - 1)) for count in sizes]))
+
+
+def resampling(data: Ranked, counts: tuple[int, int]) -> Scenario:
+    """The scenario that draws these rows, or a random share of each class if they are too many."""
+    if data.ranks.size > MAX_RESAMPLED_SCORES:
+        order, room = (
+            np.random.default_rng(0).permutation(len(data.labels)),
+            MAX_RESAMPLED_SCORES // len(data.ranks) // 2,
+        )
+        kept = np.concatenate([order[data.labels[order] == side][:room] for side in (True, False)])
+        data = Ranked(data.labels[kept], data.ranks[:, kept])
+    return fitted_scenario(data, ROWS, counts)
 
 
 class Question(NamedTuple):
@@ -50,21 +66,21 @@ class Question(NamedTuple):
         )
         return result.metric(self.metric)[:, scenario.models :]
 
-    def evidence(self, data: Ranked, thrift: int = 1) -> tuple[Evidence, Scenario]:
-        """What these rows say, and the empirical scenario that they give."""
-        fused = fused_ranks(data.ranks, self.fusers)
-        observed = measure_ranks(fused, data.labels, [self.metric])[0]
-        correlation = fitted_correlation(data)
-        scenario, exponential = (
-            fitted_scenario(data, family, self.counts, correlation)
-            for family in ("empirical", "exponential")
+    def evidence(self, data: Ranked, thrift: int = 1) -> Evidence:
+        """What these rows say."""
+        observed = measure_ranks(fused_ranks(data.ranks, self.fusers), data.labels, [self.metric])[
+            0
+        ]
+        runs = []
+        for scenario in resampling(data, data.counts), fitted_scenario(data, _SMOOTH, data.counts):
+            here = there = self._simulated(scenario, thrift)
+            if self.counts != data.counts:
+                there = self._simulated(_resized(scenario, self.counts), thrift)
+            runs.append(Runs(here, there))
+        most = greatest(self.metric, self.counts[0])
+        return Evidence(
+            observed, runs[0], runs[1], data.counts, self.counts, _tied_share(data.ranks), most
         )
-        smooth = self._simulated(exponential, thrift)
-        there = here = self._simulated(scenario, thrift)
-        if self.counts != data.counts:
-            here = self._simulated(_resized(scenario, data.counts), thrift)
-        tied = _tied_share(data.ranks)
-        return Evidence(observed, here, there, smooth, data.counts, self.counts, tied), scenario
 
     def extrapolates(self, data: Ranked) -> bool:
         """Whether the answer hangs on higher negatives than the labelled ones may show."""
@@ -76,10 +92,10 @@ class Question(NamedTuple):
         This is a parametric bootstrap, in a binormal world fitted to the rows. It finds what the
         rows cannot: positives above every labelled negative would not stay above many more.
         """
-        world = fitted_scenario(data, "binormal", data.counts, fitted_correlation(data))
+        world = fitted_scenario(data, "binormal", data.counts)
         truth = self._simulated(_resized(world, self.counts)).mean(0)
         samples = (sample(world, seed=self.seed, replicate=r) for r in range(_REHEARSALS))
-        found = (self.evidence(ranked(*rows, None, "error"), _THRIFT)[0] for rows in samples)
+        found = (self.evidence(ranked(*rows, None, "error"), _THRIFT) for rows in samples)
         return np.asarray([expectation(evidence) - truth for evidence in found])
 
 

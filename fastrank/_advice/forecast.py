@@ -1,6 +1,6 @@
 """What to expect of each fuser, from the labelled rows and from simulations calibrated on them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -8,17 +8,32 @@ from scipy.special import stdtrit
 from ..kernels._arrays import F64s
 from .calibration import PRIOR_POSITIVES
 
+#: Rows refute the smooth simulation where it lies this many of their standard errors off.
+_REFUTED = 5
+
+
+class Runs(NamedTuple):
+    """Simulated values as (replicates, fusers)."""
+
+    here: F64s  # in the labelled rows' class sizes
+    there: F64s  # in those asked for
+
 
 class Evidence(NamedTuple):
-    """One metric for some fusers. The simulations are (replicates, fusers)."""
+    """One metric for some fusers."""
 
     observed: F64s  # on the labelled rows
-    here: F64s  # empirical scores, in the labelled rows' class sizes
-    there: F64s  # the same in the class sizes asked for
-    smooth: F64s  # exponential scores, in the class sizes asked for
+    rows: Runs  # of those rows, resampled
+    smooth: Runs  # of exponential scores
     labelled: tuple[int, int]
     asked: tuple[int, int]
     tied: float  # the share of pairs of rows that a model ties
+    most: float  # the metric's greatest value
+
+
+def clipped(values: Any, most: float) -> Any:
+    """Values within a metric's range. One without a greatest value has no least either."""
+    return np.clip(values, 0 if most < np.inf else -np.inf, most)
 
 
 def noise(counts: tuple[int, int]) -> float:
@@ -31,35 +46,34 @@ def reach(variance: F64s, rare: int, confidence: float) -> F64s:
     return np.asarray(stdtrit(max(rare - 1, 1), (1 + confidence) / 2) * np.sqrt(variance))
 
 
-def unseen(rare: int) -> float:
+def unseen(rare: int, most: float) -> float:
     """A variance for what few positives that all rank well may hide: a kind that does not."""
-    return (0.5 / (rare + 1)) ** 2
+    return (0.5 * most / (rare + 1)) ** 2 if most < np.inf else 0.0
 
 
-def _blend(evidence: Evidence) -> tuple[float, tuple[float, float, float]]:
-    """The trust in the labelled rows, and the three simulations' weights."""
-    # With many labelled rows, or with ties that no simulation has, the rows decide and simulation
-    # only moves them to another balance. With few, a curve of one parameter is steadier.
-    rare = min(evidence.labelled)
-    trust = max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * evidence.tied))
-    if evidence.labelled == evidence.asked:
-        return trust, (0, trust - trust**2, 1 - trust)
-    return trust, (-(trust**2), trust, 1 - trust)
+def trust_in_rows(evidence: Evidence) -> float:
+    """Their weight. Few rows lean on a smooth curve, unless ties or the fusers tell against it."""
+    rare, gaps = min(evidence.labelled), evidence.observed - evidence.smooth.here.mean(0)
+    errors = evidence.rows.here.var(0) + unseen(rare, evidence.most) / 100
+    if (gaps**2 > _REFUTED**2 * errors).any():
+        return 1.0
+    return max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * evidence.tied)) ** 2
 
 
 def expectation(evidence: Evidence) -> F64s:
-    """Each fuser's expected value."""
-    (trust, weights), runs = _blend(evidence), (evidence.here, evidence.there, evidence.smooth)
-    means = [weight * run.mean(0) for weight, run in zip(weights, runs, strict=True)]
-    return np.asarray((trust**2 * evidence.observed + sum(means)).clip(0, 1))
+    """Each fuser's expected value. Resampling only moves the rows' own to another balance."""
+    trust, (here, there) = trust_in_rows(evidence), evidence.rows
+    moved = evidence.observed + (there.mean(0) - here.mean(0))
+    blend = trust * moved + (1 - trust) * evidence.smooth.there.mean(0)
+    return np.asarray(clipped(blend, evidence.most))
 
 
 def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict[str, F64s]:
     """The columns of `Advice.table`. `errors` are those of `expectation` in any rehearsal."""
-    observed, *runs, labelled, asked, _ = evidence
-    (trust, weights), rare, expected = _blend(evidence), min(labelled), expectation(evidence)
+    observed, rows, smooth, labelled, asked, _, most = evidence
+    trust, rare, expected = trust_in_rows(evidence), min(labelled), expectation(evidence)
     if errors is not None:
-        expected = (expected - errors.mean(0)).clip(0, 1)
+        expected = clipped(expected - errors.mean(0), most)
 
     def variances(versus: int | None = None) -> tuple[F64s, F64s]:
         """From the few labelled rows, and from the simulation itself."""
@@ -67,24 +81,23 @@ def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict
         def paired(run: F64s) -> F64s:
             return run if versus is None else run - run[:, [versus]]
 
-        here, there, smooth = map(paired, runs)
+        here, there, steady = (paired(run).var(0) for run in (*rows, smooth.there))
         # Replicates scatter as samples of their size do, which scales to the labelled size.
-        scatter = trust * there.var(0) + (1 - trust) * smooth.var(0)
-        sampling = scatter * noise(labelled) / noise(asked)
+        sampling = (trust * there + (1 - trust) * steady) * noise(labelled) / noise(asked)
         if errors is not None:  # The bias counts too, since its size rests on a binormal tail.
             sampling = np.maximum(sampling, (paired(errors) ** 2).mean(0))
-        terms = zip(weights, (here, there, smooth), strict=True)
-        return sampling, np.asarray(sum(weight**2 * run.var(0) / len(run) for weight, run in terms))
+        moving = (here / len(rows.here) + there / len(rows.there)) * (labelled != asked)
+        return sampling, trust**2 * moving + (1 - trust) ** 2 * steady / len(smooth.there)
 
     sampling, monte_carlo = variances()
-    margin = reach(sampling + monte_carlo + unseen(rare), rare, confidence)
+    margin = reach(sampling + monte_carlo + unseen(rare, most), rare, confidence)
     best = int(expected.argmax())
     behind = expected[best] - expected
     gap_margin = reach(np.add(*variances(best)), rare, confidence)
     return {
         "expected": expected,
-        "low": (expected - margin).clip(0),
-        "high": (expected + margin).clip(max=1),
+        "low": clipped(expected - margin, most),
+        "high": clipped(expected + margin, most),
         "observed": observed,
         "behind": behind,
         "behind_low": behind - gap_margin,

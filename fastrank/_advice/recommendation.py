@@ -7,9 +7,10 @@ import numpy as np
 from .._base.errors import printable
 from .._base.table import Row, Table, counted
 from .._rules.fuser import Fuser
+from .._rules.metrics import greatest
 from ..kernels._arrays import F64s
 from .contest import FIXED, LEAST_FOR_STACK, SINGLE, STACK, Contest, Pick
-from .forecast import reach, unseen
+from .forecast import clipped, reach, unseen
 
 
 def _called(contest: Contest, model: int) -> str:
@@ -39,6 +40,7 @@ def recommend(
     `doubt` allow for negatives higher than the labelled ones.
     """
     methods, rare, every = contest.methods(fusers), contest.rare, np.ones_like(contest.labels)
+    most = greatest(contest.metric, contest.counts[0])
     picks = {name: method(every) for name, method in methods.items()}
     picks |= {FIXED: Pick(best, contest.every)} if best else {}
     index, rankings = 0, [contest.ranking(pick) for pick in picks.values()]
@@ -47,23 +49,29 @@ def recommend(
     values = [contest.value(ranking)[0] for ranking in rankings]
     again = contest.resampled(rankings, seed)
 
-    def row(name: str, pick: Pick, value: float, resamples: F64s, paired: bool) -> Row:
-        def margin(variance: float) -> float:
-            return float(reach(np.array(variance * rare / max(rare - 1, 1)), rare, confidence))
+    def row(name: str, pick: Pick, value: float, resamples: F64s, fitted: bool) -> Row:
+        # Held-out rows also shape each other's picks, which can double the variance.
+        scale = (1 + fitted) * rare / max(rare - 1, 1)
 
-        expected, width = float(value) + shift, margin(resamples.var() + doubt + unseen(rare))
+        def margin(variance: float) -> float:
+            return float(reach(np.array(variance), rare, confidence))
+
+        expected, width = (
+            float(value) + shift,
+            margin(scale * resamples.var() + doubt + unseen(rare, most)),
+        )
         behind = float(values[index] - value)
-        gap = margin((again[:, index] - resamples).var())
+        gap = margin(scale * (again[:, index] - resamples).var())
         return Row(
             candidate=name,
             uses=_described(contest, pick),
-            expected=min(max(expected, 0.0), 1.0),
-            low=max(expected - width, 0.0),
-            high=min(expected + width, 1.0),
+            expected=float(clipped(expected, most)),
+            low=float(clipped(expected - width, most)),
+            high=float(clipped(expected + width, most)),
             observed=contest.value(contest.ranking(pick))[0],
             behind=behind,
-            behind_low=behind - gap if paired else None,
-            behind_high=behind + gap if paired else None,
+            behind_low=behind - gap if fitted else None,
+            behind_high=behind + gap if fitted else None,
         )
 
     rows = [row(*pair, values[i], again[:, i], True) for i, pair in enumerate(picks.items())]

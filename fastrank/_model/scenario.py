@@ -155,16 +155,14 @@ class Scenario:
         """Calibrate each model's curve, and each class's correlations, on labelled scores.
 
         The class sizes are the data's, unless `prevalence` or `observations` is given. See `auc`
-        for `positive` and `missing`. Simulated scores have no ties, so for coarse detectors use
-        `advise`, which corrects for that.
+        for `positive` and `missing`. It warns if the scenario's fusers differ from the rows' by
+        more than sampling explains, as ties and specialists can make them. `family="resampled"`
+        keeps both, but cannot see past the rows that it has.
         """
-        from .._advice import calibration as _calibration
+        from .._advice.misfit import checked_fit
 
-        data = _calibration.ranked(labels, scores, positive, missing)
-        counts = _calibration.target_counts(data, prevalence, observations)
-        return _calibration.fitted_scenario(
-            data, family, counts, _calibration.fitted_correlation(data)
-        )
+        reading = {"positive": positive, "missing": missing}
+        return checked_fit(labels, scores, family, prevalence, observations, **reading)
 
     @property
     def observations(self) -> int:

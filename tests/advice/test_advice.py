@@ -1,6 +1,7 @@
 import json
 import pickle
 
+import numba
 import numpy as np
 import pytest
 from scipy import stats
@@ -102,7 +103,7 @@ def test_binary_detectors_are_warned_of_and_not_smoothed():
     assert "heavily tied" in advice.notes[1]
     assert advice.expected == pytest.approx(advice.observed)
     spread = fr.simulate(advice.scenario, 200, fusers=["avg"], seed=1).fused_auc.mean()
-    assert abs(spread - advice.observed["avg"]) > 0.02
+    assert abs(spread - advice.observed["avg"]) < 0.003
 
 
 def test_advice_replays_from_its_seed_whatever_the_row_order():
@@ -183,3 +184,49 @@ def test_advice_for_short_lists():
     advice = fr.advise(labels, scores, missing="absent", seed=1)
     assert set(advice.expected) == {"rrf", "vote"}
     assert fr.auc(labels, advice.fusion.score(scores)) == pytest.approx(advice.recommended.observed)
+
+
+@pytest.mark.parametrize("kind", ["specialists", "short lists", "ratings"])
+def test_fit_names_the_family_that_follows_the_rows(kind):
+    fuser, (labels, scores) = "avg", fr.sample(fr.Scenario(400, 3600, [0.88] * 4), seed=1)
+    if kind == "specialists":
+        fuser, (labels, scores) = "min", specialists(400, 1, 3600)
+    elif kind == "short lists":
+        scores = np.maximum(scores, np.quantile(scores, 0.95, axis=0))
+    else:
+        scores = np.digitize(scores, np.quantile(scores[~labels], [0.2, 0.4, 0.6, 0.8]))
+    with pytest.warns(UserWarning, match='family="resampled"') as caught:
+        fr.Scenario.fit(labels, scores)
+    assert caught[0].filename == __file__
+    fitted = fr.Scenario.fit(labels, scores, family="resampled")
+    mean = fr.simulate(fitted, 400, fusers=[fuser], seed=1).fused_auc.mean()
+    assert mean == pytest.approx(fr.auc(labels, fr.fuse(scores, fuser)), abs=0.003)
+
+
+def test_fit_is_silent_where_it_is_right_and_prefers_the_smoother_mend():
+    for replicate in range(20):
+        rows = fr.sample(fr.Scenario(15, 135, AUCS, correlation=0.3), seed=1, replicate=replicate)
+        fr.Scenario.fit(*rows)
+    with pytest.warns(UserWarning, match='family="empirical"'):
+        fr.Scenario.fit(
+            *fr.sample(fr.Scenario(400, 1600, [0.8] * 3, spread=0.4), seed=1), family="exponential"
+        )
+
+
+def test_specialists_are_not_smoothed_away():
+    labels, scores = specialists(4000, 0, 196_000)
+    truth = fr.auc(labels, fr.fuse(scores, "min"))
+    found = [fr.advise(*specialists(20, seed), fusers=THREE, seed=1) for seed in range(1, 7)]
+    assert np.mean([advice.expected["min"] for advice in found]) == pytest.approx(truth, abs=0.01)
+    assert found[0].scenario.family == "resampled"
+
+
+def test_metrics_outside_0_and_1():
+    labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.8]), seed=1)
+    earliness = numba.njit(lambda ranks, size: -ranks.mean())
+    for metric, least, most in ("hits@40", 15, 30), (earliness, -50, -15):
+        advice = fr.advise(labels, scores, metric, fusers=THREE, seed=1)
+        for row in advice.recommended, advice.table[0]:
+            assert row.low < row.expected < row.high
+            assert least < row.expected < most
+        assert advice.observed["avg"] == fr.metric(labels, fr.fuse(scores, "avg"), metric)

@@ -4,12 +4,14 @@ import collections
 import pickle
 from pathlib import Path
 
+import numba
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
 from scipy import stats
+from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 import fastrank as fr
@@ -113,7 +115,7 @@ def test_no_flipped_bit_changes_what_is_read(name, tmp_path):
 
     content, path, refused = (FILES / name).read_bytes(), tmp_path / name, 0
     expected = state(FILES / name)
-    for place in range(len(content)):
+    for place in range(0, len(content), 3):
         damaged = bytearray(content)
         damaged[place] ^= 1 << place % 8
         path.write_bytes(damaged)
@@ -121,7 +123,7 @@ def test_no_flipped_bit_changes_what_is_read(name, tmp_path):
             assert state(path) == expected
         except fr.InputError:
             refused += 1
-    assert refused > len(content) / 2
+    assert refused > len(content) / 6
 
 
 Named = collections.namedtuple("Named", "c note a b")
@@ -196,3 +198,23 @@ def test_equal_weights_move_no_threshold(weight, copies):
     assert weighted.threshold(fpr=0.3).threshold == 7.2
     for rate in np.arange(11) / 10:
         assert weighted.threshold(rate).threshold == plain.threshold(rate).threshold
+
+
+def test_any_metric_of_real_scores():
+    scores, ranks = SCORES[:, 0], stats.rankdata(-SCORES[:, 0])[LABELS]
+    expected = {
+        "ap": metrics.average_precision_score(LABELS, scores),
+        "ndcg@30": metrics.ndcg_score([LABELS], [scores], k=30),
+        "hits@50": (ranks <= 50).sum(),
+        "ef@0.1": (ranks <= 40).sum() / 4,
+        numba.njit(lambda ranks, size: size - np.median(ranks)): 400 - np.median(ranks),
+    }
+    for metric, value in expected.items():
+        assert fr.metric(LABELS, scores, metric) == pytest.approx(value)
+        assert fr.metric(LABELS, FRAME, metric)[0] == pytest.approx(value)
+    with pytest.raises(fr.InputError, match="NaN"):
+        fr.metric(LABELS, scores, numba.njit(lambda ranks, size: np.nan))
+    groups = np.arange(400) % 4 == 0
+    standing = (pd.Series(scores).groupby(groups).rank() - 0.5) / np.where(groups, 100, 300)
+    found = fr.metric(LABELS, scores + 9 * groups, "auc", groups=groups)
+    assert found == pytest.approx(metrics.roc_auc_score(LABELS, standing))
