@@ -1,7 +1,9 @@
 """The likelihood fuser's tables: minus the log of P₊(rank) / P₋(rank), in fixed point."""
 
 import collections
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from .._base.checks import nearest_count, whole
 from .._base.errors import InputError
 from .._base.limits import MAX_EXACT_OBSERVATIONS
+from .._base.preparing import preparing
 from .._model.families import Model
 from .._model.scenario import Scenario, models_of
 from ..kernels._arrays import F64s, I64s, U32s
@@ -17,19 +20,45 @@ from ..kernels._arrays import F64s, I64s, U32s
 FLOOR = 1e-6
 _BITS = 32
 _CHANCE = Model("binormal", 0.5)
+#: The faster way, which rounds differently, is for the laws of over this many ranks each and in
+#: all. Other tables gain little, and keep the bits that earlier releases gave them.
+_POOLED_RANKS, _POOLED_TOTAL = 50_000, 2_000_000
+_KEPT_LAWS, _KEPT_BYTES = 64, 64 << 20
+_LAWS: dict[Hashable, F64s] = {}
+_LOCK = threading.Lock()
 
 Assumptions = Mapping[str, Any]
 
 
+def _remembered(key: Hashable, make: Callable[[], F64s]) -> F64s:
+    """Keep the latest laws, since calls and design points repeat their models."""
+    with _LOCK:
+        law = _LAWS.pop(key, None)
+    law = make() if law is None else law
+    with _LOCK:
+        _LAWS[key] = law
+        while len(_LAWS) > _KEPT_LAWS or sum(kept.nbytes for kept in _LAWS.values()) > _KEPT_BYTES:
+            del _LAWS[next(iter(_LAWS))]
+    return law
+
+
 def _masses(mixture: Mapping[Model, float], positives: int, negatives: int) -> F64s:
     """(P₊, P₋) by rank, for a model drawn from a mixture."""
-    from ..exact._rank_law import negative_ranks, positive_ranks, remembered_ranks  # Loads SciPy.
+    from ..exact._rank_law import negative_ranks, positive_ranks  # Loads SciPy.
 
     size = positives + negatives
-    ranks = remembered_ranks if size <= 20_000 else positive_ranks  # Designs repeat their models.
-    positive = np.zeros(size)
-    for model, weight in mixture.items():
-        positive += weight * (1 / size if model == _CHANCE else ranks(model, positives, negatives))
+    pooled = size > _POOLED_RANKS and len(mixture.keys() - {_CHANCE}) * size > _POOLED_TOTAL
+
+    def mixed() -> F64s:
+        total = np.zeros(size)
+        for done, (model, weight) in enumerate(mixture.items()):
+            preparing(f"likelihood table, model {done + 1:,} of {len(mixture):,}")
+            law = partial(positive_ranks, model, positives, negatives, pooled=pooled)
+            key = model, positives, negatives, pooled
+            total += weight * (1 / size if model == _CHANCE else _remembered(key, law))
+        return total
+
+    positive = _remembered((*mixture.items(), positives, negatives), mixed)
     return np.stack([positive, negative_ranks(positive, positives, negatives)])
 
 

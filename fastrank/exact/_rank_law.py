@@ -4,7 +4,7 @@ Given its score, the observations above a positive are the sum of two binomials.
 few non-negligible Fourier terms give its probabilities on a window about its mean.
 """
 
-import functools
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -18,8 +18,8 @@ _CUT = 37.0
 _BATCH_CELLS = 1 << 19
 
 
-def _binomial_sums(trials: tuple[int, int], chances: F64s, length: int, first: I64s) -> F64s:
-    """For each row of chances, the probabilities of `length` totals from `first`."""
+def _fourier_terms(trials: tuple[int, int], chances: F64s, length: int, first: I64s) -> Any:
+    """For each row of chances, the transform of the probabilities of `length` totals from `first`."""
     variance = (chances * (1 - chances)) @ trials
     angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
     angles = angles[2 * variance.min() * np.sin(angles / 2) ** 2 < _CUT]
@@ -31,12 +31,15 @@ def _binomial_sums(trials: tuple[int, int], chances: F64s, length: int, first: I
         sign, rare = np.where(chance > 0.5, 1, -1)[:, None], np.minimum(chance, 1 - chance)[:, None]
         log_size = log_size + count / 2 * np.log1p((-4 * rare * (1 - rare) * half).clip(2**-53 - 1))
         phase = phase + sign * count * np.arctan2(rare * sine, 1 - 2 * rare * half)
-    terms = np.exp(log_size + 1j * (phase + origin[:, None] * angles))
-    return np.asarray(fft.irfft(terms, length))
+    return np.exp(log_size + 1j * (phase + origin[:, None] * angles))
 
 
-def positive_ranks(model: Model, positives: int, negatives: int) -> F64s:
-    """P(a positive has rank r), for r from 1 to N."""
+def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool = False) -> F64s:
+    """P(a positive has rank r), for r from 1 to N.
+
+    If `pooled`, neighbouring nodes share a window and so one transform. That is several times
+    faster for large N and as accurate, but it rounds differently.
+    """
     tpr, fpr, weight = nodes(model, positives, negatives)
     trials, chances = (positives - 1, negatives), np.stack([tpr, fpr], 1)
     deviation = np.sqrt((chances * (1 - chances)) @ trials)
@@ -44,24 +47,31 @@ def positive_ranks(model: Model, positives: int, negatives: int) -> F64s:
     reach = _CUT / 3 + np.sqrt(_CUT**2 / 9 + 2 * _CUT * deviation**2)
     lengths = 2 ** np.ceil(np.log2(2 * reach + 2)).astype(np.int64)
     first = np.rint(chances @ trials).astype(np.int64) - lengths // 2
+    if pooled:
+        first -= first % (lengths // 4)
+        lengths += lengths // 4
     margin = int(lengths.max())
     total = np.zeros(positives + negatives + 2 * margin)
     for length in np.unique(lengths).tolist():
         chosen = np.flatnonzero(lengths == length)
-        for batch in np.array_split(
-            chosen, min(len(chosen), len(chosen) * length // _BATCH_CELLS + 1)
-        ):
-            windows = _binomial_sums(trials, chances[batch], length, first[batch])
-            windows *= weight[batch, None]
-            for start, window in zip((first[batch] + margin).tolist(), windows, strict=True):
+        batches = len(chosen) * length // (_BATCH_CELLS * (16 if pooled else 1)) + 1
+        for batch in np.array_split(chosen, min(len(chosen), batches)):
+            terms, starts = (
+                _fourier_terms(trials, chances[batch], length, first[batch]),
+                first[batch],
+            )
+            if pooled:
+                heads = np.flatnonzero(np.diff(starts, prepend=starts[0] - 1))
+                terms, starts = np.add.reduceat(terms * weight[batch, None], heads), starts[heads]
+            windows = fft.irfft(terms, length)
+            if not pooled:
+                windows *= weight[batch, None]
+            for start, window in zip((starts + margin).tolist(), windows, strict=True):
                 total[start : start + length] += window
     law = total[margin:-margin].clip(0, 1 / positives)
     if len(last := law[model.listed(len(law)) :]):
         last[:] = last.mean()  # They tie, and a tie is counted in a random order.
     return law
-
-
-remembered_ranks = functools.lru_cache(64)(positive_ranks)
 
 
 def negative_ranks(positive: F64s, positives: int, negatives: int) -> F64s:
