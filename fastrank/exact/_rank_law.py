@@ -19,7 +19,7 @@ _BATCH_CELLS = 1 << 19
 
 
 def _fourier_terms(trials: tuple[int, int], chances: F64s, length: int, first: I64s) -> Any:
-    """For each row of chances, the transform of the probabilities of `length` totals from `first`."""
+    """For each row of chances, the transformed probabilities of `length` totals from `first`."""
     variance = (chances * (1 - chances)) @ trials
     angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
     angles = angles[2 * variance.min() * np.sin(angles / 2) ** 2 < _CUT]
