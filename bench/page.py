@@ -1,46 +1,51 @@
-"""Measure everything about speed, and write docs/performance.md. It takes 15 to 40 minutes.
+"""Measure everything about speed and write docs/performance.md, in under 10 minutes.
 
-python -m bench.page
+python -m bench.page [SECTION ...]
+
+With names, only those sections are measured and rewritten.
 """
 
+import argparse
+import re
+import sys
 import tempfile
+import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import fastrank as fr
+from fastrank._rules import likelihood
 from fastrank._rules.fuser import DEFAULT_FUSERS
 
 from . import auc, baselines, cluster, processes
-from .speed import HEADLINE_AUC, compare, headline, nanoseconds
+from .rivals import ROOT, Rival, simulate
+from .speed import HEADLINE_AUC, SCORES, compare, headline, nanoseconds, ratios
 from .stages import stage_nanoseconds
 from .timing import best_seconds, hardware, table
 
 SIZES = [100, 1000, 10**5, 10**6, 10**7]
+#: The last release.
+RELEASE = "18031f4"
 
 
-def _sizes() -> str:
+def _plain_ways() -> str:
     rivals = {
-        "NumPy": baselines.tuned_numpy,
-        "SciPy": baselines.scipy_script,
-        "Numba": baselines.obvious_numba,
+        "fastrank": Rival(simulate, SCORES // 5),
+        "A script around SciPy's `rankdata`": Rival(baselines.scipy_script, SCORES // 50),
+        "`@njit` around `np.argsort`": Rival(baselines.obvious_numba, SCORES // 50),
     }
     rows = []
-    for size, avx2 in zip(SIZES, processes.on_avx2(SIZES), strict=True):
-        ours, numpy, *others = compare(size, rivals).values()
-        rows.append([f"{size:,}", f"{ours:.1f}", f"{numpy:.0f}", f"**{numpy / ours:.1f}×**"])
-        rows[-1] += [f"{other:.0f}" for other in others]
-        rows[-1] += [
-            f"{avx2['fastrank']:.1f}",
-            f"{avx2['NumPy']:.0f}",
-            f"**{avx2['NumPy'] / avx2['fastrank']:.1f}×**",
-        ]
-    header = ["N", "fastrank", "Tuned NumPy", "Ratio", "`rankdata` script", "Obvious Numba"]
-    return table([*header, "fastrank, AVX2", "NumPy, AVX2", "Ratio, AVX2"], rows)
+    for size, times in zip(SIZES[:3], compare(SIZES[:3], rivals), strict=True):
+        ours, *others = times.values()
+        rows.append([f"{size:,}", *(f"{other:.0f} ({other / ours:.0f}×)" for other in others)])
+    return table(["N", *list(rivals)[1:]], rows)
 
 
 def _stages() -> str:
-    sizes = SIZES[:3]
+    sizes = SIZES[:4]
     columns = [stage_nanoseconds(size) for size in sizes]
     rows = [[name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0]]
     distances = ([*column.values()][-1] / column["Random bits"] for column in columns)
@@ -70,31 +75,33 @@ def _variations() -> str:
     return table(["Change", "ns a score", "Cost"], rows)
 
 
-def _threads(path: Path) -> str:
+def _threads() -> str:
     def study(size: int, points: int, replicates: int) -> fr.Study:
         aucs = [0.6 + point / 20_000 for point in range(points)]
         design = {"observations": size, "prevalence": 0.02, "models": 5, "auc": aucs}
         return fr.Study(design=design, replicates=replicates, seed=1)
 
     def unshared(threads: int) -> None:
-        half = partial(fr.simulate, replicates=25, threads=1)
+        half = partial(fr.simulate, replicates=15, threads=1)
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(half, [headline(10**6)] * 2))
 
-    run = partial(fr.run, path=path, overwrite=True)
+    folder = tempfile.TemporaryDirectory()
+    run = partial(fr.run, path=Path(folder.name, "out.h5"), overwrite=True)
     jobs = {
-        "`simulate`, N = 1,000": partial(fr.simulate, headline(), 200_000),
-        "`run`, the same": partial(run, fr.Study([headline()], replicates=200_000)),
-        "`simulate`, N = 1,000,000": partial(fr.simulate, headline(10**6), 50),
-        "`run`, the same ": partial(run, fr.Study([headline(10**6)], replicates=50)),
+        "`simulate`, N = 1,000": partial(fr.simulate, headline(), 60_000),
+        "`run`, the same": partial(run, fr.Study([headline()], replicates=60_000)),
+        "`simulate`, N = 1,000,000": partial(fr.simulate, headline(10**6), 30),
+        "`run`, the same ": partial(run, fr.Study([headline(10**6)], replicates=30)),
         "The machine's own limit: two unrelated one-thread calls of that size": unshared,
-        "`run`, 4,000 points of N = 1,000 with 30 replicates": partial(run, study(1000, 4000, 30)),
-        "`run`, 4,000 points of N = 100 with 300 replicates": partial(run, study(100, 4000, 300)),
+        "`run`, 2,000 points of N = 1,000 with 30 replicates": partial(run, study(1000, 2000, 30)),
+        "`run`, 2,000 points of N = 100 with 300 replicates": partial(run, study(100, 2000, 300)),
         "`run`, 4,000 points of N = 100 with 30 replicates": partial(run, study(100, 4000, 30)),
     }
-    seconds = best_seconds(
-        {f"{name}{t}": partial(job, threads=t) for name, job in jobs.items() for t in (1, 2)}
-    )
+    with folder:
+        seconds = best_seconds(
+            {f"{name}{t}": partial(job, threads=t) for name, job in jobs.items() for t in (1, 2)}, 4
+        )
     times = {name: (seconds[f"{name}1"], seconds[f"{name}2"]) for name in jobs}
     rows = [
         (name.strip(), f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}×")
@@ -141,85 +148,119 @@ def _exact() -> str:
     )
 
 
-def page() -> str:
-    """The whole page."""
-    with tempfile.TemporaryDirectory() as folder:
-        threads = _threads(Path(folder, "out.h5"))
-    return f"""# Performance
+def _likelihood() -> str:
+    def first(scenario: fr.Scenario) -> None:
+        likelihood._LAWS.clear()
+        again(scenario)
 
-`python -m bench.page` writes this page, after `pip install ".[bench]"`. `python -m bench.speed`
-repeats the headline comparison in half a minute, and needs only the plain install.
+    def again(scenario: fr.Scenario) -> None:
+        likelihood.scenario_table(fr.Fuser("likelihood").parameters, scenario)
 
-Hardware: {hardware("numba", "numpy", "scipy", "scikit-learn", "scors")}.
+    rows = []
+    for size in (1000, 10**6):
+        scenario = headline(size, auc=[0.6 + model / 20 for model in range(8)])
+        seconds = best_seconds({f.__name__: partial(f, scenario) for f in (first, again)}, 3)
+        rows.append([f"{size:,}", *(f"{value:.3f}" for value in seconds.values())])
+    return table(["N", "First call, s", "Later calls, s"], rows)
+
+
+class Section(NamedTuple):
+    """A part of the page."""
+
+    title: str
+    text: str
+    measure: Callable[[], str]
+
+
+SECTIONS = {
+    "numpy": Section(
+        "Against NumPy and the last release",
+        """Nanoseconds of CPU time a score on one thread, and fastrank's lead. The NumPy is the
+fastest that we can write (`bench/baselines.py`), on the faster of its vector paths. The run stops
+unless its AUCs and rank counts agree with fastrank's, and unless the release gives the same bits.
+Ratios [depend on the CPU](limits.md#platforms). One with AVX-512 gets a second row for each size,
+with everything held to AVX2.""",
+        partial(ratios, SIZES, RELEASE),
+    ),
+    "scripts": Section(
+        "Against plain scripts", "The same for what most people would write first.", _plain_ways
+    ),
+    "stages": Section("Where the time goes", "Nanoseconds a score, each stage run alone.", _stages),
+    "options": Section(
+        "Other scenarios and options",
+        """Up to 1,024 observations (2,048 with AVX-512) fit the sorting network whole. Longer
+rankings are dealt into columns first, which is the step in cost past that size.""",
+        _variations,
+    ),
+    "threads": Section(
+        "Threads, and the cost of the file",
+        """Long rankings compete for the cache and the memory, as unrelated calls do too. Each
+design point costs some Python, which threads cannot share.""",
+        _threads,
+    ),
+    "cluster": Section(
+        "A Dask cluster",
+        "The headline job, with the workers, the scheduler and the writer on the same cores.",
+        cluster.report,
+    ),
+    "sparse": Section("The sparse method", "Its time does not depend on the negatives.", _sparse),
+    "exact": Section("Exact rank distributions", "Two different models.", _exact),
+    "likelihood": Section(
+        "The likelihood fuser's table", "The set-up for eight different models.", _likelihood
+    ),
+    "scores": Section(
+        "Real scores",
+        """`fr.auc` and its rivals get the same float64 columns, on one thread. The commands use
+all cores, and their times include starting Python.""",
+        auc.report,
+    ),
+    "start": Section(
+        "Start-up",
+        "A first run compiles only the kernels that its job needs.",
+        partial(processes.start_up, RELEASE),
+    ),
+    "memory": Section(
+        "Memory",
+        """Memory does not grow with replicates. Each design point's description stays in memory;
+its results do not. Each thread needs its own bytes for each observation.""",
+        processes.memory,
+    ),
+}
+_OPENING = f"""# Performance
+
+`python -m bench.page` writes this page in a git checkout, after `pip install ".[bench]"`. With the
+names of sections, such as `numpy` or `memory`, it rewrites those alone.
+`python -m bench.speed 1000 1e6 --against REVISION` repeats the first comparison, and needs only the
+plain install.
+
+Hardware: {{}}.
 
 The headline job has five models with AUCs {HEADLINE_AUC}, 2% positives and the fusers
 `min`, `avg` and `minavg`. Rivals take turns within one run, each time is the best of several,
 and compiling is not counted. The machine is a virtual one, whose times vary by about 15%.
-
-## Against other ways to do it
-
-Nanoseconds a score on one thread. The rivals are in `bench/baselines.py`, and the run stops unless
-their AUCs and rank counts agree with fastrank's. The last three columns hold both Numba and NumPy
-to AVX2. Ratios [depend on the CPU](limits.md#platforms).
-
-{_sizes()}
-
-## Where the time goes
-
-Nanoseconds a score, each stage run alone.
-
-{_stages()}
-
-## Other scenarios and options
-
-Up to 2,048 observations (1,024 without AVX-512) fit the sorting network whole. Longer rankings
-are partitioned first, which is the step in cost past that size.
-
-{_variations()}
-
-## Threads, and the cost of the file
-
-Long rankings compete for the cache and the memory, as unrelated calls do too. Each design point
-costs some Python, which threads cannot share. The last row's points are so small that this is most
-of their time.
-
-{threads}
-
-## A Dask cluster
-
-The headline job, with the workers, the scheduler and the writer on the same cores.
-
-{cluster.report()}
-
-## The sparse method
-
-{_sparse()}
-
-## Exact rank distributions
-
-Two different models.
-
-{_exact()}
-
-## Real scores
-
-`fr.auc` and its rivals get the same float64 columns, on one thread. The commands use all cores,
-and their times include starting Python.
-
-{auc.report()}
-
-## Start-up
-
-{processes.start_up()}
-
-## Memory
-
-Memory does not grow with replicates. Each design point's description stays in memory; its
-results do not. Each thread needs its own bytes for each observation.
-
-{processes.memory()}
 """
 
 
+def rewrite(path: Path, names: list[str]) -> None:
+    """Measure the named sections, or all, and save the page after each."""
+    machine = hardware("numba", "numpy", "scipy", "scikit-learn", "scors")
+    opening, *parts = re.split(r"^## (.*)\n", path.read_text("utf-8"), flags=re.MULTILINE)
+    bodies = dict(zip(parts[::2], parts[1::2], strict=True))
+    if not names:
+        opening, bodies = _OPENING.format(machine), {}
+    note = "" if machine in opening else f"\n\nThis section's hardware: {machine}."
+    for name in names or SECTIONS:
+        began, section = time.perf_counter(), SECTIONS[name]
+        bodies[section.title] = f"{section.text}\n\n{section.measure()}{note}"
+        kept = [f"## {t}\n\n{bodies[t].strip()}" for t, _, _ in SECTIONS.values() if t in bodies]
+        path.write_text("\n\n".join([opening.strip(), *kept]) + "\n", "utf-8")
+        print(f"{name}: {time.perf_counter() - began:.0f} s", file=sys.stderr)
+
+
 if __name__ == "__main__":
-    Path(__file__).parent.parent.joinpath("docs", "performance.md").write_text(page(), "utf-8")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", help=f"any of: {', '.join(SECTIONS)}")
+    chosen = parser.parse_args().sections
+    if unknown := [name for name in chosen if name not in SECTIONS]:
+        parser.error(f"no section is called {unknown[0]}; they are {', '.join(SECTIONS)}")
+    rewrite(ROOT / "docs" / "performance.md", chosen)

@@ -1,48 +1,39 @@
-"""What has to be measured in a new process: start-up, memory and another instruction set."""
+"""What has to be measured in a new process: start-up and memory."""
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import timeit
 from functools import partial
+from pathlib import Path
 
 import fastrank as fr
 
+from .rivals import ROOT, release
 from .timing import best_seconds, table
 
 _FIRST_CALL = "import fastrank as fr; fr.simulate(fr.Scenario(20, 980, [0.9, 0.5]), 100)"
-_AVX2 = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-}
 
 
-def _python(*arguments: str, **environment: str) -> str:
-    command = [sys.executable, *arguments]
-    return subprocess.check_output(command, env=os.environ | environment, text=True)
+def _python(*arguments: str, folder: Path = ROOT, **environment: str) -> str:
+    command, everything = [sys.executable, *arguments], os.environ | environment
+    return subprocess.check_output(command, cwd=folder, env=everything, text=True)
 
 
-def on_avx2(sizes: list[int]) -> list[dict[str, float]]:
-    """`speed.compare` with Numba and NumPy both held to AVX2."""
-    code = f"""
-import json
-from bench import baselines, speed
-print(json.dumps([speed.compare(n, {{"NumPy": baselines.tuned_numpy}}) for n in {sizes}]))
-"""
-    return list(json.loads(_python("-c", code, **_AVX2)))
-
-
-def start_up() -> str:
-    """A table of the times to a first result."""
+def start_up(revision: str) -> str:
+    """A table of the times to a first result, now and at a git revision."""
     with tempfile.TemporaryDirectory() as cache:
-        first = partial(_python, "-c", _FIRST_CALL, NUMBA_CACHE_DIR=cache)
-        seconds = best_seconds({"Import and a first `simulate`, compiling": first}, 1)
+        first = {
+            name: partial(_python, "-c", _FIRST_CALL, folder=folder, NUMBA_CACHE_DIR=cache)
+            for name, folder in (("", ROOT), (f", at {revision}", release(revision)))
+        }
+        seconds = best_seconds(
+            {f"Import and a first `simulate`, compiling{name}": first[name] for name in first}, 1
+        )
         seconds |= best_seconds(
             {
-                "The same from the cache": first,
+                **{f"The same from the cache{name}": first[name] for name in first},
                 "`fastrank --help`": partial(_python, "-m", "fastrank", "--help"),
             }
         )
@@ -71,10 +62,8 @@ def memory() -> str:
     with tempfile.TemporaryDirectory() as folder:
         for points, replicates in [
             (1, 10**5),
-            (1, 10**6),
-            (1, 10**7),
+            (1, 5 * 10**6),
             (256, 30),
-            (2560, 30),
             (25_600, 30),
         ]:
             aucs = f"[0.6 + i / 1e5 for i in range({points})]"

@@ -1,11 +1,12 @@
 """Time fastrank beside pure NumPy, check that they agree, and print the ratio.
 
-python -m bench.speed [OBSERVATIONS ...]
+python -m bench.speed [OBSERVATIONS ...] [--against REVISION]
 """
 
+import argparse
+import contextlib
 import sys
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,13 @@ import numpy as np
 
 import fastrank as fr
 
-from .baselines import Outcome, tuned_numpy
-from .timing import best_seconds, hardware, table
+from .baselines import tuned_numpy
+from .rivals import AVX2, Rival, Timed, release, simulate, started
+from .timing import best_seconds, hardware, has_avx512, table
 
 HEADLINE_AUC = (0.9, 0.9, 0.9, 0.5, 0.5)
-#: Scores in one timed run of fastrank. The slower rivals get a tenth.
-SCORES = 10**8
+#: Scores in one timed run of fastrank. The slower rivals get fewer.
+SCORES = 5 * 10**7
 
 
 def headline(size: int = 1000, **changes: Any) -> fr.Scenario:
@@ -36,73 +38,73 @@ def nanoseconds(runs: Mapping[str, tuple[fr.Scenario, dict[str, Any]]]) -> dict[
     """The time a score of some calls of `simulate`, on one thread unless they say otherwise."""
     calls, scores = {}, {}
     for name, (scenario, options) in runs.items():
-        options = {"replicates": replicates_for(scenario), "seed": 1, "threads": 1} | options
+        count = replicates_for(scenario, SCORES // 4)
+        options = {"replicates": count, "seed": 1, "threads": 1} | options
         calls[name] = partial(fr.simulate, scenario, **options)
         scores[name] = options["replicates"] * scenario.observations * scenario.models
-    return {name: 1e9 * best / scores[name] for name, best in best_seconds(calls, 7).items()}
+    return {name: 1e9 * best / scores[name] for name, best in best_seconds(calls, 11).items()}
 
 
-def check_agreement(result: fr.Result, outcome: Outcome) -> None:
-    """Mean AUCs and the share of positives in the top 2% must agree within five errors."""
-    (counts, aucs), scenario = outcome, result.scenario
-    ours, scale = result.metric("auc"), np.sqrt(1 / result.replicates + 1 / len(aucs))
+def check_agreement(scenario: fr.Scenario, ours: Timed, theirs: Timed) -> None:
+    """Mean AUCs and the positives in the top 2% must agree within five errors."""
+    scale = np.sqrt(1 / len(ours.aucs) + 1 / len(theirs.aucs))
     # A few replicates give no estimate of the scatter; a chance model's is the largest.
-    scatter = ours.std(0) if len(ours) > 30 else np.sqrt(fr.exact.auc_variance(scenario).max())
-    top = slice(scenario.positives)
-    gap = result.positive_counts[:, top].sum(1) / len(ours) - counts[:, top].sum(1) / len(aucs)
-    if np.any(np.abs(ours.mean(0) - aucs.mean(0)) > 5 * scatter * scale) or np.any(
-        np.abs(gap) > 5 * np.sqrt(scenario.positives / 4) * scale
+    few = len(ours.aucs) <= 30
+    scatter = np.sqrt(fr.exact.auc_variance(scenario).max()) if few else ours.aucs.std(0)
+    if np.any(np.abs(ours.aucs.mean(0) - theirs.aucs.mean(0)) > 5 * scatter * scale) or np.any(
+        np.abs(ours.top - theirs.top) > 5 * np.sqrt(scenario.positives / 4) * scale
     ):
-        sys.exit(f"fastrank and a baseline disagree on {scenario}")
+        sys.exit(f"fastrank and a rival disagree on {scenario}")
 
 
-def compare(size: int, rivals: Mapping[str, Callable[..., Outcome]]) -> dict[str, float]:
-    """Nanoseconds a score for fastrank and each rival, on one thread."""
-    scenario, found = headline(size), {}
-    counts = {"fastrank": replicates_for(scenario)}
-    counts |= dict.fromkeys(rivals, replicates_for(scenario, SCORES // 10))
+def compare(sizes: Sequence[int], rivals: Mapping[str, Rival]) -> Iterator[dict[str, float]]:
+    """At each size, the best nanoseconds a score of rivals that take turns.
 
-    def run(name: str) -> None:
-        if name in rivals:
-            found[name] = rivals[name](
-                scenario.positives, scenario.negatives, scenario.auc, counts[name]
-            )
-        else:
-            found[name] = fr.simulate(scenario, counts[name], seed=1, threads=1)
+    The first is fastrank. Other versions of it must give its very bits.
+    """
+    with contextlib.ExitStack() as stack:
+        runs = {name: stack.enter_context(started(rival)) for name, rival in rivals.items()}
+        for size in sizes:
+            best = dict.fromkeys(rivals, np.inf)
+            for _ in range(7 if size < 10**6 else 5 if size < 10**7 else 3):
+                found = {name: run(headline(size)) for name, run in runs.items()}
+                best = {name: min(best[name], found[name].nanoseconds) for name in best}
+            ours, *_ = found.values()
+            for name, theirs in found.items():
+                check_agreement(headline(size), ours, theirs)
+                if rivals[name].job is simulate and not np.array_equal(ours.aucs, theirs.aucs):
+                    sys.exit(f"{name} gives other bits at N = {size:,}")
+            yield best
 
-    seconds = best_seconds({name: partial(run, name) for name in counts}, 5 if size < 10**7 else 2)
-    for name in rivals:
-        check_agreement(found["fastrank"], found[name])
-    return {name: 1e9 * seconds[name] / (counts[name] * size * scenario.models) for name in counts}
 
-
-def main(sizes: list[int]) -> None:
-    """Print one row for each size."""
-    began = time.perf_counter()
-    for threads in (1, 2):
-        fr.simulate(headline(), 100, threads=threads)
-    print(
-        f"Compiling or loading the kernels: {time.perf_counter() - began:.1f} s, not counted below."
-    )
+def ratios(sizes: Sequence[int], revision: str | None) -> str:
+    """A table of fastrank against the faster of NumPy's vector paths, and a past release."""
+    rivals = {"fastrank": Rival(simulate, SCORES), "NumPy": Rival(tuned_numpy, SCORES // 5)}
+    if revision:
+        rivals[revision] = Rival(simulate, SCORES, release(revision))
+    names = list(rivals)
+    if has_avx512():
+        rivals |= {f"{name}, AVX2": rivals[name]._replace(environment=AVX2) for name in names}
     rows = []
-    for size in sizes:
-        ours, numpy = compare(size, {"NumPy": tuned_numpy}).values()
-        scenario = headline(size)
-        count = 2 * replicates_for(scenario)
-        runs = {str(t): (scenario, {"threads": t, "replicates": count}) for t in (1, 2)}
-        one, two = nanoseconds(runs).values()
-        rows.append(
-            [
-                f"{size:,}",
-                f"{numpy:.1f}",
-                f"{ours:.2f}",
-                f"{numpy / ours:.1f}×",
-                f"{one / two:.2f}×",
-            ]
-        )
-    print(table(["N", "NumPy, ns a score", "fastrank", "Ratio", "Two threads over one"], rows))
+    for size, times in zip(sizes, compare(sizes, rivals), strict=True):
+        times["NumPy"] = min(times["NumPy"], times.get("NumPy, AVX2", np.inf))
+        for path in ["", ", AVX2"][: 1 + has_avx512()]:
+            ours, *others = (times[name + path] for name in names)
+            cells = (f"{other:.1f} (**{other / ours:.2f}×**)" for other in others)
+            rows.append([f"{size:,}{path}", f"{ours:.2f}", *cells])
+    return table(["N", *names], rows)
+
+
+def main() -> None:
+    """Print one row for each size."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("observations", nargs="*", type=lambda n: int(float(n)), default=[1000])
+    parser.add_argument("--against", metavar="REVISION", help="also time this git revision")
+    arguments = parser.parse_args()
+    print("Nanoseconds a score on one thread, and fastrank's lead. Compiling is not counted.")
+    print(ratios(arguments.observations, arguments.against))
     print(f"The results agree. {hardware('numba', 'numpy')}")
 
 
 if __name__ == "__main__":
-    main([int(float(size)) for size in sys.argv[1:]] or [1000])
+    main()

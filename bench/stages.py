@@ -6,59 +6,55 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastrank._engine import compute as _compute
-from fastrank._engine import options as _options
-from fastrank.kernels import _random
-from fastrank.kernels._pass import draw as _scores
-from fastrank.kernels._pass import fuse as _fusers
-from fastrank.kernels._pass import record as _tallies
-from fastrank.kernels._pass import replicates as _engine
-from fastrank.kernels._sort import ranking as _ranking
-from fastrank.kernels._sort import scratch as _scratch
+from fastrank._engine.arguments import make_arguments
+from fastrank._engine.constants import make_constants
+from fastrank._engine.options import checked_options
+from fastrank.kernels import make_scratch
+from fastrank.kernels._pass.draw import draw_keys
+from fastrank.kernels._pass.fuse import run_fuser
+from fastrank.kernels._pass.record import count_ranks
+from fastrank.kernels._random import fill_words
+from fastrank.kernels._sort.ranking import rank_distinct
+from fastrank.kernels._sort.scratch import aligned
 
 from .speed import headline, nanoseconds, replicates_for
 from .timing import best_seconds
 
-BITS, SCORES, RANKS, COUNTS, FUSERS = range(5)
+BITS, SCORES, RANKS, COUNTS, FUSERS = STAGES = range(5)
 
 
 @numba.njit(_nrt=False)
 def _repeat(
     stage: int, count: int, draw: Any, program: Any, table: Any, counts: Any, work: Any
 ) -> None:
-    size = draw.positives + draw.negatives
+    size, positives = draw.positives + draw.negatives, draw.positives
     for replicate in range(count):
         for model in range(program.models):
             if stage == BITS:
-                _random.fill_words(table[model], 0, draw.key, model, replicate)
+                fill_words(table[model], 0, draw.key, model, replicate)
             elif stage <= RANKS:
-                _scores.draw_keys(draw, replicate, model, table, model)
+                draw_keys(draw, replicate, model, table, model)
                 if stage == RANKS:
-                    _ranking.rank_distinct(table[model, :size], np.uint64(1), work)
+                    rank_distinct(table[model, :size], np.uint64(1), work)
             elif stage == COUNTS:
-                _tallies.count_ranks(
-                    table[model, : draw.positives], 0, counts[0, :0], counts[model]
-                )
-        for step in range(len(program.steps) if stage == FUSERS else 0):
-            _fusers.run_step(
-                table, size, draw.positives, program, program.steps[step], (draw.key, 0), work
-            )
+                count_ranks(table[model, :positives], 0, counts[0, :0], counts[model])
+        done = 0
+        while stage == FUSERS and done < len(program.steps):
+            done = 1 + run_fuser(table, size, positives, program, done, (draw.key, 0), work, None)
 
 
 def stage_nanoseconds(size: int) -> dict[str, float]:
     """Nanoseconds a score."""
-    scenario, options = headline(size), _options.checked_options(seed=1)
-    piece = _compute.Piece(scenario, _compute.make_constants(scenario, options), 0, 1)
-    draw, program, measures, outputs, buffers = _compute._arguments(piece, options, 1)
-    table = _scratch.aligned(buffers.tables[0]).view(np.uint32).reshape(measures.rows, -1)
-    work, count = _engine.carve(buffers.scratch[0], size), replicates_for(scenario, 3 * 10**7)
+    scenario, options = headline(size), checked_options(seed=1)
+    given = make_arguments(scenario, options, make_constants(scenario, options), range(1))
+    rows, width = given.buffers.rows, given.buffers.width
+    table = aligned(given.buffers.words[0]).view(np.uint32)[: rows * width].reshape(rows, width)
+    count, work = replicates_for(scenario, 10**7), make_scratch(size, scenario.models)
+    arguments = count, given.draw, given.program, table, given.outputs.counts[0], work
     # In this order, the last two stages find ranks in the table.
-    stages = {
-        str(stage): partial(_repeat, stage, count, draw, program, table, outputs.counts[0], work)
-        for stage in range(5)
-    }
+    seconds = best_seconds({str(stage): partial(_repeat, stage, *arguments) for stage in STAGES}, 9)
     scale = 1e9 / (count * size * scenario.models)
-    bits, scores, ranks, counts, fusers = (scale * s for s in best_seconds(stages).values())
+    bits, scores, ranks, counts, fusers = (scale * s for s in seconds.values())
     return {
         "Random bits": bits,
         "Normal scores from the bits": scores - bits,
