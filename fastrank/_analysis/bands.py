@@ -42,7 +42,8 @@ def scattered_factors(
     names = list(ranges)
     sizes = [name for name in inferred if name in SIZES][:1]  # The others may only restate it.
     if not is_grid(points, [n for n in inferred if n not in (*SIZES, "mean_auc")] + sizes):
-        names += [name for name in inferred if are_numbers(p[name] for p in points if name in p)]
+        columns = {name: [levels[name] for levels in points if name in levels] for name in inferred}
+        names += [n for n, c in columns.items() if are_numbers(c) and len(set(c)) > FEW_LEVELS]
     return list(dict.fromkeys(names + ["prevalence"] * any(name in SIZES for name in names)))
 
 

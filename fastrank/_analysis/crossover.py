@@ -17,6 +17,8 @@ from .pooling import FuserMeans
 COLUMNS = "crossover", "low", "high", "below", "above", "points"
 _COVERAGE = 0.95
 _STEPS = 400
+#: A class size with this rank correlation to another says the same again.
+_RESTATING = 0.95
 
 
 class _Curve(NamedTuple):
@@ -105,6 +107,17 @@ def _held_fixed(means: FuserMeans, along: str, scattered: Sequence[str]) -> list
     return [name for name in names if name not in moving and name not in scattered]
 
 
+def _others(means: FuserMeans, x: F64s, along: str, scattered: Sequence[str]) -> list[F64s]:
+    """The levels of the other scattered factors, less class sizes that only follow `along`."""
+    own = (name for name in scattered if name != along and name in means.factors[0])
+    found = {n: np.array(c, float) for n in own if are_numbers(c := column(means, n)) and np.ptp(c)}
+    sizes = {name: found.pop(name) for name in SIZES if name in found and along in SIZES}
+    order = x.argsort().argsort()
+    ties = {n: abs(np.corrcoef(order, c.argsort().argsort())[0, 1]) for n, c in sizes.items()}
+    free = [name for name in sorted(ties, key=ties.__getitem__) if ties[name] < _RESTATING]
+    return [*found.values(), *(sizes[name] for name in free[:1])]
+
+
 def crossover(
     means: FuserMeans, pair: tuple[str, str], along: str, scattered: Sequence[str]
 ) -> Table:
@@ -116,16 +129,13 @@ def crossover(
     for point, levels in means.levels(_held_fixed(means, along, scattered)).items():
         if point in x:
             groups.setdefault(repr(levels), (levels, []))[1].append(point)
-    others = [name for name in scattered if name != along and any(name in f for f in means.factors)]
-    if along in SIZES and sum(name in SIZES for name in others) == 1 and along == "prevalence":
-        others = [name for name in others if name not in SIZES]  # It is what moves the prevalence.
     first, second = map(means.fusers.index, pair)
     table = Table()
     for levels, points in groups.values():
         places, some = np.array([x[point] for point in points], float), means.only(points)
         if len(set(places)) < 2:
             continue
-        rest = [np.array(c, float) for c in (column(some, n) for n in others) if are_numbers(c)]
+        rest = _others(some, places, along, scattered)
         if along in scattered and rest:
             gaps = means.means[some.of_point, first] - means.means[some.of_point, second]
             curve = _fitted(places, gaps, rest)

@@ -42,8 +42,9 @@ class progress_bar(contextlib.ExitStack):
 
     def __init__(self, unit: str) -> None:
         super().__init__()
-        self._unit, self._note = unit, ""
+        self._unit, self._note, self._rounds = unit, "", 0
         self._bar: Any = None
+        self._stale = False
 
     @property
     def begun(self) -> bool:
@@ -52,12 +53,14 @@ class progress_bar(contextlib.ExitStack):
 
     def standing(self, furthest: Any, left: int) -> None:
         """Show how far a run with `until` has come."""
-        self._note = f"{counted(left, 'scenario')} to go" if left else ""
+        self._rounds += bool(left)
+        self._note = f"round {self._rounds}, {counted(left, 'scenario')} to go" if left else ""
         if furthest:
             what = "margin" if furthest.goal == "winner" else f"se of {furthest.goal}"
             self._note += printable(f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}")
         if self.begun:
-            self._bar.set_postfix_str(self._note, refresh=bool(left))
+            self._bar.set_postfix_str(self._note, refresh=False)
+            self._stale = True
 
     def __call__(self, done: int, total: int) -> None:
         from tqdm import tqdm
@@ -74,3 +77,6 @@ class progress_bar(contextlib.ExitStack):
             self._bar = self.enter_context(bar)
         self._bar.total, self._bar.unit_scale = total, total > 9999
         self._bar.update(done - self._bar.n)
+        if self._stale:
+            self._stale = False
+            self._bar.refresh()

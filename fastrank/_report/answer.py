@@ -102,6 +102,8 @@ def _contest(found: Findings) -> Markup:
         "± and se are one Monte Carlo standard error. A lead is clear if it is more than two of "
         "them, or the equivalent from Student's t where they rest on few replicates or streams."
     )
+    if found.scattered:
+        rule += " A band's error does not cover which of the scattered points fell in it."
     if WINNER in dict(means.options.until or ()):
         rule += (
             " This run stopped at clear leads, so the bar is higher to allow for its many looks."

@@ -149,6 +149,15 @@ def test_the_crossover_of_five_models_is_at_a_fifth(tmp_path, cli):
     )
 
 
+def test_scattered_points_find_the_same_crossover(tmp_path):
+    rng = np.random.default_rng(1)
+    draws = zip(np.geomspace(0.03, 0.5, 64), rng.uniform(0.89, 0.91, 64), strict=True)
+    scenarios = [fr.Scenario(**README | {"prevalence": p, "auc": auc}) for p, auc in draws]
+    results = fr.run(fr.Study(scenarios, replicates=30, seed=1), tmp_path / "out.h5")
+    (row,) = results.crossover("minavg", "avg")
+    assert 0.19 < row.low < 0.2064 < row.high < 0.225
+
+
 def test_equal_fusers_seldom_cross(tmp_path):
     fusers = ["weighted(weights=[2, 1])", "weighted(weights=[1, 2])"]
     design = {"positives": range(5, 105), "negatives": 50, "auc": 0.8, "models": 2}

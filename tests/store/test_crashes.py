@@ -139,3 +139,38 @@ with contextlib.redirect_stderr(sys.stdout):
     assert "File too large" in message
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "compiling",
+    [
+        "ctypes.CFUNCTYPE(None)(interrupt)()",  # Such a callback drops its exception.
+        "fail_after(interrupt)",
+    ],
+)
+def test_an_interrupt_that_the_compiler_mishandles_still_ends_the_command(compiling):
+    code = f"""
+import ctypes, signal, time
+from fastrank import _cli
+from fastrank._cli.commands import summary
+
+def interrupt():
+    signal.raise_signal(signal.SIGTERM)
+
+def fail_after(call):
+    try:
+        call()
+    finally:
+        raise RuntimeError("no compiled object yet")
+
+def execute(_):
+    {compiling}
+    for _ in range(3000):
+        time.sleep(0.01)
+
+summary._execute = execute
+_cli.entry()
+"""
+    command = [sys.executable, "-c", code, "summary", "out.h5"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (128 + signal.SIGTERM, "fastrank: stopped.\n")
