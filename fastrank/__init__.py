@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from . import _renamed
+
 if TYPE_CHECKING:
     from ._advice.advise import Advice as Advice
     from ._advice.advise import advise as advise
@@ -22,6 +24,10 @@ if TYPE_CHECKING:
     from ._rules.perceptrons import advisor_weights as advisor_weights
     from ._simulation.blocks import Block as Block
     from ._simulation.blocks import blocks as blocks
+    from ._simulation.power import Power as Power
+    from ._simulation.power import SampleSize as SampleSize
+    from ._simulation.power import positives_for_power as positives_for_power
+    from ._simulation.power import power as power
     from ._simulation.sample import sample as sample
     from ._simulation.simulate import simulate as simulate
     from ._simulation.study import Study as Study
@@ -51,6 +57,10 @@ _HOMES = {
     "advisor_weights": "_rules.perceptrons",
     "Block": "_simulation.blocks",
     "blocks": "_simulation.blocks",
+    "Power": "_simulation.power",
+    "SampleSize": "_simulation.power",
+    "positives_for_power": "_simulation.power",
+    "power": "_simulation.power",
     "sample": "_simulation.sample",
     "simulate": "_simulation.simulate",
     "Study": "_simulation.study",
@@ -61,6 +71,8 @@ _HOMES = {
 _SUBMODULES = ("exact", "kernels", "learn", "plot")
 
 __all__ = sorted(_HOMES)
+
+_renamed.register()
 
 
 def __getattr__(name: str) -> Any:

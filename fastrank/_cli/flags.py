@@ -33,10 +33,13 @@ def _row(text: str) -> int:
     return int(text)
 
 
-def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv") -> None:
+def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv", optional: bool = False) -> None:
     """Declare the file, and the flags that `sheet_from` reads."""
     parser.add_argument(
-        "file", metavar=metavar, help="a .csv, .csv.gz or .parquet file; - for standard input"
+        "file",
+        nargs="?" if optional else None,
+        metavar=metavar,
+        help="a .csv, .csv.gz or .parquet file; - for standard input",
     )
     parser.add_argument("others", nargs="*", metavar="MORE", help="more files, to join with --on")
     group = parser.add_argument_group("reading the file")
@@ -73,12 +76,12 @@ def add_column_flags(parser: Any, what: str) -> None:
     _add_columns(parser, "--exclude", f"columns that are not {what}")
 
 
-def add_score_flags(parser: Any, *, labelled: bool = True) -> None:
+def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = False) -> None:
     """Declare the file, and the flags that `read_scores` reads."""
-    add_sheet_flags(parser)
+    add_sheet_flags(parser, optional=optional)
     parser.add_argument(
         "--label",
-        required=labelled,
+        required=labelled and not optional,
         metavar="COLUMN",
         help="the column of true classes"
         if labelled

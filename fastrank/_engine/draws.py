@@ -1,6 +1,7 @@
 """A scenario as the kernels that draw take it."""
 
 import functools
+import math
 from statistics import NormalDist
 
 import numpy as np
@@ -10,7 +11,7 @@ from .._model.correlation import cholesky, matrices
 from .._model.families import Keying
 from .._model.scenario import Scenario, models_of, stream_name
 from .._model.traits import cuts_by_model
-from ..kernels._arrays import F64s, U32s
+from ..kernels._arrays import F32s, F64s, U32s
 from ..kernels._pass.draw import Draw
 from ..kernels._pass.lattice import generating_vector
 from ..kernels._pass.sampling import Sampler
@@ -19,6 +20,7 @@ from .options import Options
 
 _INDEPENDENT = np.empty((0, 0, 0), np.float32)
 _NO_WORDS, _NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
+_NO_AXES = np.empty((0, 0), np.float32)
 _UNTIED = Reporting(_NO_WORDS, _NO_COUNTS, _NO_COUNTS, _NO_COUNTS)
 
 
@@ -60,6 +62,17 @@ def _lattice(models: int, choosing: bool) -> U32s:
     return np.roll(generating_vector(models + 1), -choosing)
 
 
+def _axes(mixing: F32s, aucs: tuple[float, ...]) -> F32s:
+    """Each class's reflection of the first normal onto the models' sum, weighted by their skill."""
+    axes, skill = [], np.array(aucs) - 0.5
+    for factor in mixing:
+        # `fsum` gives the same bits on every CPU, which a matrix product does not.
+        axis = np.array([math.fsum(column * skill) for column in factor.T])
+        axis[0] += math.copysign(math.sqrt(math.fsum(axis * axis)), axis[0])
+        axes.append(axis / (math.sqrt(math.fsum(axis * axis) / 2) or 1))
+    return np.array(axes, np.float32)
+
+
 def _reporting(scenario: Scenario, keying: Keying, constants: F64s) -> Reporting:
     models, size = models_of(scenario), scenario.observations
     starts = np.cumsum([0, *(len(model.cuts) for model in models)])
@@ -85,6 +98,7 @@ def make_draw(
         mixing = np.array(list(factors), np.float32)
     if options.drawn.evenly_spread:
         lattice = _lattice(scenario.models, bool(scenario.subtypes or scenario.scores))
+    axes = _axes(mixing, scenario.auc) if lattice.size and mixing.size else _NO_AXES
     if scenario.subtypes:
         starts = np.cumsum([subtype.share for subtype in scenario.subtypes[:-1]])
         shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
@@ -100,4 +114,4 @@ def make_draw(
         options.drawn.run(scenario),
     )
     reporting = _reporting(scenario, keying, constants) if scenario._tied else _UNTIED
-    return draw, Sampler(lattice, shares, keying.rows), reporting
+    return draw, Sampler(lattice, axes, shares, keying.rows), reporting

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from .._model.scenario import Scenario
 
-#: Replicates share their negatives in runs of this many, from this many negatives a positive.
-_RUN, _RARE = 8, 1000
+#: From so many negatives a positive, so many replicates share their negatives. Two lose nothing,
+#: since they would mirror each other anyway. More would cost the metrics of the very top.
+_RUNS = {1000: 4, 4: 2}
 
 
 class Method(NamedTuple):
@@ -20,8 +21,10 @@ class Method(NamedTuple):
 
     def run(self, scenario: Scenario) -> int:
         """How many replicates share their negatives. Changing it changes the stream."""
-        rare = self.evenly_spread and scenario.negatives >= _RARE * scenario.positives
-        return _RUN if rare and scenario._family.smooth and not scenario._tied else 1
+        if not (self.evenly_spread and scenario._family.smooth) or scenario._tied:
+            return 1
+        ratio = scenario.negatives / scenario.positives
+        return next((run for least, run in _RUNS.items() if ratio >= least), 1)
 
 
 def _not_sparse(scenario: Scenario) -> str | None:

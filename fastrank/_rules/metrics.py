@@ -73,6 +73,11 @@ def ranker_labels(models: int, fusers: Sequence[str]) -> tuple[str, ...]:
     return (*_model_labels(models), *fusers)
 
 
+def is_model(label: str) -> bool:
+    """Whether a checked label is a model's."""
+    return label.startswith("model ")
+
+
 def ranker_label(ranker: Any) -> str:
     """A model's or a fuser's label in its one spelling."""
     model = re.fullmatch(r"\s*model\s*(\d+)\s*", str(ranker), re.IGNORECASE)

@@ -6,6 +6,7 @@ _require("matplotlib", "analysis")
 
 from ._fusers import compare, differences  # noqa: E402
 from ._map import winner_map  # noqa: E402
+from ._power import power_curve  # noqa: E402
 from ._pseudo import pseudo_roc  # noqa: E402
 from ._ranks import rank_distribution  # noqa: E402
 from ._roc import decision_roc, roc  # noqa: E402
@@ -14,6 +15,7 @@ __all__ = [
     "compare",
     "decision_roc",
     "differences",
+    "power_curve",
     "pseudo_roc",
     "rank_distribution",
     "roc",

@@ -14,6 +14,7 @@ from .._base.errors import InputError
 from .._base.files import checked_new_file, new_file
 from .._observed.roc import Roc
 from ._intervals import draw_intervals
+from ._power import power_curve
 from ._roc import roc
 from ._style import COLOURS, metric_name, new_axes
 
@@ -57,3 +58,8 @@ def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -
     )
     ax.axhline(len(rows) - 0.5, color="0.6", linewidth=0.8)
     _write(ax, path, overwrite)
+
+
+def write_power_figure(source: Any, path: Any, *, overwrite: bool = False) -> None:
+    """Write a power curve."""
+    _write(power_curve(source, ax=new_axes(6.0, 4.4)), path, overwrite)

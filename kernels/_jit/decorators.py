@@ -11,6 +11,9 @@ from numba.core import codegen, config, types
 
 from .cache import KernelCache
 from .linking import link_by_symbol
+from .support import check_numba
+
+check_numba()
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from llvmlite import binding, ir
+from numba.core.errors import NumbaError
 
 
 def symbol_of(function: Any, arguments: tuple[Any, ...]) -> str:
@@ -18,8 +19,32 @@ def symbol_of(function: Any, arguments: tuple[Any, ...]) -> str:
     return f"fastrank_{function.__qualname__}_{digest[:16]}"
 
 
-def _load(module: str, name: str, arguments: tuple[Any, ...]) -> None:
-    getattr(importlib.import_module(module), name).compile(arguments)
+def _shape_of(kind: Any) -> Any:
+    """A type, with the members of any tuples in it, which its name leaves out."""
+    return [str(kind), *map(_shape_of, getattr(kind, "types", ()))]
+
+
+def _load(
+    module: str, name: str, arguments: tuple[Any, ...], symbol: str = "", result: Any = None
+) -> None:
+    """What a cached caller runs before it is loaded. It may have been compiled by another release.
+
+    Numba watches only a user's own file. So the symbol that the caller knows is pointed at
+    today's code, provided that this takes and returns the same.
+    """
+    kernel = getattr(importlib.import_module(module), name)
+    try:
+        if symbol:
+            kernel.compile(arguments)
+            if _shape_of(kernel.overloads[arguments].signature.return_type) == result:
+                today = symbol_of(kernel.py_func, arguments)
+                return binding.add_symbol(symbol, binding.address_of_symbol(today))  # type: ignore[no-any-return]
+    except NumbaError:
+        pass
+    raise RuntimeError(
+        f"a function with cache=True calls fastrank's {name}, and was compiled with another "
+        "release of fastrank; save its file again, or delete its __pycache__ folder"
+    )
 
 
 def _stub(compiled: Any, symbol: str) -> Any:
@@ -46,10 +71,12 @@ def link_by_symbol(dispatcher: Any) -> None:
         library, arguments = compiled.library, tuple(compiled.signature.args)
         symbol = symbol_of(function, arguments)
         binding.add_symbol(symbol, library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
-        stub = _stub(compiled, symbol)
+        stub, result = _stub(compiled, symbol), _shape_of(compiled.signature.return_type)
         library._get_module_for_linking = lambda: stub
         # Callers inherit this, and Numba runs it before it loads one of them from a cache.
-        library._reload_init = {partial(_load, function.__module__, function.__name__, arguments)}
+        library._reload_init = {
+            partial(_load, function.__module__, function.__name__, arguments, symbol, result)
+        }
         add_overload(compiled)
 
     dispatcher.add_overload = publish

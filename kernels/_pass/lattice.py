@@ -15,10 +15,11 @@ from .._arrays import U32s
 from .._jit.decorators import inline, inner
 from .._random import LATTICE, TILE, fill_words, minus_twice_log, polynomial, tie_salt
 from .._vector.primitives import copy
-from .._vector.simd import LANES, U32, Memory, Value, emit, loop, strips
+from .._vector.simd import F32, LANES, U32, Memory, Value, Variable, emit, loop, strips
 
 #: Longer streams gain more, and more streams give a steadier standard error.
 STREAMS = 16
+_WIDTH = 4 * LANES
 
 # bench/lattice_constants.py finds these. The series is good to 2e-7 before float32 rounding.
 _SEARCHED = (
@@ -66,12 +67,31 @@ def _spread(shifts: Memory, number: Value, multiplier: Value, salt: Value) -> No
 @emit
 def invert_normal(words: Memory) -> None:
     """Replace whole tiles of words by the bits of the float32 normals at those quantiles."""
-    for at in loop(words.size, LANES):
-        word = words.load(at)
+    # Several registers at a time, since one alone would wait on its own long chain of results.
+    for at in loop(words.size, _WIDTH):
+        word = words.load(at, _WIDTH)
         length = minus_twice_log(_tent(word))
         v = length.like(1.0) / (length + 2.5).call("sqrt")
         size = polynomial(v.call("fma", _SCALE, _OFFSET), _PROBIT) * (length * v)
         words.store(at, size.view(U32) ^ ((word ^ -1) & 1 << 31))
+
+
+@emit
+def reflect(table: Memory, start: Value, axis: Memory, count: Value) -> None:
+    """Take some observations' normals, which lie down the table's rows, from z to z - v (v·z).
+
+    With |v|² = 2 that is a reflection, which leaves standard normals standard. It turns the
+    lattice's first and best dimension to the direction in which fused scores change most.
+    """
+    for strip in strips(count):
+        dot = Variable(start.like(0).to(F32).splat(LANES))
+        for model in loop(axis.size):
+            normals = table.read(strip, model * table.shape[1] + start).view(F32)
+            dot.value = normals.call("fma", axis.item(model), dot.value)
+        for model in loop(axis.size):
+            row = strip._replace(at=strip.at + model * table.shape[1] + start)
+            turned = (dot.value * -1.0).call("fma", axis.item(model), table.read(row).view(F32))
+            table.write(row, turned.view(U32))
 
 
 @inner
@@ -93,7 +113,9 @@ def fill_lattice(
     size = run * positives + negatives
     fill_words(out[: (size + TILE - 1) // TILE * TILE], 0, key, LATTICE + dimension, lattice)
     salt, multiplier = tie_salt(key, LATTICE, lattice), vector[dimension]
-    _spread(out[run * positives : size], number, multiplier, salt + np.uint64(positives))
+    # An odd point mirrors the even one before it, and a run sees its negatives' mirror anyway.
+    point = number * min(run, 2)
+    _spread(out[run * positives : size], point, multiplier, salt + np.uint64(positives))
     for member in range(run - 1, -1, -1):
         own = out[member * positives : (member + 1) * positives]
         copy(out, own)

@@ -4,19 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import U32s
+from .._arrays import F32s, U32s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._random import CHOICES, fill_normals, fill_words
 from .._sort.scratch import Scratch, padded
 from .draw import Draw, convert_subtypes, correlated, models_to_draw, normals_to_keys
-from .lattice import fill_lattice, invert_normal
+from .lattice import fill_lattice, invert_normal, reflect
 
 
 class Sampler(NamedTuple):
     """What these draws need besides a `Draw`. What is not used is empty."""
 
     lattice: U32s  # the generating vector: each model's number, and then that of the choices
+    axes: F32s  # (class, models): for correlated models on a lattice, what to `reflect` along
     shares: U32s  # the word at which each subtype but the first begins
     rows: U32s  # (models, observed): the keys of the rows to resample, the positives first
 
@@ -76,6 +77,9 @@ def sample_keys(
             invert_normal(normals[: padded(size)])
         else:
             fill_normals(normals, size, draw.key, other, replicate)
+    if sampler.axes.size and model == sampler.axes.shape[1] - 1:
+        reflect(table, 0, sampler.axes[0], positives)
+        reflect(table, positives, sampler.axes[1], draw.negatives)
     if draw.mixing.size:
         correlated(draw, model, table, row)
     if sampler.shares.size:

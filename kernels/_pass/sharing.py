@@ -10,13 +10,13 @@ top is their bottom, so the highest negatives, on which some metrics hang, are s
 
 import numpy as np
 
-from .._arrays import U32s, U64s
-from .._jit.decorators import inline, inner
+from .._arrays import U32s
+from .._jit.decorators import inner
 from .._random import tie_salt
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
-from .._vector.primitives import copy
-from .._vector.simd import Value, emit
+from .._vector.primitives import copy, fill
+from .._vector.simd import U32, U64, Memory, Value, each, emit, strips
 from .draw import Draw
 from .sampling import Sampler, sample_keys
 
@@ -48,13 +48,20 @@ def _ones(word: Value) -> Value:
     return word.call("ctpop")
 
 
-@inline
-def _renumber(joint: U32s, others: U64s, origin: int, sign: int, out: U32s) -> None:
-    for i in range(out.size):
-        rank = u64(joint[i])
-        cell = others[rank >> u64(5)]
-        above = np.int64(cell >> u64(32)) + _ones(u32(cell << (~rank & u64(31))))
-        out[i] = origin + sign * (np.int64(rank) - above)
+@emit
+def _renumber(joint: Memory, others: Memory, out: Memory) -> None:
+    for at in each(out.size):
+        rank = joint.item(at)
+        cell = others.item(rank.to(U64) >> 5)
+        above = (cell >> 32).to(U32) + (cell.to(U32) << ((rank ^ 31) & 31)).call("ctpop")
+        out.put(at, rank - above)
+
+
+@emit
+def _mirror(ranks: Memory, end: Value) -> None:
+    for strip in strips(ranks.size):
+        some = ranks.read(strip)
+        ranks.write(strip, some.like(end) - some)
 
 
 @inner
@@ -62,10 +69,9 @@ def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch)
     """Write the first of one replicate's ranks, given one model's joint ranks."""
     positives, member = draw.positives, replicate % draw.run
     every, start = draw.run * positives, member * positives
-    # For each 32 ranks: a bit for each of the others' positives, under a count of those above.
+    # For each 32 ranks, a bit for each of the others' positives, under a count of those above.
     others = work.entries[: (every + draw.negatives) // 32 + 1]
-    for cell in range(others.size):
-        others[cell] = 0
+    fill(others, 0)
     for i in range(every):
         if not start <= i < start + positives:
             others[joint[i] >> 5] |= u64(1) << u64(joint[i] & 31)
@@ -73,6 +79,7 @@ def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch)
     for cell in range(others.size):
         bits = others[cell]
         others[cell], total = bits | u64(total) << u64(32), total + _ones(bits)
-    origin, sign = (positives + draw.negatives + 1, -1) if member % 2 else (0, 1)
-    _renumber(joint[start:], others, origin, sign, out[:positives])
-    _renumber(joint[every:], others, origin, sign, out[positives:])
+    _renumber(joint[start:], others, out[:positives])
+    _renumber(joint[every:], others, out[positives:])
+    if member % 2:
+        _mirror(out, positives + draw.negatives + 1)
