@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import scors
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
@@ -32,6 +31,8 @@ SKLEARN_COLUMNS = 500
 
 def measure(rows: int, models: int, decimals: int | None) -> dict[str, float]:
     """Seconds for each library, which all get the same contiguous float64 columns."""
+    import scors
+
     rng = np.random.default_rng(1)
     labels = rng.random(rows) < 0.3
     columns: NDArray[np.float64] = rng.normal(size=(models, rows)) + labels
@@ -49,6 +50,33 @@ def measure(rows: int, models: int, decimals: int | None) -> dict[str, float]:
     seconds = best_seconds(rivals)
     seconds["scikit-learn"] *= models / len(some)
     return seconds
+
+
+def small_calls() -> dict[str, float]:
+    """Seconds for one replicate of the headline simulation, and for calls that loops make."""
+    scenario = fr.Scenario(20, 980, [0.9, 0.9, 0.9, 0.5, 0.5])
+    samples = [fr.sample(scenario, seed=1, replicate=r) for r in range(100)]
+    frame = pd.DataFrame(samples[0][1], columns=list("abcde"))
+    alarm = fr.Fusion.fit(frame, "stack", labels=samples[0][0]).calibrate(frame)
+    series, frames = (
+        [row for _, row in frame[:100].iterrows()],
+        [frame[i : i + 1] for i in range(100)],
+    )
+    dicts = [row.to_dict() for row in series]
+    seconds = best_seconds(
+        {
+            "A replicate of the headline job": lambda: fr.simulate(
+                scenario, 2000, seed=1, threads=1
+            ),
+            "`fuse`": lambda: [fr.fuse(scores) for _, scores in samples],
+            "`delong_test`": lambda: [fr.delong_test(y, s[:, 0], s[:, 1]) for y, s in samples],
+            "`Fusion.flag` of a dict": lambda: list(map(alarm.flag, dicts)),
+            "`Fusion.flag` of a Series": lambda: list(map(alarm.flag, series)),
+            "`Fusion.flag` of a one-row frame": lambda: list(map(alarm.flag, frames)),
+        },
+        30,
+    )
+    return {name: taken / (100 if name[0] == "`" else 2000) for name, taken in seconds.items()}
 
 
 def large_jobs() -> dict[str, float]:
@@ -80,7 +108,7 @@ def large_jobs() -> dict[str, float]:
 
 
 def report() -> str:
-    """Two tables."""
+    """Three tables."""
     lines = []
     for name, *case in CASES:
         ours, *others = measure(*case).values()
@@ -88,7 +116,11 @@ def report() -> str:
         lines.append([name, f"{1e3 * ours:,.1f} ms", *rivals])
     areas = table(["AUC of", "fastrank", "scikit-learn", "scors"], lines)
     jobs = [(name, f"{seconds:.1f}") for name, seconds in large_jobs().items()]
-    return f"{areas}\n\n{table(['Job', 'Seconds'], jobs)}"
+    calls = small_calls()
+    replicate = next(iter(calls.values()))
+    small = [(name, f"{1e6 * s:.0f}", f"{s / replicate:.1f}") for name, s in calls.items()]
+    loops = table(["N = 1,000, five models", "Microseconds", "Replicates"], small)
+    return f"{areas}\n\n{loops}\n\n{table(['Job', 'Seconds'], jobs)}"
 
 
 if __name__ == "__main__":

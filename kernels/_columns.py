@@ -9,7 +9,7 @@ from ._jit.decorators import allocating, inline, kernel
 from ._pass.fuse import Program, Reference, run_fuser, step_at
 from ._pass.measure import auc_of_rank_sum
 from ._sort.midranks import rank_wide
-from ._sort.scratch import carve
+from ._sort.scratch import carve, scratch_bytes
 from ._vector.primitives import copy
 
 
@@ -130,3 +130,48 @@ def fuse_all(
         index = run_fuser(table, size, size, program, index + 1, (key, 0), work, reference)
         step = step_at(program, index)
         copy(table[step.row], out[step.column])
+
+
+# At a thousand rows, the steps between the kernels above cost as much as the kernels. These run
+# them in one call for float64 scores, and give up on meeting a NaN.
+
+
+@allocating
+def _rank_floats(scores: F64s, out: U32s, buffer: Bytes) -> bool:
+    """`rank_columns` of (N, models) scores."""
+    keys, whole = np.empty((1, len(scores)), np.int64), True
+    for model in range(scores.shape[1]):
+        for i in range(len(scores)):
+            keys[0, i] = float_key(scores[i, model])
+            whole &= scores[i, model] == scores[i, model]
+        rank_columns(keys, out[model : model + 1], buffer)
+    return whole
+
+
+@allocating
+def fuse_floats(scores: F64s, fuser: Any, rows: int, fitted: Any, out: F64s) -> bool:
+    """Write N + 1 minus each row's fused rank, in a table of `rows`. Say whether it could."""
+    size, models = scores.shape
+    table, buffer = np.empty((rows + 1, size), np.uint32), _buffer(size, models)
+    if not _rank_floats(scores, table, buffer):
+        return False
+    fuse_all(table, fuser, np.uint64(0), fitted, table[rows:], buffer)
+    for i in range(size):
+        out[i] = size + 1 - table[rows, i] / 2
+    return True
+
+
+@allocating
+def compare_floats(pairs: F64s, labels: Bytes) -> tuple[float, float]:
+    """`delong_moments` of two models' (N, 2) scores, or NaN."""
+    ranks, placed = np.empty((2, len(pairs)), np.uint32), np.empty((2, len(pairs)), np.uint32)
+    if not _rank_floats(pairs, ranks, _buffer(len(pairs), 1)):
+        return np.nan, np.nan
+    for model in range(2):
+        place_rows(ranks[model], labels, np.zeros((len(pairs) + 1, 2), np.uint32), placed[model])
+    return delong_moments(placed[0], placed[1], labels)
+
+
+@allocating
+def _buffer(size: int, models: int) -> Bytes:
+    return np.empty(scratch_bytes(size, models), np.uint8)

@@ -145,7 +145,7 @@ class Contest:
         """The metric as (resamples, rankings), with the same resamples for all."""
         ranks = [midranks(~ranking) for ranking in rankings]
         counts = None if self.metric == "auc" else self.counts
-        return resampled(ranks, self.labels, [self.metric], seed, counts, 400)[..., 0]
+        return resampled(ranks, self.labels, [self.metric], seed, 400, counts)[..., 0]
 
     def fusion(self, pick: Pick, typed: Scores, lower: tuple[int, ...]) -> Fusion:
         """A pick, ready to score rows like the `typed` ones."""

@@ -47,11 +47,13 @@ def _bookkeeping(field: Field, values: Column) -> str | None:
     if values.dtype.kind == "O" or (values[:99] > np.floor(values[:99].clip(-1e18, 1e18))).any():
         return None
     values = values[rows.argsort(kind="stable")[np.count_nonzero(rows == 0) :]]  # As in its file.
-    if len(values) < _ENOUGH_ROWS or not np.isfinite(values).all() or (values % 1).any():
+    if len(values) < 5 or not np.isfinite(values).all() or (values % 1).any():
         return None
     steps, (levels, sizes) = np.diff(values), np.unique(values, return_counts=True)
     if (steps == 1).all():
-        return "count"
+        return "count" if len(values) >= _ENOUGH_ROWS else "key"
+    if len(values) < _ENOUGH_ROWS:
+        return None
     if len(levels) == len(values):
         dense = float(levels[-1]) - float(levels[0]) < 10 * len(values)
         return "key" if dense or (steps > 0).all() or (steps < 0).all() else None

@@ -26,8 +26,8 @@ def resampled(
     labels: Mask,
     metrics: Sequence[str],
     seed: int,
+    most: int,
     counts: tuple[int, int] | None = None,
-    most: int = 2000,
 ) -> F64s:
     """Checked metrics as (resamples, rankers, metrics). All rankers get the same resamples.
 
@@ -50,7 +50,7 @@ def resampled(
     shares = [each / total for each, total in zip(classes, totals, strict=True)]
 
     rng, measurer = np.random.default_rng(seed), curve_measurer(metrics, (counts or totals)[1])
-    out = np.empty((min(max(_DRAWS // len(sizes), _FEWEST), most), len(rankers), len(metrics)))
+    out = np.empty((max(min(_DRAWS // len(sizes), most), _FEWEST), len(rankers), len(metrics)))
     room = np.empty((2 * totals[0] + 2, 2))
     for values in out:
         drawn = np.concatenate(list(map(rng.multinomial, totals, shares)), dtype=np.float64)

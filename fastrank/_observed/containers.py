@@ -17,18 +17,32 @@ Mask = NDArray[np.bool_]
 
 #: Up to this size, float64 holds every integer.
 EXACT_INTEGERS = 2**53
+#: A row that has one of these can have names.
+_NAMES = ("keys", "_fields", "coords")
+
+
+def _as_pandas(data: Any) -> Any:
+    """An xarray array in pandas, if its last axis holds names. Anything else stays as it is."""
+    if hasattr(type(data), "coords") and getattr(data, "ndim", 0) in (1, 2):
+        return data.to_pandas() if data[data.dims[-1]].dtype.kind in "OU" else data
+    return data
+
+
+def _has_names(kind: type) -> bool:
+    return kind is np.void or kind is np.record or any(hasattr(kind, a) for a in _NAMES)
 
 
 def named_row(row: Any) -> dict[str, Any] | None:
     """One row's values by name, if it is a dict, a pandas Series, a named tuple or a record."""
-    if isinstance(row, Mapping) or (hasattr(row, "iloc") and row.ndim == 1):
-        names = list(row) if isinstance(row, Mapping) else row.index.tolist()
-        values = row.values() if isinstance(row, Mapping) else row.tolist()
-    elif isinstance(row, tuple | np.void):
-        names = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", 0), "names", None)
-        values = row
+    names: Any
+    values = row = _as_pandas(row)
+    if hasattr(row, "iloc"):
+        names, values = (row.index.tolist(), row.tolist()) if row.ndim == 1 else ((), ())
+    elif hasattr(row, "keys"):
+        names = list(row.keys())
+        values = [row[name] for name in names]
     else:
-        return None
+        names = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", 0), "names", None)
     if not names:
         return None
     found = dict(zip(map(str, names), values, strict=True))
@@ -38,10 +52,7 @@ def named_row(row: Any) -> dict[str, Any] | None:
 
 
 def _columns_of_rows(rows: Any) -> list[tuple[str, Any]] | None:
-    if not any(
-        issubclass(kind, Mapping | np.void) or hasattr(kind, "iloc") or hasattr(kind, "_fields")
-        for kind in set(map(type, rows))
-    ):
+    if not any(map(_has_names, set(map(type, rows)))):
         return None
     if all(hasattr(row, "iloc") and row.index.equals(rows[0].index) for row in rows) and (
         rows[0].index.dtype.kind in "iu"
@@ -71,16 +82,17 @@ def named_columns(data: Any) -> list[tuple[str, Any]] | None:
         return [(column.name, column) for column in data.lazy().collect().get_columns()]
     if hasattr(type(data), "column_names"):
         return list(zip(data.column_names, data.columns, strict=True))
-    if isinstance(data, Mapping) or hasattr(type(data), "columns"):
+    if isinstance(data := _as_pandas(data), Mapping) or hasattr(type(data), "columns"):
         return [(str(name), column) for name, column in data.items()]
     return None
 
 
 def is_one_row(data: Any) -> bool:
     """Whether a dict, a named tuple or a record holds one value for each name."""
-    if isinstance(data, Mapping):
-        return not any(map(is_list, data.values()))
-    return isinstance(data, np.void) or (hasattr(data, "_fields") and not any(map(is_list, data)))
+    if not _has_names(type(data)) or getattr(data, "ndim", 0) > 1:
+        return False
+    row = named_row(data)
+    return row is not None and not any(map(is_list, row.values()))
 
 
 def _is_absent(value: Any) -> bool:

@@ -11,10 +11,10 @@ import numpy as np
 from .._base.checks import choice, share
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
-from ..kernels._columns import delong_moments, place_rows
+from ..kernels._columns import compare_floats, delong_moments, place_rows
 from .containers import Mask
 from .inputs import Labelled, Scores, checked_labels, one_column, stacked_gaps
-from .ranking import as_midranks, doubled_ranks
+from .ranking import are_few_floats, as_midranks, doubled_ranks
 
 INTERVALS = ("normal", "small-sample")
 _ALONE = np.empty(0, np.uint32)
@@ -113,7 +113,10 @@ def estimate(placed: U32s, labels: Mask, confidence: float, interval: str) -> Au
 
 def compare(a: U32s, b: U32s, labels: Mask, confidence: float) -> AucComparison:
     """The paired test of two rankers' placements."""
-    difference, variance = delong_moments(a, b, labels.view(np.uint8))
+    return _tested(*delong_moments(a, b, labels.view(np.uint8)), confidence)
+
+
+def _tested(difference: float, variance: float, confidence: float) -> AucComparison:
     if variance:
         statistic = difference / math.sqrt(variance)
     else:
@@ -174,11 +177,16 @@ def delong_test(
     (0.25, 0.4795)
     """
     confidence = share("confidence", confidence)
+    if missing == "error" and are_few_floats(a, 1) and are_few_floats(b, 1) and len(a) == len(b):
+        pairs, sides = np.empty((len(a), 2)), checked_labels(labels, positive, len(a))
+        pairs[:, 0], pairs[:, 1] = a, b
+        difference, variance = compare_floats(pairs, sides.view(np.uint8))
+        if variance < math.inf:  # Else the steps below say what is wrong.
+            return _tested(difference, variance, confidence)
     first, second = one_column(a, missing, "a"), one_column(b, missing, "b")
     if first.size != second.size:
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")
     gaps = stacked_gaps([first.gaps(0), second.gaps(0)])
-    pair = [first.columns[0], second.columns[0]]
-    both = Scores(np.array(pair) if pair[0].dtype == pair[1].dtype else pair, gaps, first.missing)
+    both = Scores([first.columns[0], second.columns[0]], gaps, first.missing)
     (one, other), labels = _placed(labels, both, positive)
     return compare(one, other, labels, confidence)

@@ -57,7 +57,7 @@ def pooled(parts: Sequence[Rankings], groups: Sequence[Integers]) -> Rankings:
 
 
 def evaluate(
-    ranked: Rankings, metrics: Sequence[str], confidence: float, seed: int = 0
+    ranked: Rankings, metrics: Sequence[str], confidence: float, seed: int, resamples: int = 2000
 ) -> tuple[Table, str | None]:
     """A row for each model and fuser, and the reason if the intervals had to stay empty.
 
@@ -93,7 +93,7 @@ def evaluate(
             fields = names[best], test.difference, *test.interval, test.statistic, test.pvalue
             row.update(zip(_TEST, fields, strict=True))
         if bounds:
-            again = resampled([ranks], labels, metrics[1:], seed)[:, 0]
+            again = resampled([ranks], labels, metrics[1:], seed, resamples)[:, 0]
             ends = np.quantile(again, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
             ends = np.sort([*ends, values[1:, index]], axis=0)[::2]  # They hold the value itself.
             row.update(zip(bounds, np.ravel(ends, "F").tolist(), strict=True))

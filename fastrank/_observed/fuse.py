@@ -21,10 +21,10 @@ from .._rules.fuser import (
 from .._rules.fusers import RULES
 from .._rules.programs import table_rows
 from ..kernels._arrays import F64s, U32s
-from ..kernels._columns import fuse_all
+from ..kernels._columns import fuse_all, fuse_floats
 from ..kernels._pass.fuse import Program, Reference
 from .inputs import Scores, checked_groups, checked_scores
-from .ranking import doubled_ranks, scratch
+from .ranking import are_few_floats, doubled_ranks, scratch
 
 _NO_REFERENCE = Reference(np.empty((0, 0), np.int64), False)
 _NO_KEY = np.uint64(0)
@@ -44,6 +44,17 @@ def check_fusable(fusers: Sequence[Fuser], models: int, missing: str = "error") 
             )
 
 
+def _is_plain(fusers: Sequence[Fuser], size: int) -> bool:
+    """Whether their program is small, and rests on nothing but its shape."""
+    return size <= 10_000 and not any(f.function or f._rule.tables for f in fusers)
+
+
+@functools.lru_cache(32)
+def _call_for(fuser: Fuser, size: int, models: int) -> tuple[Any, int, Any]:
+    program = _reusable((fuser,), models, size, False)
+    return tuple(program), table_rows(program), tuple(_NO_REFERENCE)
+
+
 @functools.lru_cache(32)
 def _reusable(fusers: tuple[Fuser, ...], models: int, size: int, random_ties: bool) -> Program:
     return make_program(fusers, models, size, 2, random_ties, {})
@@ -52,7 +63,7 @@ def _reusable(fusers: tuple[Fuser, ...], models: int, size: int, random_ties: bo
 def program_for(fusers: Sequence[Fuser], ranks: U32s, random_ties: bool = False) -> Program:
     """Make fusers ready for these (models, N) doubled ranks."""
     models, size = ranks.shape
-    if size <= 10_000 and not any(f.function or f._rule.tables for f in fusers):
+    if _is_plain(fusers, size):
         return _reusable(tuple(fusers), models, size, random_ties)
     tables = {f: f._rule.tables.observed(f.parameters, ranks) for f in fusers if f._rule.tables}
     return make_program(fusers, models, size, 2, random_ties, tables)
@@ -151,6 +162,11 @@ def fuse(
     array([3.5, 3.5, 2. , 1. ])
     """
     fusers = [checked_fuser(fuser)]
+    usual = (ties, missing, threads) in (("midrank", "error", None), ("midrank", "error", 1))
+    if usual and groups is None and are_few_floats(scores, 2) and _is_plain(fusers, len(scores)):
+        out = np.empty(len(scores))
+        if fuse_floats(scores.copy(), *_call_for(fusers[0], *scores.shape), out):
+            return out
     tie_seed = settled_seed(seed) if choice("tie rule", ties, TIE_RULES) == "random" else None
     checked = checked_scores(scores, missing)
     check_fusable(fusers, checked.models, checked.missing)
@@ -159,10 +175,8 @@ def fuse(
     def fused(part: Scores, offset: int = 0) -> F64s:
         broken = None if tie_seed is None else tie_seed + (offset << 128)
         doubled = fused_ranks(doubled_ranks(part, threads), fusers, broken)[0]
-        return np.asarray(len(doubled) + 1.0 - 0.5 * doubled.astype(np.float64))
+        return np.asarray(part.size + 1 - doubled / 2)
 
-    if groups is None and complete is checked:
-        return fused(checked)
     out = np.full(checked.size, np.nan)
     if groups is None:
         out[kept] = fused(complete)

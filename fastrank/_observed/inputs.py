@@ -33,7 +33,7 @@ class Scores:
     @property
     def size(self) -> int:
         """The number of rows."""
-        return len(self.columns[0])
+        return len(self.columns[0]) if isinstance(self.columns, list) else self.columns.shape[1]
 
     def called(self, model: int) -> str:
         """A column as a message names it."""
@@ -125,7 +125,7 @@ def checked_scores(
         scores = of_columns(name, parts, missing)
     else:
         scores = _of_array(name, data, missing)
-    if not scores.models or (size := scores.size) < least_rows:
+    if not len(scores.columns) or (size := scores.size) < least_rows:
         raise InputError(f"{name} is empty")
     if size > MAX_OBSERVATIONS:
         whole(f"the number of rows of {name}", size, 0, MAX_OBSERVATIONS)
@@ -142,7 +142,7 @@ def checked_scores(
 def one_column(data: Any, missing: str, name: str = "scores") -> Scores:
     """Accept one model's scores."""
     scores = checked_scores(data, missing, name=name)
-    if scores.models != 1:
+    if not scores.flat and scores.models != 1:
         raise InputError(f"{name} must be one model's scores, not {scores.models:,} columns")
     return scores
 
@@ -195,8 +195,9 @@ def checked_labels(labels: Any, positive: Any = None, size: int | None = None) -
     """Which of `size` rows are positive. There must be exactly two classes."""
     values = _per_row("labels", labels, size)
     if positive is None and values.dtype.kind in "biu":
-        ones: Mask = values != 0 if values.dtype.kind == "b" else values == 1
-        if 0 < np.count_nonzero(values) == np.count_nonzero(ones) < len(ones):
+        ones: Mask = values.astype(bool)
+        count = np.count_nonzero(ones)
+        if 0 < count < len(ones) and (values.dtype == bool or count == (values == 1).sum()):
             return ones
     is_first = values == values[0]
     at = int(is_first.argmin())

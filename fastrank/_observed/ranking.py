@@ -24,13 +24,23 @@ def scratch(size: int, models: int = 1) -> Bytes:
     return np.empty(scratch_bytes(size, models), np.uint8)
 
 
+def are_few_floats(scores: Any, dimensions: int) -> bool:
+    """Whether unchecked scores suit the kernels that do a whole small job in one call."""
+    return (
+        type(scores) is np.ndarray
+        and scores.dtype == np.float64
+        and scores.ndim == dimensions
+        and 0 < scores.size <= _BATCH_CELLS
+    )
+
+
 def _keys(columns: Column) -> I64s:
     """Integers in the order of some (models, N) scores, the lowest for the highest."""
     if columns.dtype.kind == "O" or columns.dtype.itemsize > 8:
         return np.array([~np.unique(c, return_inverse=True)[1] for c in columns], np.int64)
     if columns.dtype.kind == "f":
-        keys = np.array(columns, np.float64, order="C").view(np.int64)
-        float_keys(keys.reshape(-1))
+        keys = columns.astype(np.float64, order="C").view(np.int64)
+        float_keys(keys.ravel())
         return keys
     keys = columns.astype(np.int64, order="C")
     keys ^= 2**63 - 1 if columns.dtype.kind == "u" else -1  # Unsigned ones may have wrapped.

@@ -2,6 +2,7 @@
 
 import collections
 import pickle
+import sqlite3
 from pathlib import Path
 
 import numba
@@ -10,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from scipy import stats
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
@@ -132,6 +134,7 @@ TABLES = {
     "polars": pl.from_pandas,
     "lazy": lambda frame: pl.from_pandas(frame).lazy(),
     "arrow": pa.table,
+    "xarray": xr.DataArray,
     "columns": lambda frame: frame.to_dict("list"),
     "dicts": lambda frame: frame.to_dict("records"),
     "series": lambda frame: [row for _, row in frame.iterrows()],
@@ -156,7 +159,11 @@ def test_one_row_gives_one_number():
     alarm = fr.Fusion.fit(FRAME, "weighted([5, 1, 2])").calibrate(FRAME, 0.5)
     (a, b, c), expected = SCORES[3], alarm.score(SCORES)[3]
     row = Named(c, "x", a, b)
-    for one in row, row._asdict(), pd.Series(row._asdict()), FRAME.to_records()[3]:
+    database = sqlite3.connect(":memory:")
+    database.row_factory = sqlite3.Row
+    fetched = database.execute("select ? as c, ? as a, ? as b", (c, a, b)).fetchone()
+    database.close()
+    for one in row, row._asdict(), pd.Series(row._asdict()), FRAME.to_records()[3], fetched:
         assert (np.ndim(alarm.score(one)), alarm.score(one)) == (0, expected)
         assert alarm.flag(one) == (expected >= alarm.cutoff)
     numbered = pd.DataFrame(SCORES)

@@ -172,3 +172,22 @@ def test_other_files_are_refused(tmp_path):
         (tmp_path / "other").write_bytes(content)
         with pytest.raises(fr.InputError, match=named):
             fr.Fusion.load(tmp_path / "other")
+
+
+@pytest.mark.parametrize("size", [1, 4, 65, 1000])
+def test_small_float_arrays_give_what_lists_give(size):
+    rng = np.random.default_rng(size)
+    scores = rng.choice([*rng.normal(size=size), 0.0, -0.0, np.inf, -np.inf], (3, size)).T
+    labels = np.arange(size) % 2
+    for fuser in EXACT:
+        np.testing.assert_array_equal(fr.fuse(scores, fuser), fr.fuse(scores.tolist(), fuser))
+    if size > 1:
+        assert fr.delong_test(labels, *scores.T[:2]) == fr.delong_test(
+            labels, *scores.T[:2].tolist()
+        )
+        with pytest.raises(fr.InputError, match="only one positive"):
+            fr.delong_test(np.arange(size) == 0, *scores.T[:2])
+        scores[-1, 1] = np.nan
+        for call in lambda: fr.fuse(scores), lambda: fr.delong_test(labels, *scores.T[:2]):
+            with pytest.raises(fr.InputError, match="missing value"):
+                call()

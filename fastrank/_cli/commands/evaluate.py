@@ -5,6 +5,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ..._base.checks import share, whole
+from ..._base.errors import InputError
 from ..._base.table import FORMATS, Row, Table, write_rows
 from ..flags import add_figure_flags, add_group_flag, add_score_flags, check_outputs, number
 from ..messages import compile_notice, say
@@ -81,7 +82,12 @@ def _execute(arguments: argparse.Namespace) -> None:
         ranked, groups = _ranked(arguments)
         overall, caveat = evaluate(ranked, *asked)
         mixed = {name: g for name, g in groups.items() if g.labels.any() and not g.labels.all()}
-        tables = [(name, evaluate(group, *asked)[0]) for name, group in mixed.items()]
+        tables, resamples = [], min(2000, 20_000 // max(len(mixed), 1))
+        for name, group in mixed.items():
+            try:
+                tables.append((name, evaluate(group, *asked, resamples)[0]))
+            except InputError as error:
+                raise InputError(f"in the group {name!r}, {error}") from None
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
     if lone := [name for name in groups if name not in mixed]:

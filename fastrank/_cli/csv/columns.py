@@ -33,6 +33,10 @@ def _truths(field: Field) -> Column | None:
 def content_of(field: Field) -> str:
     """Whether a column is `"empty"`, or mostly `"numbers"` or `"text"`."""
     size = len(field.cells)
+    if size <= 50 * _SAMPLE:  # Then it is quicker to try them all than to sample.
+        values = _plain_numbers(field, ".")
+        if values is not None and not np.isnan(values).all():
+            return "numbers"
     present = [
         c for c in map(field.typed, range(0, size, size // _SAMPLE + 1)) if not is_missing(c)
     ]
