@@ -44,7 +44,7 @@ class progress_bar(contextlib.ExitStack):
         super().__init__()
         self._unit, self._note, self._rounds = unit, "", 0
         self._bar: Any = None
-        self._stale = False
+        self._preparing, self._stale = "", False
 
     @property
     def begun(self) -> bool:
@@ -57,25 +57,26 @@ class progress_bar(contextlib.ExitStack):
         self._note = f"round {self._rounds}, {counted(left, 'scenario')} to go" if left else ""
         if furthest:
             what = "margin" if furthest.goal == "winner" else f"se of {furthest.goal}"
-            self._note += printable(f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}")
-        if self.begun:
-            self._bar.set_postfix_str(self._note, refresh=False)
-            self._stale = True
+            self._note += f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}"
+        self.preparing("")
+
+    def preparing(self, what: str) -> None:
+        """Say what set-up is going on, or "" when none is. A log file gets only the changes."""
+        self._stale |= sys.stderr.isatty() or not what or not self._preparing
+        self._preparing = what
 
     def __call__(self, done: int, total: int) -> None:
         from tqdm import tqdm
 
+        note = printable(self._preparing or self._note)
         if not self.begun:
             pause = 0.1 if sys.stderr.isatty() else 10  # A log file needs few updates.
-            bar = tqdm(
-                total=total,
-                initial=done,
-                unit=f" {self._unit}",
-                mininterval=pause,
-                postfix=self._note or None,
+            style = {"unit": f" {self._unit}", "unit_scale": total > 9999, "postfix": note or None}
+            self._bar = self.enter_context(
+                tqdm(total=total, initial=done, mininterval=pause, **style)
             )
-            self._bar = self.enter_context(bar)
-        self._bar.total, self._bar.unit_scale = total, total > 9999
+            self._stale = False
+        self._bar.total, self._bar.unit_scale, self._bar.postfix = total, total > 9999, note
         self._bar.update(done - self._bar.n)
         if self._stale:
             self._stale = False

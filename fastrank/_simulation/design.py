@@ -92,7 +92,8 @@ def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
             raise InputError(f"the design's {name} has no levels")
     whole("the number of design points", math.prod(lengths.values()), 1, MAX_POINTS)
     if (scores := table.get("scores")) is not None:
-        table["scores"] = list(map(Rows, scores)) if is_list(scores) else Rows(scores)
+        rows = [each if isinstance(each, Rows) else Rows(each) for each in listed(scores)]
+        table["scores"] = rows if is_list(scores) else rows[0]
     return {name: v if name == "scores" else plain(v) for name, v in table.items() if v is not None}
 
 

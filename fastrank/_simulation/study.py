@@ -6,6 +6,7 @@ import functools
 import itertools
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
@@ -20,6 +21,7 @@ from .._base.limits import MAX_POINTS, MAX_STUDY_BYTES
 from .._base.table import counted
 from .._engine.methods import DEFAULT_METHOD
 from .._engine.options import Options, Until, check_suits, checked_options
+from .._model.rows import Rows
 from .._model.scenario import Scenario, definition
 from .design import Point, checked_design, describe, design_catalogue, plain, single_point
 
@@ -93,10 +95,11 @@ class Study:
         text = _read_text(source)
         try:
             table = keyed(
-                "study", tomllib.loads(text), (*_OPTIONS, "design", "scenario", "published")
+                "study", tomllib.loads(text), (*_OPTIONS, "design", "scenario", "published", "rows")
             )
             published, scenarios = table.pop("published", {}), listed(table.pop("scenario", ()))
             _check_placement([table.get("design"), *scenarios])
+            _name_rows(table.pop("rows", {}), [table.get("design"), *scenarios])
             study = cls(scenarios, **table)
             study._published = _checked_published(published, study)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -113,6 +116,7 @@ class Study:
         A first `until` drops the study's `replicates`, which were a count and not a cap.
         """
         study, changes = copy.copy(self), keyed("study", options, _OPTIONS)
+        vars(study).pop("_written", None)
         dropped = set(self._open)
         if changes.get("until") is not None and not self._options.until:
             dropped.add("replicates")
@@ -146,17 +150,29 @@ class Study:
     @property
     def text(self) -> str:
         """The study file as it was read, or one that describes a study built in Python."""
-        if self._text is not None:
-            return self._text
+        return self._text or self._written
+
+    @functools.cached_property
+    def _written(self) -> str:
         stored = self._options.stored()
         options = {n: v for n, v in stored.items() if v is not None and n not in self._open}
         singles = [
             definition(scenario, rows=False) | ({"levels": factors} if factors else {})
             for scenario, factors in self._singles
         ]
-        design = {n: plain(v) if n == "scores" else v for n, v in (self._design or {}).items()}
-        tables = {"design": design, "scenario": plain(singles)}
-        return tomli_w.dumps(options | {name: table for name, table in tables.items() if table})
+        design, names = dict(self._design or {}), dict[Rows, str]()
+        for table in (design, *singles):
+            if "scores" in table:
+                rows = [r if isinstance(r, Rows) else Rows(r) for r in listed(table["scores"])]
+                found = [names.setdefault(each, f"set{len(names) + 1}") for each in rows]
+                table["scores"] = found if isinstance(table["scores"], list) else found[0]
+        tables = {"scenario": plain(singles), "rows": {n: r.table() for r, n in names.items()}}
+        parts = [
+            _toml(options),
+            "".join(["[design]\n", *itertools.starmap(_entry, design.items())]) * bool(design),
+            _toml({name: table for name, table in tables.items() if table}),
+        ]
+        return "\n".join(filter(None, parts))
 
     def __len__(self) -> int:
         return len(self._catalogue.of_point)
@@ -165,6 +181,16 @@ class Study:
         fusers = list(self.fusers)
         length = length_text(self._options)
         return f"<Study of {len(self):,} points, {length}, fusers {fusers}>"
+
+
+def _toml(table: Mapping[str, Any]) -> str:
+    """TOML with each array on one line. No string in it holds a raw line break."""
+    return re.sub(r"(?<=\[)\n +|,\n *(?=\])|\n +(?= )", "", tomli_w.dumps(table))
+
+
+def _entry(name: str, value: Any) -> str:
+    """A key and its value, in place. Outside an array, a table would move to the end."""
+    return _toml({name: [[value]]}).replace("[[", "", 1).removesuffix("]]\n") + "\n"
 
 
 def until_text(until: Until) -> str:
@@ -215,6 +241,23 @@ def _check_placement(tables: list[Any]) -> None:
         for key in table if isinstance(table, dict) else ():
             if key.lower() in _OPTIONS:
                 raise InputError(f"{key} is for the whole study; move it to the top of the file")
+
+
+def _name_rows(named: Any, tables: list[Any]) -> None:
+    """Put the scores of `[rows.NAME]` where a table says `scores = "NAME"`."""
+    if not isinstance(named, dict):
+        raise InputError("rows must hold named tables of scores, such as [rows.trial]")
+    rows = {name: Rows(scores) for name, scores in named.items()}
+
+    def found(value: Any) -> Any:
+        if isinstance(value, str) and value not in rows:
+            raise InputError(f"scores names {value!r}, but there is no [rows.{value}]")
+        return rows[value] if isinstance(value, str) else value
+
+    for table in tables:
+        for key, value in table.items() if isinstance(table, dict) else ():
+            if key.lower() == "scores":
+                table[key] = list(map(found, value)) if isinstance(value, list) else found(value)
 
 
 def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:

@@ -23,14 +23,19 @@ def catalogue(definitions: list[Any], factors: list[Any], of_point: list[int]) -
     fields, levels = list(map(json.loads, definitions)), list(map(json.loads, factors))
     if any(entry.keys() - _KEYS for entry in fields) or set(of_point) != set(range(len(fields))):
         raise ValueError("its scenarios cannot be read")
-    found = {} if any(levels) else inferred_levels([fields[index] for index in of_point])
+    bare = [point for point, own in enumerate(levels) if not own]
+    known = {name for own in levels for name in own}
+    found = inferred_levels([fields[of_point[point]] for point in bare])
+    for at, point in enumerate(bare):
+        levels[point] = {name: column[at] for name, column in found.items()}
     shared: dict[str, str] = {}
     entries = [entry_of(entry, len(entry["auc"]), "", shared)[:-1] for entry in fields]
-    texts = [
-        json.dumps(own | {n: c[at] for n, c in found.items()}) for at, own in enumerate(levels)
-    ]
     columns = zip(*(entries[index] for index in of_point), strict=True)
-    return catalogue_of([*columns, texts], shared, inferred=list(found))
+    return catalogue_of(
+        [*columns, list(map(json.dumps, levels))],
+        shared,
+        inferred=[n for n in found if n not in known],
+    )
 
 
 def upgraded(recorded: dict[str, Any], starts: dict[str, Any]) -> dict[str, Any]:

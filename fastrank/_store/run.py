@@ -13,6 +13,7 @@ from .._base import files
 from .._base.checks import Progress, check_progress, truth
 from .._base.errors import InputError
 from .._base.files import check_apart, checked_output
+from .._base.preparing import heard_by
 from .._engine.constants import make_constants
 from .._engine.options import Options, Relation
 from .._model.scenario import Scenario
@@ -119,17 +120,20 @@ class _Job:
         """Bring each scenario to the replicates that are wanted of it."""
         options, count, total = self.options, int(done.sum()), int(wanted.sum())
         earlier, own_code = begun_in(old, target.catalogue) if old else {}, own_functions(options)
+        tabled = any(fuser._rule.tables for fuser in options.fusers)  # Only tables take long.
         with target.open("r+b") as reader:
 
             def constants(index: int, scenario: Scenario) -> F64s:
                 if done[index]:
                     return reader.constants(index)
+                scores = None
                 if old and index in earlier:
                     with old.open() as source:
-                        return make_constants(
-                            scenario, options, source.constants(earlier[index][0])
-                        )
-                return make_constants(scenario, options)
+                        scores = source.constants(earlier[index][0])
+                if not tabled:
+                    return make_constants(scenario, options, scores)
+                with heard_by(self.progress, count, total):
+                    return make_constants(scenario, options, scores)
 
             writer = Writer(reader)
             try:

@@ -119,7 +119,9 @@ def test_a_python_study_writes_a_file_that_reads_back(tmp_path):
         fr.Scenario(3, 4, scores=observed, correlation={"positive": 0.3, "negative": 0}),
         {"positives": 2, "negatives": 3, "auc": 0.7, "levels": {'a "b"': "\\\n😀"}},
     ]
-    design = {"positives": np.arange(1, 3), "negatives": 9, "auc": (a for a in (0.6, 0.7))}
+    spreads = [{"positive": 1 + k / 7, "negative": 1 / 3} for k in range(2)]
+    design = {"spread": spreads, "positives": np.arange(1, 3), "negatives": 9}
+    design["auc"] = (a for a in (0.6, 0.7))
     study = fr.Study(entries, design=design, bins=[1, 3], metrics=["ap"], fusers=["rrf(k=1)"])
     again = read(tmp_path, study.text)
     assert (again.points, again._options) == (study.points, study._options)

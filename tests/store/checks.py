@@ -23,7 +23,11 @@ def committed(path):
             assert stored.replicates == count
             if not count:
                 continue
-            scenario = fr.Scenario(**json.loads(file["scenarios/definition"][index]))
+            definition = json.loads(file["scenarios/definition"][index])
+            for name, value in definition.items():
+                if str(value).startswith("@"):
+                    definition[name] = json.loads(file[f"scenarios/{value}"][()])
+            scenario = fr.Scenario(**definition)
             direct = fr.simulate(scenario, count, threads=1, **options)
             assert_same(stored, direct)
             first, stop = file["starts/counts"][index : index + 2]

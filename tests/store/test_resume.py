@@ -2,6 +2,7 @@ import contextlib
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -222,12 +223,33 @@ def test_an_open_notebook_blocks_nothing_and_is_told_of_a_replacement(path):
         results[0]
 
 
-@pytest.mark.parametrize("name", ["rows", "sums"])
-def test_format_1_opens_reproduces_and_extends(tmp_path, name):
-    """These files pin the format and the stream. They must never be written again."""
-    path = shutil.copy(ROOT / "tests" / "files" / f"format1-{name}.h5", tmp_path)
-    study = tmp_path / "study.toml"
-    study.write_text(fr.load(path).study_text)
-    assert set(committed(path)) == {4}
-    fr.run(fr.Study.read(study).replace(replicates=7), path)
-    assert set(committed(path)) == {7}
+@pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums"])
+def test_released_formats_open_reproduce_and_extend(tmp_path, name):
+    """These files pin the formats and the streams. They must never be written again."""
+    path = shutil.copy(ROOT / "tests" / "files" / f"format{name}.h5", tmp_path)
+    (study := tmp_path / "study.toml").write_text(fr.load(path).study_text)
+    (count,) = set(committed(path))
+    assert count == (4 if name.startswith("1") else 20)
+    before = Path(path).read_bytes()
+    assert fr.run(study, path).complete
+    assert Path(path).read_bytes() == before
+    fr.run(fr.Study.read(study).replace(replicates=count + 3), path)
+    assert set(committed(path)) == {count + 3}
+
+
+def test_a_released_pickle_of_a_study_and_its_results(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT / "tests" / "files")
+    study, results = pickle.loads(Path("format1-sums.pickle").read_bytes())
+    assert results.summary() == fr.load("format1-sums.h5").summary()
+    assert [point.scenario for point in study.points] == [result.scenario for result in results]
+    assert fr.run(study, tmp_path / "out.h5").summary() == results.summary()
+    assert study.replace(until=0.01).replicates == 2**22
+
+
+def test_damaged_texts_of_format_1_are_refused_before_hdf5_reads_them(tmp_path):
+    """HDF5 would hang on the hole in its heap, and crash on the wrong type."""
+    whole = (ROOT / "tests" / "files" / "format1-rows.h5").read_bytes()
+    for place, patch in (whole.index(b"GCOL") + 40, bytes(64)), (849, b"\5"):
+        (tmp_path / "a.h5").write_bytes(whole[:place] + patch + whole[place + len(patch) :])
+        with pytest.raises(fr.InputError, match=r"damaged|not a fastrank"):
+            fr.load(tmp_path / "a.h5")

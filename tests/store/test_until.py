@@ -176,11 +176,16 @@ def test_subtypes_ratings_and_top_are_factors(tmp_path, cli):
     assert cli("report", results.path, "-o", tmp_path / "report.html")[0] == 0
 
 
-def test_resampled_rows_are_held_once_with_all_their_digits(tmp_path):
+@pytest.mark.parametrize("listed", [False, True])
+def test_resampled_rows_are_held_once_with_all_their_digits(tmp_path, listed):
     rng = np.random.default_rng(1)
     scores = {name: rng.random((50, 2)) * 1e-20 for name in ("positive", "negative")}
     design = {"positives": [3, 4], "negatives": 20, "scores": scores, "family": "resampled"}
-    results = fr.run(fr.Study(design=design, replicates=9, seed=1), tmp_path / "out.h5")
+    study = fr.Study(design=design, replicates=9, seed=1)
+    if listed:
+        study = fr.Study([point.scenario for point in study.points], replicates=9, seed=1)
+    results = fr.run(study, tmp_path / "out.h5")
+    assert results.study_text.count(repr(scores["positive"].item(0))) == 1
     assert_same(
         results[1], fr.simulate(fr.Scenario(4, 20, scores=scores, family="resampled"), 9, seed=1)
     )
