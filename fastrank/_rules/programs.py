@@ -116,7 +116,8 @@ class Builder:
         if random_ties:
             kinds.broken_ties.need()
         steps = np.array(self._steps, np.int64).reshape(-1, len(Step._fields))
-        return Program(steps, np.concatenate(self._pool), self.models, random_ties, self.size)
+        pool = np.concatenate(self._pool)
+        return Program(steps, pool, self.models, random_ties, self.size, self.unit)
 
 
 def steps_of(program: Program) -> list[Step]:

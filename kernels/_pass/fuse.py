@@ -47,6 +47,7 @@ class Program(NamedTuple):
     models: int
     random_ties: bool
     size: int  # the observations that the tables and cuts are for
+    unit: int  # 1 if the models have plain ranks, and 2 if they have doubled midranks
 
 
 def _fold(
@@ -71,6 +72,12 @@ def _lowest(ranks: Memory, strip: Strip, models: Value) -> Value:
 def _minimum(ranks: Memory, models: Value, out: Memory) -> None:
     for strip in strips(out.size, 4):
         out.write(strip, _lowest(ranks, strip, models))
+
+
+@emit
+def _doubled(ranks: Memory, out: Memory) -> None:
+    for strip in strips(out.size, 4):
+        out.write(strip, ranks.read(strip) << 1)
 
 
 @emit
@@ -268,6 +275,9 @@ def run_fuser(
 def _narrow_step(
     ranks: U32s, program: Program, step: Step, row: U32s, wanted: int, work: Scratch
 ) -> None:
+    if program.models == program.unit == 1 and step.kind != VOTE:
+        _doubled(ranks, row)  # These steps all keep a lone model's order.
+        return
     numbers = program.pool[step.start : step.start + step.length]
     _arithmetic(ranks, program.models, step.kind, numbers, row)
     rank_narrow(row, row.size if step.shared or program.random_ties else wanted, work)

@@ -19,6 +19,7 @@ from .._vector.primitives import bit_length, fill, lowest_bit
 from .._vector.simd import (
     F32,
     LANES,
+    U8,
     U32,
     U64,
     Memory,
@@ -124,15 +125,16 @@ def _fetch(grid: Memory, heights: Memory, column: Value, rows: Value, small: Mem
 @emit
 def _unpack(
     heights: Memory, column: Value, rows: Value, above: Value, unit: Value, mask: Value,
-    small: Memory, starts: Memory,
+    small: Memory,
 ) -> Value:  # fmt: skip
     """Write the sorted TABLE's observations to INDEX and their ranks to RANKS.
 
-    Padding repeats the first observation. `starts` gets a bit for each entry, set if it is the
+    Padding repeats the first observation. KEYS gets a bit for each entry, set if it is the
     first of a run of like ones. Return the number of entries.
     """
     height = heights.load(column)
-    through = height.running_sum()
+    through, starts = height.running_sum(), small.view(U8)
+    small.view(U64).put(((rows * LANES - 1) >> 6) + KEYS // 2, rows.like(0))
     first = small.item(lowest_bit(height.compare("!=", 0).mask()) + TABLE) & mask.to(U32)
     rank = Variable((through - height + (above + 1)) * unit)
     row, before = Variable(height.like(0)), Variable(column.like(0))
@@ -145,7 +147,7 @@ def _unpack(
         alike = (entries ^ small.load(at + (TABLE + LANES))).compare("<=", mask)
         lanes = (alike & row.value.compare("<", height)).mask()
         for byte in range(LANES // 8):
-            starts.put((at >> 3) + byte, (lanes & (before.value ^ -1)) >> 8 * byte)
+            starts.put((at >> 3) + (4 * KEYS + byte), (lanes & (before.value ^ -1)) >> 8 * byte)
         before.value = lanes
     return through.lane(LANES - 1)
 
@@ -233,17 +235,17 @@ def rank_by_columns(keys: U32s, ties: Ties, work: Scratch) -> bool:
     if key_range(heights)[1] == ROWS:
         return False
 
-    above, unit = 0, 1 if ties.salt else 2
+    above, unit, starts = 0, 1 if ties.salt else 2, small[KEYS:].view(u64)
     for column in range(0, columns, LANES):
         rows = _tallest(heights, column)
         if rows:
             padded = max(rows_for(rows * LANES), 10)
             _fetch(grid, heights, column, padded, small)
             sort_table(small[TABLE:], padded, 1)
-            starts = small[KEYS:].view(u64)[: (rows * LANES + 63) // 64]
-            starts[-1] = 0
-            count = _unpack(heights, column, rows, above, unit, mask, small, starts.view(np.uint8))
-            _settle_runs(starts, heights[column:], mask, keys, ties, work)
+            count = _unpack(heights, column, rows, above, unit, mask, small)
+            _settle_runs(
+                starts[: (rows * LANES + 63) // 64], heights[column:], mask, keys, ties, work
+            )
             _scatter(heights, column, rows, small, keys)
             above += count
     return True

@@ -91,9 +91,10 @@ def settle(run: U64s, above: int, ties: Ties, out: U32s) -> None:
 @emit
 def _pack(keys: Memory, table: Memory, low: Value, shift: Value, mask: Value) -> None:
     """Put each key's leading bits above its position, and pad the table with all ones."""
+    positions = Variable(low.to(U32).splat(LANES).like(range(LANES)))
     for strip in strips(keys.size):
-        packed = ((keys.read(strip) - low) << shift) & (mask ^ -1)
-        packed |= packed.like(strip.at) + range(LANES)
+        packed = (((keys.read(strip) - low) << shift) & (mask ^ -1)) | positions.value
+        positions.value += LANES
         table.store(strip.at, strip.live.select(packed, -1) if strip.live else packed)
     filled = (keys.size + (LANES - 1)) & -LANES
     for at in loop(table.size - filled, LANES):

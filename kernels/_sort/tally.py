@@ -5,19 +5,19 @@ import numpy as np
 from .._arrays import U32s
 from .._jit.decorators import inner
 from .._vector.primitives import fill
-from .._vector.simd import LANES, U32, U64, Memory, Value, Variable, each, emit, loop
+from .._vector.simd import LANES, U8, U32, U64, Memory, Value, Variable, each, emit, loop
 from .leaf import key_range
 from .scratch import tally_words
 
-#: A word of byte counters. It has one 32-bit count of the values in the words before it.
-_WORD = 8
-_HIGH_BITS = 0x8080808080808080
+#: Byte counters come in groups that fill 64 bits.
+_GROUP = 8
+#: So many 32-bit counters fit the cache.
+_CACHED = 1 << 15
 
 
-@emit
-def _count(values: Memory, low: Value, counters: Memory) -> None:
+def _count(values: Memory, counters: Memory) -> None:
     for i in each(values.size):
-        at = values.item(i).to(U64) - low
+        at = values.item(i).to(U64)
         counters.put(at, counters.item(at) + 1)
 
 
@@ -30,66 +30,61 @@ def _carry(counts: Value, above: Variable) -> Value:
 
 
 @emit
-def _counts_to_midranks(tally: Memory) -> None:
-    above = Variable(tally.size.like(0).to(U32).splat(LANES))
-    for at in loop(tally.size, LANES):
-        counts = tally.load(at)
-        tally.store(at, (_carry(counts, above) << 1) - counts + 1)
+def _by_words(values: Memory, wanted: Value, low: Value, counters: Memory) -> None:
+    """Rank with a 32-bit counter for each value from `low`."""
+    by_value = counters.counted_from(low)
+    _count(values, by_value)
+    above = Variable(low.like(0).to(U32).splat(LANES))
+    for at in loop(counters.size, LANES):
+        counts = counters.load(at)
+        counters.store(at, (_carry(counts, above) << 1) - counts + 1)
+    for i in each(wanted):
+        values.put(i, by_value.item(values.item(i).to(U64)))
 
 
 @emit
-def _bytes_to_midranks(words: Memory, bases: Memory) -> Value:
-    """Split each doubled midrank into a base for its word and a byte.
+def _by_bytes(values: Memory, wanted: Value, low: Value, counters: Memory, bases: Memory) -> Value:
+    """The same with a byte for each, unless they overflow. Return whether they did not.
 
-    Return the sum of the counts, or 0 if a word's sum is too large for its bytes.
+    Each doubled midrank is split into a base for its group of counters, and a byte.
     """
-    above = Variable(words.size.like(0).to(U32).splat(LANES))
-    seen = Variable(words.size.like(0).splat(LANES))
-    for at in loop(words.size, LANES):
-        counts = through = words.load(at)
+    by_value, groups = counters.view(U8).counted_from(low), counters.view(U64)
+    _count(values, by_value)
+    above = Variable(low.like(0).to(U32).splat(LANES))
+    seen = Variable(low.like(0).splat(LANES).view(U8))
+    for at in loop(groups.size, LANES):
+        counts = through = groups.load(at).view(U8)
         for gap in (8, 16, 32):
-            through += through << gap
+            through += (through.view(U64) << gap).view(U8)
         seen.value |= counts | through
-        words.store(at, through + through - counts)
-        sums = (through >> 56).to(U32)
+        groups.store(at, (through + through - counts).view(U64))
+        sums = (through.view(U64) >> 56).to(U32)
         bases.store(at, ((_carry(sums, above) - sums) << 1) + 1)
-    fits = (seen.value & _HIGH_BITS).compare("!=", 0).mask().compare("==", 0)
-    return fits.select(above.value.lane(0), 0)
-
-
-@emit
-def _gather(values: Memory, low: Value, tally: Memory) -> None:
-    for i in each(values.size):
-        values.put(i, tally.item(values.item(i).to(U64) - low))
-
-
-@emit
-def _look_up(values: Memory, low: Value, rests: Memory, bases: Memory) -> None:
-    for i in each(values.size):
-        at = values.item(i).to(U64)
-        values.put(i, bases.item((at >> 3) - (low >> 3)) + rests.item(at - low).to(U32))
+    # A group's sum must fit 7 bits. A counter that has wrapped around leaves the total short.
+    fits = seen.value.reduce("umax").compare("<", 128)
+    fits &= above.value.lane(0).to(U64).compare("==", values.size)
+    by_group = bases.counted_from(low >> 3)
+    for i in each(fits.select(wanted, 0)):
+        value = values.item(i).to(U64)
+        values.put(i, by_value.item(value).to(U32) + by_group.item(value >> 3))
+    return fits
 
 
 @inner
 def rank_by_tally(values: U32s, wanted: int, tally: U32s) -> bool:
     """Replace the first `wanted` values by their midranks, or say that they span too many."""
     least, high = key_range(values)
-    low = np.int64(least) & -_WORD
-    words = ((high - low) // (_WORD * LANES) + 1) * LANES
-    room = min(tally.size, tally_words(values.size))
-    if values.size < 4 * _WORD * words and 3 * words <= room:
-        # Few values are equal, so bytes will probably do, in 3/8 of the memory.
-        counters, bases = tally[: 2 * words], tally[2 * words :]
-        fill(counters, 0)
-        _count(values, low, counters.view(np.uint8))
-        if _bytes_to_midranks(counters.view(np.uint64), bases) == values.size:
-            _look_up(values[:wanted], low, counters.view(np.uint8), bases)
+    low = np.int64(least) & -_GROUP
+    groups = ((high - low) // (_GROUP * LANES) + 1) * LANES
+    span, room = _GROUP * groups, min(tally.size, tally_words(values.size))
+    # Bytes take 3/8 of the memory and less adding up, but a second look-up.
+    sparse = 2 * span > (3 * values.size if span <= _CACHED else values.size // 2)
+    if sparse and 3 * groups <= room:
+        fill(tally[: 2 * groups], 0)
+        if _by_bytes(values, wanted, low, tally[: 2 * groups], tally[2 * groups :]):
             return True
-    if _WORD * words > room:
+    if span > room:
         return False
-    counters = tally[: _WORD * words]
-    fill(counters, 0)
-    _count(values, low, counters)
-    _counts_to_midranks(counters)
-    _gather(values[:wanted], low, counters)
+    fill(tally[:span], 0)
+    _by_words(values, wanted, low, tally[:span])
     return True

@@ -5,6 +5,7 @@ A function under `@emit` runs once, at compile time. Its arguments are `Value`s 
 unroll into straight-line code in registers. Integers are unsigned throughout.
 """
 
+import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -106,8 +107,11 @@ class Value:
         return self._wrap(convert(self.raw, self._type(element)))
 
     def view(self, element: Any) -> "Value":
-        """Reinterpret each lane's bits."""
-        return self._wrap(self.builder.bitcast(self.raw, self._type(element)))
+        """Reinterpret the bits, in more or fewer lanes if the new integers' width differs."""
+        kind = self._type(element)
+        if not self.is_float and element != F32 and self.lanes:
+            kind = ir.VectorType(element, self.lanes * self.element.width // element.width)
+        return self._wrap(self.builder.bitcast(self.raw, kind))
 
     def mask(self) -> "Value":
         """Pack a comparison's lanes into the bits of a scalar."""
@@ -169,18 +173,31 @@ class Memory:
         if kind.layout != "C":
             raise TypeError(f"expected a C-contiguous array, not {kind}")
         self._context, self._builder = context, builder
-        self._array = context.make_array(kind)(context, builder, raw)
+        array = context.make_array(kind)(context, builder, raw)
         self.element = context.get_data_type(kind.dtype)
-        self.size = Value(builder, self._array.nitems)
-        self.shape = [Value(builder, n) for n in cgutils.unpack_tuple(builder, self._array.shape)]
+        self.size = Value(builder, array.nitems)
+        self.shape = [Value(builder, n) for n in cgutils.unpack_tuple(builder, array.shape)]
+        self._data, self._first = array.data, self.size.like(0)
+
+    def view(self, element: Any) -> "Memory":
+        """The same bytes as integers of another width. Unlike NumPy's `view`, it costs nothing."""
+        other = copy.copy(self)
+        other.element = element
+        other.size = self.size * self.element.width >> element.width.bit_length() - 1
+        other._data = self._builder.bitcast(self._data, element.as_pointer())
+        return other
+
+    def counted_from(self, first: Value) -> "Memory":
+        """The same elements, of which the first has this index."""
+        other = copy.copy(self)
+        other._data, other._first = self._builder.gep(self._data, [(first * -1).raw]), first
+        return other
 
     def _pointer(self, at: Value, span: "Value | int", kind: Any) -> Any:
         if self._context.enable_boundscheck:
-            for index in (at, at + span - 1):
+            for index in (at - self._first, at - self._first + span - 1):
                 cgutils.do_boundscheck(self._context, self._builder, index.raw, self.size.raw)
-        return self._builder.bitcast(
-            self._builder.gep(self._array.data, [at.raw]), kind.as_pointer()
-        )
+        return self._builder.bitcast(self._builder.gep(self._data, [at.raw]), kind.as_pointer())
 
     def load(self, at: Value, lanes: int = LANES) -> Value:
         """Read `lanes` elements."""
@@ -201,7 +218,7 @@ class Memory:
 
     def prefetch(self, at: Value) -> None:
         """Ask for an element's cache line, to write it soon. It need not exist."""
-        pointer = self._builder.gep(self._array.data, [at.raw])
+        pointer = self._builder.gep(self._data, [at.raw])
         args = [self._builder.bitcast(pointer, U8.as_pointer()), U32(1), U32(3), U32(1)]
         _intrinsic(self._builder, "prefetch.p0", ir.VoidType(), args)
 
