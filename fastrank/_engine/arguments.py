@@ -19,6 +19,8 @@ from ..kernels._pass.measure import Gauge
 from ..kernels._pass.replicates import Buffers, Job, Outputs
 from ..kernels._pass.sampling import Sampler
 from ..kernels._pass.ties import Reporting
+from ..kernels._sort.network import CAPACITY
+from ..kernels._sort.ranking import long_rankings
 from .bins import rank_edges
 from .constants import split_constants
 from .draws import keying_of, make_draw
@@ -86,11 +88,13 @@ _reusable_program, _reusable_gauges = map(functools.lru_cache(256), (_program, _
 
 def prepare_draw(draw: Draw, sampler: Sampler, source: int) -> None:
     """Compile or load the optional kernels that these draws reach."""
+    ranked = draw.run * draw.positives + draw.negatives * (source != replicates.SPARSE)
     for needed, kernel in (
         (source in (replicates.SAMPLED, replicates.SHARED), replicates.sampled_keys),
         (source == replicates.SHARED, replicates.joint_ranks),
         (source == replicates.SHARED, replicates.shared_ranks),
         (source == replicates.SPARSE, replicates.sparse_ranks),
+        (ranked > CAPACITY, long_rankings),
         (draw.mixing.size, drawing.correlated),
         (draw.warp.size, drawing.remapped),
         (sampler.shares.size, sampling.subtyped),

@@ -7,6 +7,7 @@ of a job that does not use it.
 
 import ctypes
 import importlib
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,10 @@ _BY_KERNEL: dict[Any, "Deferred"] = {}
 def _declare(module: str, name: str, arguments: tuple[Any, ...]) -> None:
     """What a cached caller runs before it is loaded."""
     _BY_KERNEL[getattr(importlib.import_module(module), name)].slot(arguments)
+
+
+def _need(module: str, name: str) -> None:
+    _BY_KERNEL[getattr(importlib.import_module(module), name)].need()
 
 
 class Deferred:
@@ -45,6 +50,18 @@ class Deferred:
                 for arguments in list(self._slots):
                     self._fill(arguments)
                 self._needed = True
+
+    def need_in_kernels(self) -> Callable[[], None]:
+        """A `need` for kernels to call. It runs when they are compiled or loaded, not after."""
+        function = self._kernel.py_func
+        hook = partial(_need, function.__module__, function.__name__)
+
+        def write(context: Any, *_: Any) -> None:
+            context.active_code_library._reload_init.add(hook)
+            hook()
+
+        callable_in_kernels(hook, types.none, types.unliteral, write)
+        return hook
 
     def _fill(self, arguments: tuple[Any, ...]) -> None:
         self._kernel.compile(arguments)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._arrays import I64s, U32s, U64s
 from .._jit.decorators import inline, inner
+from .._jit.deferred import Deferred
 from .._vector.primitives import bit_length, copy, fill
 from .._vector.simd import U64, Memory, Value, each, emit, strips
 from .columns import rank_by_columns
@@ -203,6 +204,11 @@ def _rank_long(keys: U32s, ties: Ties, work: Scratch) -> None:
     _collect(ranks, keys)
 
 
+#: A simulation compiles these only if it has over CAPACITY observations.
+long_rankings = Deferred(_rank_long)
+need_long_rankings = long_rankings.need_in_kernels()
+
+
 @inline
 def rank_keys(keys: U32s, exact: I64s, salt: np.uint64, work: Scratch) -> None:
     """Replace each key by its rank. The lowest key ranks first. See `Ties` for the arguments."""
@@ -210,7 +216,7 @@ def rank_keys(keys: U32s, exact: I64s, salt: np.uint64, work: Scratch) -> None:
     if keys.size <= CAPACITY:
         _rank_short(keys, ties, work)
     else:
-        _rank_long(keys, ties, work)
+        long_rankings(keys, ties, work)
 
 
 @inline

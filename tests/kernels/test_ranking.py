@@ -12,7 +12,7 @@ from fastrank.kernels._sort.columns import rank_by_columns
 from fastrank.kernels._sort.leaf import Ties
 from fastrank.kernels._sort.midranks import rank_narrow, rank_wide
 from fastrank.kernels._sort.network import CAPACITY
-from fastrank.kernels._sort.ranking import CACHED_RANKS, rank_distinct
+from fastrank.kernels._sort.ranking import CACHED_RANKS, long_rankings, rank_distinct
 from fastrank.kernels._sort.scratch import carve, scratch_bytes
 from tests.conftest import python
 from tests.kernels.test_random import priorities
@@ -43,6 +43,7 @@ SHAPES = {
 
 def scratch(size):
     """Memory in which any reliance on zeros, or any write to `values`, shows."""
+    long_rankings.need()
     return carve(np.full(scratch_bytes(size, 1), 0xA5, np.uint8), size)
 
 
