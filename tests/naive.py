@@ -1,5 +1,6 @@
 """Slow, obvious twins of the kernels. They share no code with fastrank."""
 
+import itertools
 import math
 from fractions import Fraction
 
@@ -92,6 +93,60 @@ def metric(labels, ranks, label):
         return np.interp(float(argument) + 1e-13, fpr, tpr)
     found = tpr * labels.sum()
     return np.interp(int(argument), found + fpr * (~labels).sum(), found) / int(argument)
+
+
+def untied_metric(ranks, size, label):
+    """A metric of the positives' distinct ranks, from its definition."""
+    name, _, argument = label.partition("@")
+    ranks, count = np.sort(ranks), len(ranks)
+    if name == "mrr":
+        return 1 / ranks[0]
+    if name == "bedroc":  # Truchon and Bayly's equations 34 and 36
+        alpha, ratio = float(argument), count / size
+        rie = (
+            np.exp(-alpha * ranks / size).mean() * size * np.expm1(alpha / size) / -np.expm1(-alpha)
+        )
+        scale = (
+            ratio * np.sinh(alpha / 2) / (np.cosh(alpha / 2) - np.cosh(alpha / 2 - alpha * ratio))
+        )
+        return rie * scale + 1 / (1 - np.exp(alpha * (1 - ratio)))
+    top = math.ceil(Fraction(argument) * size) if name == "ef" else int(argument)
+    hits = ranks[ranks <= top]
+    if name == "ndcg":
+        return (1 / np.log2(hits + 1)).sum() / (1 / np.log2(np.arange(min(top, count)) + 2)).sum()
+    return len(hits) / {"hits": 1, "recall": count, "ef": top * count / size}[name]
+
+
+def mean_over_orders(labels, ranks, label):
+    """`untied_metric`, averaged over every way to order the ties."""
+    ties = []
+    for rank in set(ranks[labels]):
+        above, tied = (ranks < rank).sum(), ranks == rank
+        places = range(above + 1, above + tied.sum() + 1)
+        ties.append(itertools.combinations(places, labels[tied].sum()))
+    orders = (np.concatenate(choice) for choice in itertools.product(*ties))
+    return np.mean([untied_metric(order, len(labels), label) for order in orders])
+
+
+def delong_variance(labels, first, second=None):
+    """The variance of an AUC, or of a difference of two, from every pair's outcome."""
+    wins = sum(
+        sign * (np.sign(ranks[~labels] - ranks[labels, None]) + 1) / 2
+        for sign, ranks in ((1, first), (-1, second))
+        if ranks is not None
+    )
+    return sum(wins.mean(axis).var(ddof=1) / wins.shape[1 - axis] for axis in (0, 1))
+
+
+def lattice_words(shifts, observations, number, multiplier, salt):
+    """A stream's point `number` for some observations, given their shifts."""
+    out, step = [], int(f"{number:032b}"[::-1], 2) * multiplier
+    for shift, observation in zip(shifts.tolist(), observations, strict=True):
+        a = (observation + salt) * 0x9E3779B1 % 2**32
+        a = ((a ^ a >> 15) * 0x85EBCA6B % 2**32) >> 8 | 1
+        word = (step * a + shift) % 2**32
+        out.append(2 * word if word < 2**31 else 2**33 - 1 - 2 * word)
+    return out
 
 
 def rank_distribution(positives, negatives, auc, spread=1.0):

@@ -64,6 +64,20 @@ def test_the_kernels_refuse_their_bare_name():
         __import__("kernels")
 
 
+@pytest.mark.parametrize(
+    ("change", "environment", "message"),
+    [
+        ("", {"NUMBA_DISABLE_JIT": "1"}, "unset NUMBA_DISABLE_JIT"),
+        ("del numba.core.codegen.CPUCodeLibrary._get_module_for_linking", {}, "lacks _get_module"),
+    ],
+)
+def test_a_numba_that_cannot_serve_is_named(change, environment, message):
+    code = (
+        f"import numba\n{change}\ntry: import fastrank.kernels\nexcept ImportError as e: print(e)"
+    )
+    assert message in python(code, **environment)
+
+
 class TestCache:
     CODE = """
 import sys
@@ -98,6 +112,24 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
         for path in install.rglob("*.nbc"):
             path.write_bytes(damage(path.read_bytes()))
         assert [self.call(install), self.call(install)] == [["0.75", "0"], ["0.75", "1"]]
+
+    def test_a_users_cached_caller_follows_an_upgrade_or_says_why_not(self, install):
+        install.with_name("mine.py").write_text(
+            "import numba\nfrom fastrank.kernels import ranks_auc\n"
+            "@numba.njit(cache=True)\ndef auc(ranks): return ranks_auc(ranks, 2)\n"
+        )
+        code = """
+import sys; sys.path.insert(0, sys.argv[1])
+import mine, numpy as np
+try: print(mine.auc(np.array([2, 6, 4, 8], "u4")), len(mine.auc.stats.cache_hits))
+except RuntimeError as error: print(error)
+"""
+        callee, said = install / "kernels" / "_pass" / "measure.py", []
+        for old, new in ("", ""), ("_sum) / pairs", "_sum) / 1"), ("_sum) / 1", "_sum) // 1"):
+            callee.write_text(callee.read_text().replace(old, new))
+            said.append(python(code, install.parent, NUMBA_CACHE_DIR="").strip())
+        assert said[:2] == ["0.75 0", "6.0 1"]
+        assert "compiled with another release" in said[2]
 
     def test_no_writable_folder(self, install):
         for package in (install / "kernels").rglob("__init__.py"):
