@@ -102,7 +102,7 @@ def report() -> str:
     short, long = (_lead_of_dense() * auc for auc, *_ in list(found.values())[:2])
     with tempfile.TemporaryDirectory() as folder:
         paper = _paper(Path(folder, "out.h5"))
-    over = f"Over the tuned NumPy, the first two rows' gains in AUC are {short:.0f}× and **{long:.0f}×**."
+    over = f"Over the tuned NumPy, the first two gains in AUC are {short:.0f}× and **{long:.0f}×**."
     return "\n\n".join([table(header, rows), over, paper])
 
 

@@ -126,7 +126,7 @@ class Moments:
 
     def _sum(self, place: int, signed: bool = True) -> int:
         if not self._exact:
-            return self._words.item(0, place, 0) + (self._words.item(0, place, 1) << 64)  # type: ignore[no-any-return]
+            return self._words.item(0, place, 0) + (self._words.item(0, place, 1) << 64)
         rows = [low + (high << 64) for low, high in self._words[:, place].tolist()]
         if signed:
             rows = [plus - minus for plus, minus in zip(rows, rows[len(rows) // 2 :], strict=False)]

@@ -83,7 +83,8 @@ def _gauges(
     return np.array(gauges, np.float64)
 
 
-_reusable_program, _reusable_gauges = map(functools.lru_cache(256), (_program, _gauges))
+_reusable_program = functools.lru_cache(256)(_program)
+_reusable_gauges = functools.lru_cache(256)(_gauges)
 
 
 def prepare_draw(draw: Draw, sampler: Sampler, source: int) -> None:

@@ -185,7 +185,7 @@ _NONE_IS_GIVEN = ("bins", "fusers", "ties", "keep", "fused_counts", "common")
 
 def checked_options(**given: Any) -> Options:
     """Check everything that does not depend on the scenario."""
-    found = {
+    found: dict[str, Any] = {
         name: _CHECKS[name](value)
         for name, value in given.items()
         if value is not None or name in _NONE_IS_GIVEN

@@ -207,7 +207,7 @@ class _Empirical(Family):
 
     def cut_keys(self, model: Model, index: int, keying: Keying, probits: F64s) -> F64s:
         rates = np.array(model.cuts)
-        return (tpr_at(model.segments or (), rates) + rates) * KEYS_PER_RATE
+        return np.asarray((tpr_at(model.segments or (), rates) + rates) * KEYS_PER_RATE)
 
     def scores(self, heights: F64s, keying: Keying, rows: Rows | None) -> F64s:
         return heights / 2**32 + 0.5

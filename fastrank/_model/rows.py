@@ -57,9 +57,9 @@ class Rows:
         given = np.concatenate([positive, negative])
         keys, values = _keys(given), given.astype(np.float64) + 0.0
         if given.dtype != np.float64 and (_keys(values) != keys).any():
-            values = 0.0 - keys.T  # Float64 cannot tell these scores apart.
-        ranks = (np.bincount(row).cumsum()[row] for row in keys)
-        order = np.lexsort((*keys, sum(ranks), np.arange(len(given)) >= len(positive)))
+            values = np.asarray(0.0 - keys.T)  # Float64 cannot tell these scores apart.
+        ranks = np.sum([np.bincount(row).cumsum()[row] for row in keys], 0)
+        order = np.lexsort((*keys, ranks, np.arange(len(given)) >= len(positive)))
         self.keys: U32s = np.ascontiguousarray(keys[:, order])
         self._values: F64s = values[order]
         self._values.setflags(write=False)

@@ -106,7 +106,9 @@ def checked_ratings(value: Any, models: int) -> Scale | tuple[Scale, ...] | None
 
 def cuts_by_model(ratings: Any, models: int) -> list[tuple[float, ...]]:
     """The false positive rates at each model's cuts, given checked ratings."""
-    scales = ratings if is_list(ratings) and not _are_cuts(ratings) else [ratings or 0] * models
+    scales: Any = (
+        ratings if is_list(ratings) and not _are_cuts(ratings) else [ratings or 0] * models
+    )
     return [s if is_list(s) else tuple([cut / s for cut in range(1, s)]) for s in scales]
 
 

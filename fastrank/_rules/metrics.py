@@ -204,10 +204,10 @@ def checked_metrics(labels: Any) -> tuple[str, ...]:
 
 def measured(label: Any, metrics: Sequence[str]) -> str:
     """The label of one of the metrics that some results hold, however it is spelt."""
-    label = str.__str__(checked_metric(label))
-    if label not in metrics:
-        raise InputError(f"{label} was not measured; ask for it with metrics=[{label!r}]")
-    return label
+    plain = str.__str__(checked_metric(label))
+    if plain not in metrics:
+        raise InputError(f"{plain} was not measured; ask for it with metrics=[{plain!r}]")
+    return plain
 
 
 def check_metric_fits(label: str, observations: int, rankers: Sequence[str] = ()) -> None:

@@ -92,12 +92,16 @@ def simulate(
     threads, each = checked_threads(threads), thread_bytes(scenario, options)
     parts: list[Computed] = []
     done, stop, constants = 0, next_count(options, scenario.models, np.empty(0, np.uint64), 0), None
+
+    def report(count: int) -> None:
+        if progress:
+            progress(done + count, stop)
+
     while done < stop:
         rows = stop * row_bytes(scenario, options) * (1 + bool(parts))
         check_memory(rows + each, MEMORY_MEND)
         affordable = min(threads, max(1, (memory_bytes() * 3 // 4 - rows) // each))
         constants = make_constants(scenario, options) if constants is None else constants
-        report = progress and (lambda count, done=done, stop=stop: progress(done + count, stop))
         part = compute(Piece(scenario, constants, done, stop), options, affordable, report)
         if parts:
             parts[0].tally.absorb(part.tally)

@@ -86,7 +86,7 @@ def expected_auc(scenario: Scenario) -> F64s:
     >>> expected_auc(Scenario(20, 980, auc=[0.9, 0.9], ratings=[5, 0])).round(3)
     array([0.854, 0.9  ])
     """
-    found = []
+    found: list[Any] = []
     for model in models_of(checked_scenario(scenario)):
         corners, p, n = _quadrature.corners(model), scenario.positives, scenario.negatives
         if model.top:

@@ -61,9 +61,8 @@ def _smooth(model: Model) -> Smooth:
 def _tpr(model: Model, fpr: F64s) -> F64s:
     """A smooth model's true positive rates, over all its subtypes."""
     x, own_score = -ndtri(fpr), _smooth(model).own_score
-    return np.sum(
-        [share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture], 0
-    )
+    rates = [share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture]
+    return np.asarray(np.sum(rates, 0))
 
 
 def corners(model: Model) -> F64s | None:

@@ -39,7 +39,7 @@ def _spread(first: U32s, second: U32s, others: int) -> float:
     for start in range(0, first.size, step):
         a, b, part = first[start : start + step], second[start : start + step], 0
         for i in range(a.size):
-            gap = np.int64(np.int32(a[i] - b[i]))
+            gap = int(np.int64(np.int32(a[i] - b[i])))
             total, part = total + gap, part + gap * gap
         squares += part
     count = first.size

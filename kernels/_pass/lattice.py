@@ -40,7 +40,7 @@ def generating_vector(dimensions: int) -> U32s:
     vector = filler ^ (filler >> 15) | 1
     vector[: len(_SEARCHED)] &= 0xFFFF0000
     vector[: len(_SEARCHED)] |= np.array(_SEARCHED[:dimensions], np.uint32)
-    return vector
+    return vector.astype(np.uint32)
 
 
 @inline
