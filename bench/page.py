@@ -20,7 +20,7 @@ import fastrank as fr
 from fastrank._rules import likelihood
 from fastrank._rules.fuser import DEFAULT_FUSERS
 
-from . import auc, baselines, cluster, processes
+from . import answers, auc, baselines, cluster, processes
 from .rivals import ROOT, Rival, simulate
 from .speed import HEADLINE_AUC, SCORES, compare, headline, nanoseconds, ratios
 from .stages import stage_nanoseconds
@@ -173,6 +173,14 @@ class Section(NamedTuple):
 
 
 SECTIONS = {
+    "answers": Section(
+        "Time to an answer",
+        """The time that `dense` needs for some standard error, over the time that
+[`lattice`](precision.md) takes, on one thread. Each gain is a geometric mean over `min`, `avg` and
+`minavg`, or over their three differences. The variances are those between independent seeds, so a
+gain from s seeds is good to about 1/√s of itself. It is apart from the speed a score below.""",
+        answers.report,
+    ),
     "numpy": Section(
         "Against NumPy and the last release",
         """Nanoseconds of CPU time a score on one thread, and fastrank's lead. The NumPy is the

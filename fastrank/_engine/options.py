@@ -193,7 +193,7 @@ def checked_options(**given: Any) -> Options:
     if until := found.get("until"):
         found = {"replicates": DEFAULT_CAP, "method": DEFAULT_UNTIL_METHOD} | found
         watched = [key for key, _ in until if key != WINNER]
-        known = found.get("metrics", ("auc",))
+        known: Any = found.get("metrics", ("auc",))
         found["metrics"] = checked_metrics([*known[1:], *(m for m in watched if m not in known)])
     options = Options(**found)
     if until and WINNER in dict(until) and len(options.fusers) < 2:
