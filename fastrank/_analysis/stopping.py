@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from .._engine.options import WINNER, Options, Until
+from .._rules.metrics import greatest
 from ..kernels._arrays import U64s
 from .estimates import Moments, Sums, pairs_of, reach
 
@@ -47,13 +48,20 @@ def _largest_error(sums: Sums, metric: str) -> float:
     """Among the fusers and their differences, or among the models if there are no fusers."""
     moments, models = Moments(sums, metric), sums.models
     rankers = range(models, models + len(sums.fusers)) or range(models)
-    columns = [(ranker, None) for ranker in rankers] + pairs_of(models, sums.fusers)
-    return max(moments.estimate(*column)[1] for column in columns)
+    errors, most = (
+        [moments.estimate(*pair)[1] for pair in pairs_of(models, sums.fusers)],
+        greatest(metric),
+    )
+    for mean, se in map(moments.estimate, rankers):
+        # A metric that has never left an end of its range may yet do so, as if once in these.
+        stuck = not se and mean in (0, most) and math.isfinite(most)
+        errors.append(most / sums.replicates if stuck else se)
+    return max(errors)
 
 
 def standing(until: Until, sums: Sums) -> Standing:
     """How far some sums are from `until`."""
-    if sums.replicates < FIRST_LOOK:
+    if sums.freedom < 1:
         return Standing(until[0][0], math.inf, until[0][1])
     found = [
         Standing(goal, _unsettled(sums) if goal == WINNER else _largest_error(sums, goal), wanted)

@@ -34,6 +34,11 @@ class Model(NamedTuple):
         """The share and the AUC of each kind of positive, of which there may be only one."""
         return self.subtypes or ((1.0, self.auc),)
 
+    @property
+    def solvable(self) -> bool:
+        """Whether its rank distributions are known exactly: it ties in one way at most."""
+        return sum(map(bool, (self.cuts, self.top, FAMILIES[self.family].keeps_rows))) < 2
+
     def listed(self, size: int) -> int:
         """How many of `size` observations it ranks."""
         return max(nearest_count(self.top, size), 1) if self.top else size

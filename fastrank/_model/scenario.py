@@ -118,7 +118,8 @@ class Scenario:
             count = None if models is None else whole("models", models, 1, MAX_MODELS)
             subtypes = traits.checked_subtypes(subtypes, count)
             terms = zip(*([s.share * auc for auc in s.auc] for s in subtypes), strict=True)
-            aucs = _derived(list(map(math.fsum, terms)), auc, "the subtypes")
+            total = math.fsum(s.share for s in subtypes)
+            aucs = _derived([math.fsum(each) / total for each in terms], auc, "the subtypes")
             subtypes = subtypes if len(subtypes) > 1 else None
         elif auc is None:
             raise InputError("auc is missing; give one number for each model")

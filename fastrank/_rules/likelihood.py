@@ -82,6 +82,11 @@ def check_suits(assumed: Assumptions, scenario: Scenario) -> None:
     """Refuse a simulation that the fuser cannot serve."""
     if scenario.observations > MAX_EXACT_OBSERVATIONS:
         raise InputError(f"likelihood is limited to {MAX_EXACT_OBSERVATIONS:,} observations")
+    if not assumed["auc"] and not all(model.solvable for model in models_of(scenario)):
+        raise InputError(
+            "likelihood needs exact rank distributions, which cover one of ratings, top and "
+            "resampled rows; state what it is to assume, as in likelihood(auc=0.9)"
+        )
     if assumed["good_fraction"] and not assumed["auc"]:
         raise InputError("likelihood with a good_fraction needs the auc of the good models too")
 

@@ -70,8 +70,7 @@ def corners(model: Model) -> F64s | None:
 
     That of a rating scale joins its cuts, as it does if each tie is put in a random order.
     """
-    rows = FAMILIES[model.family].keeps_rows
-    if sum(map(bool, (model.cuts, model.top, rows))) > 1:
+    if not model.solvable:
         raise InputError("exact results cover one of ratings, top and resampled rows, not several")
     if not model.cuts:
         return vertices(model.segments) if model.segments else None

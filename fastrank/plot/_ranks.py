@@ -13,7 +13,7 @@ from .._base.checks import whole
 from .._base.errors import InputError
 from .._base.limits import MAX_BINS
 from .._engine.bins import rank_edges
-from .._model.scenario import Scenario, one_model
+from .._model.scenario import Scenario, models_of, one_model
 from .._simulation.design import describe
 from ..kernels._arrays import F64s, I64s
 from ._pseudo import ranker_label
@@ -88,7 +88,7 @@ def rank_distribution(
         results: One result or up to twelve, such as those of a study over `auc`.
         ranker: A model, or a fuser if the results have `fused_counts=True`.
         negatives: Whether to draw the negatives' ranks in place of the positives'.
-        exact: Whether to lay the exact distribution over a model's histogram.
+        exact: Whether to lay the exact distribution over a model's histogram, where it is known.
         bins: The most bars. A result's own bins are merged down to this many.
         log: Whether the ranks have a logarithmic axis, which spreads out the top ones.
         ax: The axes to draw on; by default those of a new figure.
@@ -96,6 +96,7 @@ def rank_distribution(
     found, bins = _checked_results(results), whole("bins", bins, 1, MAX_BINS)
     (label,) = {ranker_label(result, ranker) for result in found}
     histograms, curves = [], []
+    solvable = all(model.solvable for result in found for model in models_of(result.scenario))
     for result in found:
         scenario, index = result.scenario, result.rankers.index(label)
         is_model = index < scenario.models
@@ -106,7 +107,7 @@ def rank_distribution(
         )
         counts = result._negatives(counts) if negatives else counts
         histograms.append(_per_rank(counts / counts.sum(), result.rank_edges, bins, log))
-        if exact and is_model:
+        if exact and is_model and solvable:
             every = np.arange(1, scenario.observations + 2)
             shares = _exact_shares(scenario, index, negatives)
             curves.append(_per_rank(shares, every, _EXACT_POINTS, log))

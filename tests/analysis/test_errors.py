@@ -54,6 +54,13 @@ def test_until_stops_at_the_first_look_that_is_precise_enough(until):
     assert not result.capped
 
 
+def test_an_event_that_has_not_been_seen_yet_does_not_stop_a_run():
+    scenario = fr.Scenario(1, 999, 0.5)
+    result = fr.simulate(scenario, fusers=[], until={"hits@1": 2e-4}, method="dense", seed=1)
+    assert result.metric("hits@1")[:128].sum() == 0
+    assert abs(result.metric("hits@1").mean() - 0.001) < 3 * 2e-4
+
+
 def test_a_run_that_reaches_its_cap_says_so():
     result = fr.simulate(SMALL, 300, until=1e-9, seed=1)
     assert (result.replicates, result.capped) == (300, True)

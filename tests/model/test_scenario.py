@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import fastrank as fr
 from fastrank._model.scenario import identity
@@ -93,5 +94,8 @@ def test_what_has_no_method_is_refused_by_name():
         fr.simulate(tied, fusers=[], method="sparse")
     with pytest.raises(fr.InputError, match="one of ratings, top"):
         fr.exact.rank_distribution(tied)
+    with pytest.raises(fr.InputError, match="likelihood needs exact"):
+        fr.Study([tied], fusers=["likelihood"])
+    assert not fr.plot.rank_distribution(fr.simulate(tied, 5), ax=Figure().add_subplot()).lines
     with pytest.raises(fr.InputError, match="subtypes"):
         fr.exact.auc_ceiling(fr.Scenario(5, 20, subtypes=SUBTYPES))
