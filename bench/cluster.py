@@ -45,7 +45,7 @@ class _Boasting:
 
 def _writer_rows(client: Client, path: Path) -> list[tuple[str, str]]:
     """A task's sums do not grow with its length, so short tasks cost the writer as long ones do."""
-    study = fr.Study([headline()], replicates=2_000_000, seed=1, keep="summary")
+    study = fr.Study([headline()], replicates=750_000, seed=1, keep="summary")
     boasting, began = _Boasting(client), time.process_time()
     with mock.patch.object(tasks, "LONGEST_TASK_SECONDS", 0):
         results = fr.run(study, path, executor=boasting, overwrite=True)
@@ -82,7 +82,7 @@ def _start(path: Path) -> None:
 
 def report() -> str:
     """A table. The scheduler runs in the writer's process, so the cost of a task includes its."""
-    study = fr.Study([headline()], replicates=1_000_000, seed=1)
+    study = fr.Study([headline()], replicates=500_000, seed=1)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "out.h5")
         (start,) = best_seconds({"start": partial(_start, path)}, 3).values()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import is_list, keyed, listed, real, whole
+from .._base.checks import choice, is_list, keyed, listed, real, whole
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_POINTS
 from .._base.table import level_text
@@ -22,6 +22,8 @@ from .inferred import inferred_levels, named
 from .ranges import is_range, sobol_levels
 
 _AUC_KEYS = "auc", "good_fraction", "models"
+#: Keys whose one level may be a table. For others, a table is a range or names its levels.
+_PER_CLASS = "correlation", "spread", "scores"
 _SOBOL_KEYS = "points", "points_seed"
 #: The columns of summaries, which a user's own factors must not hide.
 _RESERVED = (
@@ -66,6 +68,8 @@ def describe(factors: Mapping[str, Any]) -> str:
 
 def _has_levels(name: str, value: Any) -> bool:
     """Whether an entry lists levels. Subtypes' tables and a scale's cuts make one level."""
+    if isinstance(value, Mapping):
+        return name not in _PER_CLASS and not is_range(value)
     if name == "subtypes" and is_list(value):
         return not all(isinstance(item, Mapping) for item in value)
     if name == "ratings" and is_list(value):
@@ -75,7 +79,9 @@ def _has_levels(name: str, value: Any) -> bool:
 
 def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
     """A design's own copy, in plain types. Its ranges take `seed` unless it has one for them."""
-    table = keyed("design", design, (*SCENARIO_KEYS, *_SOBOL_KEYS))
+    table = keyed("design", design, (*SCENARIO_KEYS, *_SOBOL_KEYS, "order"))
+    order = [choice("key in order", name, table) for name in listed(table.pop("order", ()))]
+    table = {name: table[name] for name in order} | table
     table = {
         n: list(v) if is_list(v) and not hasattr(v, "__len__") else v for n, v in table.items()
     }
@@ -90,6 +96,9 @@ def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
     for name, length in lengths.items():
         if not length:
             raise InputError(f"the design's {name} has no levels")
+        value = table[name]
+        if isinstance(value, Mapping) and not any(map(is_list, value.values())):
+            raise InputError(f"{name} is a table, so it needs a low and a high, or lists to name")
     whole("the number of design points", math.prod(lengths.values()), 1, MAX_POINTS)
     if (scores := table.get("scores")) is not None:
         rows = [each if isinstance(each, Rows) else Rows(each) for each in listed(scores)]
@@ -103,6 +112,8 @@ class _Cross:
     def __init__(self, table: Mapping[str, Any]) -> None:
         self.ranges = {name: value for name, value in table.items() if is_range(value)}
         lists = {name: value for name, value in table.items() if _has_levels(name, value)}
+        tables = {name: value for name, value in lists.items() if isinstance(value, dict)}
+        lists |= {name: list(value.values()) for name, value in tables.items()}
         shape = [*map(len, lists.values()), table.get("points", 1)]
         *places, scattered = np.indices(shape).reshape(len(shape), -1)
         self.places = dict(zip(lists, places, strict=True)) | dict.fromkeys(self.ranges, scattered)
@@ -111,9 +122,10 @@ class _Cross:
         self.levels = {name: lists[name] for name in table if name in lists}
         self.fixed = {n: v for n, v in table.items() if n not in lists and n not in _SOBOL_KEYS}
         self.count = len(scattered)
+        self.labels = self.levels | {name: list(value) for name, value in tables.items()}
 
-    def factors(self, point: int) -> dict[str, Any]:
-        return {name: levels[self.places[name][point]] for name, levels in self.levels.items()}
+    def at(self, point: int, levels: Mapping[str, list[Any]]) -> dict[str, Any]:
+        return {name: found[self.places[name][point]] for name, found in levels.items()}
 
     def each(
         self, names: Collection[str], function: Callable[[dict[str, Any], int], Any], also: Any = 0
@@ -137,14 +149,14 @@ class _Cross:
                 values.update(zip(varied, levels, strict=False))
                 results.append(function(values, point))
         except InputError as error:
-            where = describe(self.factors(point))
+            where = describe(self.at(point, self.labels))
             raise InputError(f"{error} (at {where})" if where else error) from None
         return results[-len(first) :], inverse
 
     def factor_texts(self) -> list[str]:
         """Each point's levels as JSON."""
         columns = []
-        for name, levels in self.levels.items():
+        for name, levels in self.labels.items():
             write = repr if {*map(type, levels)} <= {int, float} else json.dumps
             levels = named(levels) if name in ("scores", "segments") else levels
             texts = np.array([f'"{name}": {write(level)}' for level in levels], object)
@@ -182,7 +194,7 @@ def _design_columns(cross: _Cross, shared: dict[str, str]) -> list[Any]:
     aucs, of_aucs = cross.each(apart, _auc_entry if apart else lambda *_: ("", 0))
 
     def rest(_: Any, point: int) -> tuple[str, int]:
-        scenario = Scenario(**cross.fixed | cross.factors(point))
+        scenario = Scenario(**cross.fixed | cross.at(point, cross.levels))
         written = "positives", "negatives", *apart
         fields = {k: v for k, v in definition(scenario, rows=False).items() if k not in written}
         return entries_text(fields, shared), scenario.models

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import keyed, real, truth, whole
+from .._base.checks import is_list, keyed, real, truth, whole
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.seeds import stream_key
@@ -18,7 +18,9 @@ _BITS = 30
 
 def is_range(value: Any) -> bool:
     """Whether a design's entry is meant as a range."""
-    return isinstance(value, Mapping) and any(str(key).lower() in _KEYS for key in value)
+    if not isinstance(value, Mapping) or any(map(is_list, value.values())):
+        return False
+    return any(str(key).lower() in _KEYS for key in value)
 
 
 def _levels(name: str, value: Any, places: Any) -> list[Any]:

@@ -6,7 +6,6 @@ import functools
 import itertools
 import json
 import os
-import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
@@ -163,16 +162,14 @@ class Study:
         design, names = dict(self._design or {}), dict[Rows, str]()
         for table in (design, *singles):
             if "scores" in table:
-                rows = [r if isinstance(r, Rows) else Rows(r) for r in listed(table["scores"])]
-                found = [names.setdefault(each, f"set{len(names) + 1}") for each in rows]
+                sets = [r if isinstance(r, Rows) else Rows(r) for r in listed(table["scores"])]
+                found = [names.setdefault(each, f"set{len(names) + 1}") for each in sets]
                 table["scores"] = found if isinstance(table["scores"], list) else found[0]
-        tables = {"scenario": plain(singles), "rows": {n: r.table() for r, n in names.items()}}
-        parts = [
-            _toml(options),
-            "".join(["[design]\n", *itertools.starmap(_entry, design.items())]) * bool(design),
-            _toml({name: table for name, table in tables.items() if table}),
-        ]
-        return "\n".join(filter(None, parts))
+        if any(isinstance(item, dict) for value in design.values() for item in listed(value)[:1]):
+            design["order"] = list(design)  # TOML puts tables after the other keys.
+        rows = {name: scores.table() for scores, name in names.items()}
+        tables = {"design": design, "scenario": plain(singles), "rows": rows}
+        return tomli_w.dumps(options | {name: table for name, table in tables.items() if table})
 
     def __len__(self) -> int:
         return len(self._catalogue.of_point)
@@ -181,16 +178,6 @@ class Study:
         fusers = list(self.fusers)
         length = length_text(self._options)
         return f"<Study of {len(self):,} points, {length}, fusers {fusers}>"
-
-
-def _toml(table: Mapping[str, Any]) -> str:
-    """TOML with each array on one line. No string in it holds a raw line break."""
-    return re.sub(r"(?<=\[)\n +|,\n *(?=\])|\n +(?= )", "", tomli_w.dumps(table))
-
-
-def _entry(name: str, value: Any) -> str:
-    """A key and its value, in place. Outside an array, a table would move to the end."""
-    return _toml({name: [[value]]}).replace("[[", "", 1).removesuffix("]]\n") + "\n"
 
 
 def until_text(until: Until) -> str:

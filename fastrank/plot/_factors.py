@@ -9,7 +9,6 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from .._analysis.bands import are_numbers, spans_decades
 from .._analysis.pooling import FuserMeans
-from .._base.checks import listed
 from .._base.errors import InputError, shown
 from .._base.table import Band, level_text
 from .._simulation.design import describe, plain
@@ -51,12 +50,6 @@ def ordered(levels: Iterable[Any]) -> dict[str, Any]:
     return {repr(level): level for level in (*numbers, *bands)} | found
 
 
-def _subtype_name(subtype: dict[str, Any], count: int) -> str:
-    share = subtype.get("share", 1 / count)
-    aucs = " ".join(map(str, listed(subtype.get("auc"))))
-    return aucs if abs(share * count - 1) < 1e-9 else f"{100 * share:.3g}%: {aucs}"
-
-
 def level_name(factor: str, level: Any) -> str:
     """A level as readers see it."""
     if level is None:
@@ -65,8 +58,6 @@ def level_name(factor: str, level: Any) -> str:
         return f"{level_name(factor, level.low)} to {level_name(factor, level.high)}"
     if factor == "prevalence" and isinstance(level, float):
         return f"{100 * level:.3g}%"
-    if factor == "subtypes" and isinstance(level, list) and all(isinstance(s, dict) for s in level):
-        return " / ".join(_subtype_name(subtype, len(level)) for subtype in level) or "(none)"
     return f"{level:.6g}" if isinstance(level, float) else level_text(level)
 
 

@@ -75,6 +75,7 @@ def test_a_range_of_counts_has_whole_levels_with_both_ends():
         ({"points": 10**6}, "past the limit"),
         ({"auc": {"low": 0.6}}, "both a low and a high"),
         ({"auc": {"low": 0.6, "hi": 0.9}}, "did you mean 'high'"),
+        ({"auc": {"min": 0.6, "max": 0.9}}, "needs a low and a high"),
         ({"auc": {"low": 0.9, "high": 0.6}}, "low < high"),
         ({"auc": {"low": 0.6, "high": 1.5}}, r"auc must lie.*\(at prevalence"),
         ({"correlation": {"low": 0, "high": 0.5, "log": True}}, "0 < low"),
@@ -85,6 +86,14 @@ def test_a_range_of_counts_has_whole_levels_with_both_ends():
 def test_bad_ranges(change, message):
     with pytest.raises(fr.InputError, match=message):
         fr.Study(design={k: v for k, v in (RANGES | change).items() if v is not None})
+
+
+def test_named_levels_are_shown_by_name_and_written_back(tmp_path):
+    aucs = {"low": [0.6, 0.6], "unequal": [0.9, 0.7]}
+    study = fr.Study(design={"auc": aucs, "positives": [2, 3], "negatives": 9})
+    assert study.points[2] == (fr.Scenario(2, 9, [0.9, 0.7]), {"auc": "unequal", "positives": 2})
+    (tmp_path / "study.toml").write_text(study.text)
+    assert fr.Study.read(tmp_path / "study.toml").points == study.points
 
 
 def test_more_points_extend_a_file_and_its_text_gives_the_same_points(tmp_path):
