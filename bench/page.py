@@ -54,9 +54,15 @@ def _stages() -> str:
 
 
 def _variations() -> str:
+    balanced, (labels, scores) = (
+        headline(positives=500, negatives=500),
+        fr.sample(headline(), seed=1),
+    )
+    rows = {"positive": scores[labels], "negative": scores[~labels]}
+    subtypes = [{"share": 0.5, "auc": auc} for auc in (HEADLINE_AUC, HEADLINE_AUC[::-1])]
     runs = {
         "The headline, N = 1,000": (headline(), {}),
-        "Balanced classes": (headline(positives=500, negatives=500), {}),
+        "Balanced classes": (balanced, {}),
         "Every AUC 0.999": (headline(auc=[0.999] * 5), {}),
         **{f"Models: {m}": (headline(auc=(HEADLINE_AUC * 13)[:m]), {}) for m in (1, 2, 16, 64)},
         **{f"N = {n:,}": (headline(n), {}) for n in (513, 1025, 2049, 4097)},
@@ -68,11 +74,18 @@ def _variations() -> str:
         "Exponential scores": (headline(family="exponential"), {}),
         "Adding `ap` and `tpr@0.01`": (headline(), {"metrics": ["ap", "tpr@0.01"]}),
         "Random ties": (headline(), {"ties": "random"}),
+        "Two subtypes": (headline(auc=None, subtypes=subtypes), {}),
+        "`ratings=5`": (headline(ratings=5), {}),
+        "`top=0.05`": (headline(top=0.05), {}),
+        "Resampled from 1,000 rows": (headline(auc=None, scores=rows, family="resampled"), {}),
+        "Adding DeLong's test, as `fr.power` does": (headline(), {"metrics": ["power@best:0.05"]}),
+        '`method="lattice"`': (headline(), {"method": "lattice"}),
+        "The same with balanced classes": (balanced, {"method": "lattice"}),
     }
     times = nanoseconds(runs)
     base = next(iter(times.values()))
-    rows = [(name, f"{time:.1f}", f"{time / base:.2f}×") for name, time in times.items()]
-    return table(["Change", "ns a score", "Cost"], rows)
+    lines = [(name, f"{cost:.1f}", f"{cost / base:.2f}×") for name, cost in times.items()]
+    return table(["Change", "ns a score", "Cost"], lines)
 
 
 def _threads() -> str:

@@ -88,11 +88,13 @@ def fill_words(out: Memory, start: Value, key: Value, stream: Value, replicate: 
 @emit
 def words_to_normals(words: Memory) -> None:
     """Replace whole tiles of words by the bits of float32 normals."""
-    for at in loop(words.size, 2 * _QUARTER):
-        for first in range(0, _QUARTER, LANES):
-            places = at + first, at + (first + _QUARTER)
-            for place, normals in zip(places, _box_muller(*map(words.load, places)), strict=True):
-                words.store(place, normals.view(U32))
+    # A whole tile at once keeps several long chains of dependent instructions in flight.
+    even = [*range(_QUARTER), *range(2 * _QUARTER, 3 * _QUARTER)]
+    odd = [lane + _QUARTER for lane in even]
+    for at in loop(words.size, TILE):
+        tile = words.load(at, TILE)
+        x, y = _box_muller(tile.pick(even), tile.pick(odd))
+        words.store(at, x.pick(even + odd, y).view(U32))
 
 
 @emit

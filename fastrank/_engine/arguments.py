@@ -26,6 +26,7 @@ from .constants import split_constants
 from .draws import keying_of, make_draw
 from .options import Options
 from .plan import plan_of, rank_shape, shapes, source_of
+from .reuse import kept_for_the_last
 from .sums import fixed_bits, histogram_density
 
 _NO_EDGES = np.empty(0, np.int64)
@@ -45,6 +46,7 @@ class Arguments(NamedTuple):
     buffers: Buffers
 
 
+@kept_for_the_last
 def has_own_code(options: Options) -> bool:
     """Whether any fuser or metric is a user's function, which its label does not pin down."""
     return any(map(is_own_code, (*options.fusers, *options.metrics)))

@@ -17,11 +17,15 @@ from ..kernels._pass.lattice import generating_vector
 from ..kernels._pass.sampling import Sampler
 from ..kernels._pass.ties import Reporting
 from .options import Options
+from .reuse import kept_for_the_last
 
 _INDEPENDENT = np.empty((0, 0, 0), np.float32)
 _NO_WORDS, _NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
 _NO_AXES = np.empty((0, 0), np.float32)
 _UNTIED = Reporting(_NO_WORDS, _NO_COUNTS, _NO_COUNTS, _NO_COUNTS)
+
+
+_stream_name = kept_for_the_last(stream_name)
 
 
 def _cuts(scenario: Scenario) -> list[float]:
@@ -36,6 +40,7 @@ def score_constant_count(scenario: Scenario) -> int:
     return scenario._family.constant_count(curves) + len(_cuts(scenario))
 
 
+@kept_for_the_last
 def score_constants(scenario: Scenario) -> F64s:
     """The numbers that come from a maths library: the family's, then the probits of any cuts."""
     constants = scenario._family.constants(models_of(scenario))
@@ -44,12 +49,18 @@ def score_constants(scenario: Scenario) -> F64s:
     return np.concatenate([constants, list(map(NormalDist().inv_cdf, _cuts(scenario)))])
 
 
-def key_of(scenario: Scenario, options: Options) -> np.uint64:
+def seeded_key(scenario: Scenario, seed: int, common: bool) -> np.uint64:
     """The key of a scenario's random stream, which with `common` is that of every scenario."""
+    return stream_key("common" if common else _stream_name(scenario), seed)
+
+
+def key_of(scenario: Scenario, options: Options) -> np.uint64:
+    """The same for options that have their seed."""
     assert options.seed is not None
-    return stream_key("common" if options.common else stream_name(scenario), options.seed)
+    return seeded_key(scenario, options.seed, options.common)
 
 
+@kept_for_the_last
 def keying_of(scenario: Scenario, constants: F64s) -> Keying:
     """How a scenario's draws become keys, given its `score_constants`."""
     own = constants[: len(constants) - len(_cuts(scenario))]

@@ -179,6 +179,7 @@ class Options:
 
 
 _CHECKS = {option.name: option.metadata["check"] for option in fields(Options)}
+_DEFAULTS = {option.name: option.default for option in fields(Options)}
 #: For the others, None asks for the default.
 _NONE_IS_GIVEN = ("bins", "fusers", "ties", "keep", "fused_counts", "common")
 
@@ -186,7 +187,7 @@ _NONE_IS_GIVEN = ("bins", "fusers", "ties", "keep", "fused_counts", "common")
 def checked_options(**given: Any) -> Options:
     """Check everything that does not depend on the scenario."""
     found: dict[str, Any] = {
-        name: _CHECKS[name](value)
+        name: value if value is _DEFAULTS[name] else _CHECKS[name](value)
         for name, value in given.items()
         if value is not None or name in _NONE_IS_GIVEN
     }

@@ -14,6 +14,7 @@ from ..kernels._pass.ties import tie_room
 from ..kernels._sort.scratch import padded, scratch_bytes
 from .bins import bin_count
 from .options import Options
+from .reuse import kept_for_the_last
 from .sums import moment_rows
 
 MEMORY_MEND = 'use keep="summary", fewer bins, or method="sparse" if there are no fusers'
@@ -28,6 +29,7 @@ class Shapes(NamedTuple):
     histogram: tuple[int, int]  # (metrics * rankers, bins), or no rows
 
 
+@kept_for_the_last
 def shapes(options: Options, observations: int, models: int) -> Shapes:
     """What these options keep of a scenario of this size."""
     fusers, metrics = len(options.fusers), len(options.metrics)
@@ -66,6 +68,7 @@ class Plan(NamedTuple):
     vertices: int
 
 
+@kept_for_the_last
 def plan_of(scenario: Scenario, options: Options) -> Plan:
     """The buffers that a scenario needs."""
     models, fusers, positives = scenario.models, len(options.fusers), scenario.positives
@@ -99,6 +102,7 @@ def replicate_seconds(scenario: Scenario, options: Options) -> float:
     return (work + per_ranker * (scenario.models + len(fusers)) + 500) * 1e-9
 
 
+@kept_for_the_last
 def tally_bytes(scenario: Scenario, options: Options) -> int:
     """The size of one set of sums."""
     return 8 * sum(map(math.prod, shapes(options, scenario.observations, scenario.models)[1:]))

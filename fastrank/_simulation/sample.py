@@ -1,5 +1,7 @@
 """One replicate's scores."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,12 +10,14 @@ from .._base.errors import InputError
 from .._base.limits import MAX_REPLICATES, check_memory
 from .._base.seeds import Seed, settled_seed
 from .._engine.arguments import prepare_draw
-from .._engine.draws import keying_of, make_draw, score_constants
+from .._engine.draws import keying_of, make_draw, score_constants, seeded_key
 from .._engine.methods import DEFAULT_METHOD
 from .._engine.options import checked_options
 from .._engine.plan import source_of
+from .._engine.reuse import kept_for_the_last
 from .._model.scenario import Scenario, checked_scenario
 from ..kernels._arrays import F64s, U32s
+from ..kernels._pass.draw import Draw
 from ..kernels._pass.inspection import replicate_heights
 from ..kernels._pass.ties import Reporting
 from ..kernels._sort.scratch import padded, scratch_bytes
@@ -28,6 +32,23 @@ def _reported(scores: F64s, keys: U32s, reporting: Reporting, model: int) -> F64
     lowest = told.min()
     last = 0.0 if len(cuts) else lowest - max(1.0, abs(lowest) / 2**40)
     return np.where(doubled <= 2 * reporting.listed[model], told, last)
+
+
+@kept_for_the_last
+def _prepared(scenario: Scenario, method: str, common: bool) -> tuple[Any, ...]:
+    """All that does not depend on the seed."""
+    options = checked_options(seed=0, method=method, common=common, fusers=())
+    if not options.drawn.ranks_negatives:
+        raise InputError(f'method="{options.method}" draws no scores to look at')
+    check_memory(
+        (16 * scenario.models + 64) * scenario.observations, "use fewer observations or models"
+    )
+    constants, source = score_constants(scenario), source_of(scenario, options)
+    keying = keying_of(scenario, constants)
+    draw, sampler, reporting = make_draw(scenario, options, constants, keying)
+    prepare_draw(draw, sampler, source)
+    width = padded(scenario.observations + (draw.run - 1) * draw.positives)
+    return draw, sampler, reporting, keying, source, width, scratch_bytes(width, 1)
 
 
 def sample(
@@ -52,18 +73,12 @@ def sample(
     """
     size, models = checked_scenario(scenario).observations, scenario.models
     replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
-    options = checked_options(seed=settled_seed(seed), method=method, common=common, fusers=())
-    if not options.drawn.ranks_negatives:
-        raise InputError(f'method="{options.method}" draws no scores to look at')
-    check_memory((16 * models + 64) * size, "use fewer observations or models")
-    constants, source = score_constants(scenario), source_of(scenario, options)
-    keying = keying_of(scenario, constants)
-    draw, sampler, reporting = make_draw(scenario, options, constants, keying)
-    prepare_draw(draw, sampler, source)
-    width = padded(size + (draw.run - 1) * draw.positives)
+    seed = settled_seed(seed)
+    draw, sampler, reporting, keying, source, width, room = _prepared(scenario, method, common)
+    draw = Draw(seeded_key(scenario, seed, bool(common)), *draw[1:])
     keys = np.empty((models * (1 + (draw.run > 1)) + 2, width), np.uint32)
-    heights, buffer = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)
-    replicate_heights(draw, sampler, source, replicate, keys, buffer, heights)
+    heights = np.empty((models, size))
+    replicate_heights(draw, sampler, source, replicate, keys, np.empty(room, np.uint8), heights)
 
     scores = scenario._family.scores(heights, keying, scenario.scores)
     for model in range(models if scenario.ratings or scenario.top else 0):

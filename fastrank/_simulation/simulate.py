@@ -9,6 +9,7 @@ from .._analysis.result import Result, result_of
 from .._analysis.stopping import next_count
 from .._base.checks import Progress, check_progress
 from .._base.limits import check_memory, memory_bytes
+from .._base.preparing import heard_by
 from .._base.seeds import Seed, settled_seed
 from .._base.threads import checked_threads
 from .._engine.compute import Computed, Piece, compute
@@ -101,7 +102,9 @@ def simulate(
         rows = stop * row_bytes(scenario, options) * (1 + bool(parts))
         check_memory(rows + each, MEMORY_MEND)
         affordable = min(threads, max(1, (memory_bytes() * 3 // 4 - rows) // each))
-        constants = make_constants(scenario, options) if constants is None else constants
+        if constants is None:
+            with heard_by(progress, 0, stop):
+                constants = make_constants(scenario, options)
         part = compute(Piece(scenario, constants, done, stop), options, affordable, report)
         if parts:
             parts[0].tally.absorb(part.tally)

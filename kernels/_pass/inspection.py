@@ -17,7 +17,14 @@ from .sampling import Sampler
 def _heights(keys: U32s, ranks: U32s, ordered: U32s, out: F64s) -> None:
     """Part equal keys, far below the keys' own resolution, in the order of their ranks."""
     for i in range(ranks.size):
-        ordered[ranks[i] - 1] = keys[i]
+        ordered[np.uint32(ranks[i] - 1)] = keys[i]
+    equal = 0
+    for place in range(ranks.size - 1):
+        equal += ordered[place] == ordered[place + 1]
+    if not equal:
+        for i in range(ranks.size):
+            out[i] = 0.0 - np.int32(keys[i] ^ MIDDLE_KEY)
+        return
     most, ahead, previous = 0, 0, ordered[0] + 1
     for place in range(ranks.size):
         ahead, previous = (ahead + 1) * (ordered[place] == previous), ordered[place]

@@ -16,11 +16,12 @@ from .._random import tie_salt
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy, fill
-from .._vector.simd import U32, U64, Memory, Value, each, emit, strips
+from .._vector.simd import LANES, U8, U32, U64, Memory, Value, each, emit, loop, strips
 from .draw import Draw
 from .sampling import Sampler, sample_keys
 
 u32, u64 = np.uint32, np.uint64
+_BATCH = 256
 
 
 @inner
@@ -49,19 +50,20 @@ def _ones(word: Value) -> Value:
 
 
 @emit
-def _renumber(joint: Memory, others: Memory, out: Memory) -> None:
-    for at in each(out.size):
-        rank = joint.item(at)
-        cell = others.item(rank.to(U64) >> 5)
-        above = (cell >> 32).to(U32) + (cell.to(U32) << ((rank ^ 31) & 31)).call("ctpop")
-        out.put(at, rank - above)
-
-
-@emit
-def _mirror(ranks: Memory, end: Value) -> None:
-    for strip in strips(ranks.size):
-        some = ranks.read(strip)
-        ranks.write(strip, some.like(end) - some)
+def _renumber(joint: Memory, others: Memory, end: Value, spare: Memory, out: Memory) -> None:
+    """Take from joint ranks the others above them. If `end` is not 0, count back from it."""
+    halves, sign = spare.view(U32), end.compare("==", 0).select(end.like(0), -1)
+    for first in loop(out.size, _BATCH):
+        size = (out.size - first).call("umin", _BATCH)
+        for i in each(size):
+            spare.put(i, others.item(joint.item(first + i).to(U64) >> 5))
+        for strip in strips(size):
+            pairs, ranks = halves.load(strip.at * 2, 2 * LANES), joint.read(strip, first)
+            bits, above = (pairs.pick(range(half, 2 * LANES, 2)) for half in (0, 1))
+            # Counting bytes' bits and adding them by a product is quicker on AVX2.
+            ones = (bits << ((ranks ^ 31) & 31)).view(U8).call("ctpop").view(U32) * 0x01010101 >> 24
+            own = ((ranks - above - ones) ^ sign) + (end - sign)
+            out.write(strip._replace(at=strip.at + first), own)
 
 
 @inner
@@ -79,7 +81,6 @@ def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch)
     for cell in range(others.size):
         bits = others[cell]
         others[cell], total = bits | u64(total) << u64(32), total + _ones(bits)
-    _renumber(joint[start:], others, out[:positives])
-    _renumber(joint[every:], others, out[positives:])
-    if member % 2:
-        _mirror(out, positives + draw.negatives + 1)
+    end, spare = (positives + draw.negatives + 1) * (member % 2), work.entries[others.size :]
+    _renumber(joint[start:], others, end, spare, out[:positives])
+    _renumber(joint[every:], others, end, spare, out[positives:])

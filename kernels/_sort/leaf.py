@@ -63,12 +63,14 @@ def _heapsort(run: U64s, ties: Ties) -> None:
 
 @inner
 def settle(run: U64s, above: int, ties: Ties, out: U32s) -> None:
-    """Rank entries exactly, given the number of observations above them all."""
-    if run.size <= 4:  # By far the most common case, and free of branches on the data.
-        for entry in run:
-            value, doubled = precise(entry, ties), 2 * above + 1
-            for other in run:
-                doubled += int(precise(other, ties) < value) + int(precise(other, ties) <= value)
+    """Rank one or more entries exactly, given the number of observations above them all."""
+    if run.size <= 3:  # By far the most common case, and free of branches on the data.
+        first, middle, last = run[0], run[run.size >> 1], run[-1]
+        a, b, c = precise(first, ties), precise(middle, ties), precise(last, ties)
+        for entry, value in ((first, a), (middle, b), (last, c)):
+            doubled = 2 * above + 1 + int(a < value) + int(a <= value)
+            doubled += (run.size > 1) * (int(b < value) + int(b <= value))
+            doubled += (run.size > 2) * (int(c < value) + int(c <= value))
             out[entry & WORD] = doubled >> (ties.salt != 0)
         return
     for i in range(1, run.size):

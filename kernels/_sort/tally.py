@@ -5,7 +5,7 @@ import numpy as np
 from .._arrays import U32s
 from .._jit.decorators import inner
 from .._vector.primitives import fill
-from .._vector.simd import LANES, U8, U32, U64, Memory, Value, Variable, each, emit, loop
+from .._vector.simd import LANES, U8, U32, U64, Memory, Value, Variable, each, emit, loop, when
 from .leaf import key_range
 from .scratch import tally_words
 
@@ -70,6 +70,16 @@ def _by_bytes(values: Memory, wanted: Value, low: Value, counters: Memory, bases
     return fits
 
 
+@emit
+def _often_equal(values: Memory) -> Value:
+    """Whether some of the last values equal their neighbours, as they do in a very long tie."""
+    equal = Variable(values.size.like(0))
+    with when(values.size.compare(">", LANES)):
+        last = values.load(values.size - LANES)
+        equal.value = last.compare("==", values.load(values.size - (LANES + 1))).mask()
+    return equal.value.call("ctpop").compare(">", LANES // 8)
+
+
 @inner
 def rank_by_tally(values: U32s, wanted: int, tally: U32s) -> bool:
     """Replace the first `wanted` values by their midranks, or say that they span too many."""
@@ -79,7 +89,7 @@ def rank_by_tally(values: U32s, wanted: int, tally: U32s) -> bool:
     span, room = _GROUP * groups, min(tally.size, tally_words(values.size))
     # Bytes take 3/8 of the memory and less adding up, but a second look-up.
     sparse = 2 * span > (3 * values.size if span <= _CACHED else values.size // 2)
-    if sparse and 3 * groups <= room:
+    if sparse and 3 * groups <= room and not _often_equal(values):
         fill(tally[: 2 * groups], 0)
         if _by_bytes(values, wanted, low, tally[: 2 * groups], tally[2 * groups :]):
             return True
