@@ -109,7 +109,9 @@ def main(kind="", *rest):
         about, theirs = observed(command, ROOT if kind == "floors" else copy)
     differing = [name for name in ours if ours[name] != theirs[name]]
     print(about, f"Other bits in: {', '.join(differing)}." if differing else "The same bits.")
-    failed = kind == "floors" and subprocess.call([*command, "-m", "pytest", "-q", *rest], cwd=ROOT)
+    # The old libraries use what their own, newer dependencies have deprecated.
+    tests = *command, "-m", "pytest", "-q", "-W", "ignore::DeprecationWarning", *rest
+    failed = kind == "floors" and subprocess.call(tests, cwd=ROOT)
     sys.exit(bool(differing or failed))
 
 

@@ -90,6 +90,21 @@ def copy_additions(source: h5py.File, ours: Collection[str], target: h5py.File) 
             holder.copy(name, home, free, expand_refs=True)
         else:
             home[free] = link
+    if found:
+        _attach_scales(source, target)
+
+
+def _attach_scales(source: h5py.File, target: h5py.File) -> None:
+    """Dimension scales, which xarray writes, are tied by addresses that a copy makes stale."""
+    names: list[str] = []
+    source.visit(names.append)
+    for name in (names := [name for name in names if name in target]):
+        for stale in {"DIMENSION_LIST", "REFERENCE_LIST"} & set(target[name].attrs):
+            del target[name].attrs[stale]
+    for name in (name for name in names if "DIMENSION_LIST" in source[name].attrs):
+        for old, new in zip(source[name].dims, target[name].dims, strict=True):
+            for scale in old.values():
+                new.attach_scale(target[scale.name])
 
 
 def texts(file: h5py.File, name: str) -> Any:

@@ -79,6 +79,9 @@ def annotate(path):
         file["points/cost"] = [3, 4]
         file.create_dataset("notes/long", data=np.arange(5000), compression="gzip")
         file["notes"].attrs["kind"] = np.bytes_(b"private")
+        file["site"] = [10, 20]
+        file["site"].make_scale()
+        file["points/cost"].dims[0].attach_scale(file["site"])
         file["shortcut"] = h5py.SoftLink("/notes/long")
 
 
@@ -88,6 +91,7 @@ def assert_annotated(path):
         assert file.attrs["nothing"] == h5py.Empty("f4")
         assert (file["values"].attrs["units"], file["notes"].attrs["kind"]) == ("share", b"private")
         assert file["points/cost"][:].tolist() == [3, 4]
+        assert file["points/cost"].dims[0][0].name == "/site"
         np.testing.assert_array_equal(file["shortcut"], np.arange(5000))
         assert set(file.attrs).isdisjoint({"author_", "seed_"})
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import logging
 from typing import Any
 
 from ..._base.errors import InputError, require
@@ -63,12 +64,11 @@ def add_parser(commands: Any) -> None:
 
 
 def _connect(address: str) -> Any:
+    distributed = require("distributed", "dask")
+    # It would log tracebacks on losing the scheduler, which the run reports in one line.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
-        client = require("distributed", "dask").Client(
-            address, timeout=_CONNECT_SECONDS, set_as_default=False
-        )
-    except InputError:
-        raise
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     if not client.nthreads():
