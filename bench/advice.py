@@ -102,7 +102,7 @@ def top_trial(ensemble: Ensemble) -> dict[str, float]:
     truth = [average_precision_score(later.labels, fr.fuse(scores[half:], f)) for f in CANDIDATES]
     question = Question("ap", checked_fusers(CANDIDATES), later.counts, 1, None)
     data = ranked(*rows, None, "error")
-    evidence, found = question.evidence(data), {}
+    evidence, found = question.evidence(data)[0], {}
     for name, errors in ("with", question.rehearsal(data)), ("without", None):
         columns = forecast(evidence, errors, 0.95)
         found[f"bias {name}"] = np.mean(columns["expected"] - truth)
@@ -140,6 +140,7 @@ def tables(folder: Path) -> Iterator[str]:
     )
     rng = np.random.default_rng(SEED)
     built = list(ensembles(folder, EACH, rng))
+    yield unlabelled_table(built)
     yield judged(
         {
             name: pd.DataFrame([trial(*halves(each, count, rng)) for each in tqdm(built, name)])

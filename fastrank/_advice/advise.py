@@ -11,7 +11,6 @@ from .._base.errors import InputError
 from .._base.limits import MAX_MODELS
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
-from .._model.families import DEFAULT_OBSERVED_FAMILY
 from .._model.scenario import Scenario
 from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
 from .._observed.fusion import Fusion, positions
@@ -21,12 +20,11 @@ from .._rules.fuser import Fuser, checked_fusers
 from .._rules.metrics import check_metric_fits, checked_metric
 from . import calibration as _calibration
 from .contest import Contest, Pick
-from .evidence import Question, resampling
-from .forecast import Evidence, forecast, noise, trust_in_rows
+from .evidence import HEAVY_TIES, Question, tied_share
+from .forecast import forecast, noise
 from .recommendation import recommend, verdict
 
 CANDIDATES = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
-_HEAVY_TIES = 0.05
 _NO_GAP = 1e-6
 
 
@@ -102,12 +100,10 @@ def _among_fusers(metric: str, contenders: tuple[Fuser, ...], data: _calibration
     )
 
 
-def _warnings(
-    question: Question, data: _calibration.Ranked, evidence: Evidence, scenario: Scenario
-) -> Iterator[str]:
-    if evidence.tied > _HEAVY_TIES:
+def _warnings(question: Question, data: _calibration.Ranked, scenario: Scenario) -> Iterator[str]:
+    if (tied := tied_share(data.ranks)) > HEAVY_TIES:
         yield (
-            f"The scores are heavily tied ({evidence.tied:.0%} of pairs), which limits what any "
+            f"The scores are heavily tied ({tied:.0%} of pairs), which limits what any "
             "fuser can tell apart. The expected values lean on the labelled rows, ties and all."
         )
     if question.extrapolates(data):
@@ -177,11 +173,7 @@ def advise(
     counts = _calibration.target_counts(data, prevalence, observations)
     check_metric_fits(metric, sum(counts))
     question = Question(metric, candidates, counts, seed, threads)
-    evidence = question.evidence(data)
-    if trust_in_rows(evidence) == 1:
-        scenario = resampling(data, counts)
-    else:
-        scenario = _calibration.fitted_scenario(data, DEFAULT_OBSERVED_FAMILY, counts)
+    evidence, scenario = question.evidence(data)
     errors = question.rehearsal(data) if question.extrapolates(data) else None
     columns = forecast(evidence, errors, confidence)
     order = np.argsort(columns["behind"], kind="stable").tolist()
@@ -190,7 +182,7 @@ def advise(
         for i in order
     )
     contenders = tuple(candidates[i] for i in order if columns["behind_low"][i] < _NO_GAP)
-    notes = _among_fusers(metric, contenders, data), *_warnings(question, data, evidence, scenario)
+    notes = _among_fusers(metric, contenders, data), *_warnings(question, data, scenario)
 
     contest, shift, doubt = Contest(turned, positives, known, metric, counts), 0.0, 0.0
     if errors is not None:  # The candidates are taken to be flattered as the fixed fusers are.

@@ -6,28 +6,18 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ..kernels._arrays import F64s
-from .calibration import PRIOR_POSITIVES
-
-#: Rows refute the smooth simulation where it lies this many of their standard errors off.
-_REFUTED = 5
-
-
-class Runs(NamedTuple):
-    """Simulated values as (replicates, fusers)."""
-
-    here: F64s  # in the labelled rows' class sizes
-    there: F64s  # in those asked for
 
 
 class Evidence(NamedTuple):
-    """One metric for some fusers."""
+    """One metric for some fusers. The simulations are (replicates, fusers)."""
 
     observed: F64s  # on the labelled rows
-    rows: Runs  # of those rows, resampled
-    smooth: Runs  # of exponential scores
+    here: F64s  # scores like those rows, in their class sizes
+    there: F64s  # the same in the class sizes asked for
+    smooth: F64s  # scores from a curve of one parameter, in the class sizes asked for
     labelled: tuple[int, int]
     asked: tuple[int, int]
-    tied: float  # the share of pairs of rows that a model ties
+    trust: float  # in the rows. At 1 they decide, and simulation only moves them to another balance
     most: float  # the metric's greatest value
 
 
@@ -51,27 +41,25 @@ def unseen(rare: int, most: float) -> float:
     return (0.5 * most / (rare + 1)) ** 2 if most < np.inf else 0.0
 
 
-def trust_in_rows(evidence: Evidence) -> float:
-    """Their weight. Few rows lean on a smooth curve, unless ties or the fusers tell against it."""
-    rare, gaps = min(evidence.labelled), evidence.observed - evidence.smooth.here.mean(0)
-    errors = evidence.rows.here.var(0) + unseen(rare, evidence.most) / 100
-    if (gaps**2 > _REFUTED**2 * errors).any():
-        return 1.0
-    return max(rare / (rare + PRIOR_POSITIVES), min(1, 2 * evidence.tied)) ** 2
+def _weights(evidence: Evidence) -> tuple[float, float, float]:
+    """Those of the three simulations."""
+    trust = evidence.trust
+    if evidence.labelled == evidence.asked:
+        return 0, trust - trust**2, 1 - trust
+    return -(trust**2), trust, 1 - trust
 
 
 def expectation(evidence: Evidence) -> F64s:
-    """Each fuser's expected value. Resampling only moves the rows' own to another balance."""
-    trust, (here, there) = trust_in_rows(evidence), evidence.rows
-    moved = evidence.observed + (there.mean(0) - here.mean(0))
-    blend = trust * moved + (1 - trust) * evidence.smooth.there.mean(0)
-    return np.asarray(clipped(blend, evidence.most))
+    """Each fuser's expected value."""
+    runs = zip(_weights(evidence), (evidence.here, evidence.there, evidence.smooth), strict=True)
+    simulated = sum(weight * run.mean(0) for weight, run in runs)
+    return np.asarray(clipped(evidence.trust**2 * evidence.observed + simulated, evidence.most))
 
 
 def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict[str, F64s]:
     """The columns of `Advice.table`. `errors` are those of `expectation` in any rehearsal."""
-    observed, rows, smooth, labelled, asked, _, most = evidence
-    trust, rare, expected = trust_in_rows(evidence), min(labelled), expectation(evidence)
+    observed, *runs, labelled, asked, trust, most = evidence
+    rare, expected = min(labelled), expectation(evidence)
     if errors is not None:
         expected = clipped(expected - errors.mean(0), most)
 
@@ -81,13 +69,13 @@ def forecast(evidence: Evidence, errors: F64s | None, confidence: float) -> dict
         def paired(run: F64s) -> F64s:
             return run if versus is None else run - run[:, [versus]]
 
-        here, there, steady = (paired(run).var(0) for run in (*rows, smooth.there))
+        _, there, smooth = scatters = [paired(run).var(0) for run in runs]
         # Replicates scatter as samples of their size do, which scales to the labelled size.
-        sampling = (trust * there + (1 - trust) * steady) * noise(labelled) / noise(asked)
+        sampling = (trust * there + (1 - trust) * smooth) * noise(labelled) / noise(asked)
         if errors is not None:  # The bias counts too, since its size rests on a binormal tail.
             sampling = np.maximum(sampling, (paired(errors) ** 2).mean(0))
-        moving = (here / len(rows.here) + there / len(rows.there)) * (labelled != asked)
-        return sampling, trust**2 * moving + (1 - trust) ** 2 * steady / len(smooth.there)
+        terms = zip(_weights(evidence), scatters, runs, strict=True)
+        return sampling, np.asarray(sum(weight**2 * var / len(run) for weight, var, run in terms))
 
     sampling, monte_carlo = variances()
     margin = reach(sampling + monte_carlo + unseen(rare, most), rare, confidence)

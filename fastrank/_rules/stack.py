@@ -32,24 +32,32 @@ def learned_weights(asked: Parameters, ranks: U32s, labels: Any, size: int) -> l
 
     The weights are log odds for each unit of normal score, to six decimals.
     """
-    from scipy.optimize import minimize
     from scipy.special import expit
 
-    scores = normal_scores(ranks, size)
-    scores -= scores.mean(1, keepdims=True)  # Which frees the intercept of the weights.
+    scores = np.vstack([np.ones(len(labels)), normal_scores(ranks, size)])
     penalty = usual_penalty(labels) if asked["penalty"] is None else asked["penalty"]
+    ridge, floor = np.full(len(scores), penalty + 1e-9), np.full(len(scores), -np.inf)
+    ridge[0], floor[1:] = 1e-9, 0 if asked["nonnegative"] else -np.inf
 
-    def loss(point: F64s) -> tuple[float, F64s]:
-        weights = point[1:]
-        odds = point[0] + weights @ scores
-        excess = expit(odds) - labels
-        value = np.logaddexp(0, odds).sum() - odds[labels].sum() + penalty * weights @ weights / 2
-        return value, np.append(excess.sum(), scores @ excess + penalty * weights)
+    def loss(point: F64s) -> float:
+        odds = point @ scores
+        return float(np.logaddexp(0, odds).sum() - odds[labels].sum() + ridge @ point**2 / 2)
 
-    start = np.append(np.log(labels.sum() / (~labels).sum()), np.zeros(len(scores)))
-    bounds = [(None, None)] + [(0 if asked["nonnegative"] else None, None)] * len(scores)
-    found = minimize(loss, start, jac=True, bounds=bounds, options={"ftol": 1e-12, "maxcor": 20})
-    return list(found.x[1:].round(6) + 0.0)
+    # Newton's method, on the weights that the floor does not hold.
+    point = np.zeros(len(scores))
+    point[0] = np.log(labels.sum() / (~labels).sum())
+    for _ in range(200):
+        chances, least = expit(point @ scores), loss(point)
+        slope = scores @ (chances - labels) + ridge * point
+        curvature = (scores * (chances * (1 - chances))) @ scores.T + np.diag(ridge)
+        free, step = (point > floor + 1e-9) | (slope < 0), np.full(len(point), 1e-9)
+        step[free] = np.linalg.solve(curvature[free][:, free], slope[free])
+        while loss(moved := np.maximum(point - step, floor)) > least and abs(step).max() > 1e-9:
+            step /= 2
+        point, change = moved, abs(moved - point).max()
+        if change < 1e-6:
+            break
+    return list(point[1:].round(6) + 0.0)
 
 
 def check_learned(asked: Parameters, scenario: Scenario | None = None) -> None:
