@@ -88,12 +88,12 @@ def verdict(contest: Contest, candidates: Table, pick: Pick, confidence: float) 
     """What to use, what to expect of it, and how that compares with no fusion at all."""
     first, single = candidates[0], next(row for row in candidates if row.candidate == SINGLE)
     what = {STACK: "the stack of learned weights", SINGLE: f"{first.uses} alone"}
-    positives = int(contest.labels.sum())
-    basis = f"{counted(positives, 'labelled positive')} and {len(contest.labels) - positives:,}"
+    positives, negatives = int(contest.labels.sum()), int((~contest.labels).sum())
+    basis = f"{counted(positives, 'labelled positive')} and {counted(negatives, 'negative')}"
     yield (
         f"Use {what.get(first.candidate, first.uses)}. Expect {contest.metric} "
         f"{first.expected:.3f} on new rows ({100 * confidence:g}% interval {first.low:.3f} to "
-        f"{first.high:.3f}), judging from {basis} negatives."
+        f"{first.high:.3f}), judging from {basis}."
     )
     if single is first:
         yield "That is the best single model: no fusion is expected to beat it."

@@ -29,6 +29,8 @@ def _content(field: Field) -> str:
     name = tidy(field.heading.removeprefix(field.prefix))
     if field.twin or field.extra:
         return "a copy" if field.twin else "past the header's end"
+    if pa.types.is_temporal(field.cells.type):
+        return "times"
     if (content := content_of(field)) == "empty":
         return content
     if _IDENTIFIER.fullmatch(name) or (field.leading and not name):

@@ -117,8 +117,7 @@ def checked_scores(
     data: Any, missing: str = "error", *, name: str = "scores", least_rows: int = 1
 ) -> Scores:
     """Accept (N,) or (N, models) scores. Ones already checked keep their own `missing` rule."""
-    if missing not in MISSING_RULES:
-        missing = choice("rule for missing scores", missing, MISSING_RULES)
+    missing = choice("rule for missing scores", missing, MISSING_RULES)
     if isinstance(data, Scores):
         scores = data
     elif (parts := named_columns(data)) is not None:

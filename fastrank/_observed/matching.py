@@ -46,7 +46,7 @@ def matched(data: Any, reference: Scores, used: Sequence[int]) -> tuple[Scores, 
         else:
             scores = of_columns("scores", picked, missing)
         return checked_scores(replace(scores, missing=missing), least_rows=0), alone
-    if isinstance(first, Mapping) and reference.models > 1:
+    if isinstance(first, Mapping) and reference.models > 1 and not reference.names:
         raise InputError("the reference had no names to match a dict by; fit it on named columns")
     scores = checked_scores(data, "last", least_rows=0)  # Only the used columns must be whole.
     if scores.models != reference.models:

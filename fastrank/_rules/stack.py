@@ -1,5 +1,6 @@
 """The stack: a weighted sum of the ranks' normal scores, with weights learned from labels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -87,5 +88,6 @@ def observed_table(asked: Parameters, doubled_ranks: U32s) -> I64s:
 
 def weighted_tables(weights: Sequence[float], table: I64s) -> I64s:
     """A table for each model: the normal scores times its weight, in fixed point."""
-    shares = np.array(weights, np.float64) / (sum(sorted(map(abs, weights))) or 1)
+    shares = np.array(weights, np.float64) / (max(map(abs, weights)) or 1)
+    shares /= math.fsum(abs(shares)) or 1
     return np.asarray(np.rint(shares * 2.0**_WEIGHT_BITS).astype(np.int64)[:, None] * table)
