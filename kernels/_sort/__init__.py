@@ -1,1 +1,1 @@
-"""Keys to ranks: a sorting network, the partitions that feed it, and tallies."""
+"""Keys to ranks: a sorting network, the columns and cells that feed it, and tallies."""

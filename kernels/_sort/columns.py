@@ -222,7 +222,7 @@ def rank_by_columns(keys: U32s, ties: Ties, work: Scratch) -> bool:
     to = _fit(keys, int(np.int64(low)), int(np.int64(high)), small[TABLE : TABLE + _BINS])
     # An odd number of cache lines keeps the rows in different sets of the cache.
     columns = (_column_of(high, to) + 16) // 32 * 32 + 16
-    if columns * (ROWS + 1) > room.size or np.int64(high - low) < keys.size:
+    if columns * (ROWS + 1) > min(room.size, 2**31) or np.int64(high - low) < keys.size:
         return False
     heights, grid = room[:columns], room[columns : columns * (ROWS + 1)]
     mask = u32((1 << bit_length(keys.size)) - 1)
