@@ -10,7 +10,6 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from distributed import KilledWorker
-from distributed.client import ClosedClientError
 
 from .._base.errors import InputError
 from .parcels import KEPT_PARCELS, Parcels, Pending
@@ -54,7 +53,7 @@ class Cluster:
             yield
         except KilledWorker as error:
             raise ChildProcessError(f"a task's workers keep dying: {error}") from error
-        except (CancelledError, ClosedClientError, OSError, RuntimeError) as error:
+        except Exception as error:  # Its class depends on the call and on the release.
             if self._client.status == "running" and not isinstance(error, CancelledError):
                 raise
             raise ConnectionError("the Dask scheduler was lost, or cancelled the run.") from error

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import fastrank as fr
-
-from .conftest import python
+from tests.conftest import python
 
 
 def decisions(weights):
