@@ -87,6 +87,8 @@ def rank_by_tally(values: U32s, wanted: int, tally: U32s) -> bool:
     low = np.int64(least) & -_GROUP
     groups = ((high - low) // (_GROUP * LANES) + 1) * LANES
     span, room = _GROUP * groups, min(tally.size, tally_words(values.size))
+    if 4 * wanted > values.size:  # Looking all up misses the cache twice more than counting does.
+        room = min(room, 1 << 20)
     # Bytes take 3/8 of the memory and less adding up, but a second look-up.
     sparse = 2 * span > (3 * values.size if span <= _CACHED else values.size // 2)
     if sparse and 3 * groups <= room and not _often_equal(values):
