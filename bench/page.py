@@ -113,7 +113,7 @@ def _threads() -> str:
     }
     with folder:
         seconds = best_seconds(
-            {f"{name}{t}": partial(job, threads=t) for name, job in jobs.items() for t in (1, 2)}, 4
+            {f"{name}{t}": partial(job, threads=t) for name, job in jobs.items() for t in (1, 2)}, 3
         )
     times = {name: (seconds[f"{name}1"], seconds[f"{name}2"]) for name in jobs}
     rows = [

@@ -62,7 +62,7 @@ def memory() -> str:
     with tempfile.TemporaryDirectory() as folder:
         for points, replicates in [
             (1, 10**5),
-            (1, 5 * 10**6),
+            (1, 2 * 10**6),
             (256, 30),
             (25_600, 30),
         ]:

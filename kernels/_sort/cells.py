@@ -47,7 +47,7 @@ def _deal(keys: Memory, low: Value, shift: Value, cursors: Memory, entries: Memo
         cell = key - low >> shift
         at = cursors.item(cell).to(U64)
         cursors.put(cell, at + 1)
-        entries.prefetch(at + 8)  # The CPU itself follows only a few streams.
+        entries.prefetch(at + 2)  # The CPU itself follows only a few streams.
         entries.put(at, key << 32 | i)
         keys.put(i, at)
 

@@ -41,9 +41,7 @@ def _add(ranks: Memory, above: Value, out: Memory) -> None:
 @emit
 def _collect(ranks: Memory, places: Memory) -> None:
     for i in each(places.size):
-        at = places.item(i).to(U64)
-        ranks.prefetch(at + 16)
-        places.put(i, ranks.item(at))
+        places.put(i, ranks.item(places.item(i).to(U64)))
 
 
 @inner
@@ -62,7 +60,7 @@ def _rank_long(keys: U32s, ties: Ties, work: Scratch) -> None:
         _rank_cached(keys, ties, work)
         return
     # Few parts are dealt faster. The scratch memory has no room for a part of over a third.
-    wanted = max(size >> 14, min(size >> 12, 511))
+    wanted = max(size >> 14, min(size >> 11, 1023))
     parts = partition_keys(keys, wanted, size // 3, ends, entries)
     if not parts:
         rank_by_cells(keys, ties, work)
