@@ -65,6 +65,7 @@ def blocks(study: Any, *, executor: Any = None, threads: int | None = None) -> I
     `until` that order holds within each round, which takes the unfinished scenarios further.
     See `run` for the arguments.
 
+    >>> from fastrank import Scenario, Study
     >>> study = Study([Scenario(5, 95, auc=0.9)], replicates=1000, seed=1)
     >>> sum(len(block.result.model_auc) for block in blocks(study))
     1000

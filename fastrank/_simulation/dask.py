@@ -54,7 +54,10 @@ class Cluster:
         except KilledWorker as error:
             raise ChildProcessError(f"a task's workers keep dying: {error}") from error
         except Exception as error:  # Its class depends on the call and on the release.
-            if self._client.status == "running" and not isinstance(error, CancelledError):
+            cut = isinstance(error, CancelledError | OSError) and not isinstance(
+                error, TimeoutError
+            )
+            if self._client.status == "running" and not cut:
                 raise
             raise ConnectionError("the Dask scheduler was lost, or cancelled the run.") from error
 
