@@ -2,6 +2,7 @@
 
 import contextlib
 import numbers
+from collections import deque
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
@@ -76,8 +77,10 @@ def named_columns(data: Any) -> list[tuple[str, Any]] | None:
     if isinstance(data, np.ndarray):
         names = data.dtype.names
         return [(name, data[name]) for name in names] if names else None
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple | deque):
         return _columns_of_rows(data)
+    if hasattr(data, "drop_nulls") and hasattr(getattr(data, "dtype", 0), "fields"):
+        data = data.struct.unnest()  # A polars column of named rows.
     if hasattr(type(data), "collect_schema"):  # polars, which may be lazy.
         return [(column.name, column) for column in data.lazy().collect().get_columns()]
     if hasattr(type(data), "column_names"):
@@ -87,12 +90,12 @@ def named_columns(data: Any) -> list[tuple[str, Any]] | None:
     return None
 
 
-def is_one_row(data: Any) -> bool:
-    """Whether a dict, a named tuple or a record holds one value for each name."""
+def is_one_row(data: Any, names: Any) -> bool:
+    """Whether a dict, a named tuple or a record holds one value for each of these names, or any."""
     if not _has_names(type(data)) or getattr(data, "ndim", 0) > 1:
         return False
     row = named_row(data)
-    return row is not None and not any(map(is_list, row.values()))
+    return row is not None and not any(is_list(row.get(name)) for name in names or row)
 
 
 def _is_absent(value: Any) -> bool:
@@ -127,6 +130,8 @@ def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
             absent = np.fromiter(map(_is_absent, values.flat), bool).reshape(values.shape)
         elif values.dtype.kind == "f" and values.size and np.isnan(values.min()):
             absent = np.isnan(values)
+        elif values.dtype.kind in "mM":
+            absent = np.isnat(values)
     except ValueError:
         raise InputError(f"{name} has rows of different lengths") from None
     if np.ma.is_masked(data):

@@ -29,8 +29,11 @@ class _Ladder:
         self._values, counts = np.unique(values, return_counts=True)
         self._below = np.concatenate([[0], counts.cumsum()])
 
-    def place(self, values: Column) -> I64s:
-        """Doubled ranks: an equal reference value's own, or else halfway between two."""
+    def place(self, values: Column, apart: bool = False) -> I64s:
+        """Doubled ranks: an equal reference value's own, or else halfway between two.
+
+        If `apart`, a value that the reference holds once is ranked among the others alone.
+        """
         if not self.size:
             return np.ones(len(values), np.int64)
         rungs, values = comparable(self._values, values)
@@ -40,7 +43,8 @@ class _Ladder:
         start = rungs.searchsorted(values)
         stop = start + (rungs.take(start, mode="clip") == values)
         ranks = np.empty(len(values), np.int64)
-        ranks[order] = 2 * self.size + 1 - self._below[start] - self._below[stop]
+        lower, upper = self._below[start], self._below[stop]
+        ranks[order] = 2 * self.size + 1 - lower - upper - (apart and upper - lower == 1)
         return ranks
 
 
@@ -183,12 +187,12 @@ class Fusion:
         """The rule for missing scores."""
         return self._recipe.reference.missing
 
-    def _model_ranks(self, scores: Scores) -> U32s:
+    def _model_ranks(self, scores: Scores, apart: bool = False) -> U32s:
         ranks = np.empty((scores.models, scores.size), np.uint32)
         for model, ladder in enumerate(self._models):
             gaps = scores.gaps(model)
             present = slice(None) if gaps is None else ~gaps
-            places = ladder.place(scores.columns[model][present])
+            places = ladder.place(scores.columns[model][present], apart)
             places, lost = among_all(places, ladder.size, self.observations, self.missing)
             ranks[model], ranks[model, present] = lost, places
         return ranks
@@ -204,13 +208,17 @@ class Fusion:
         reference rows, or half a rank beyond them all. Scores that have names are matched by
         them. One row may be a dict or a Series, and gives one number.
         """
+        return self._score(scores)
+
+    def _score(self, scores: Any, apart: bool = False) -> Any:
         rows, alone = matched(scores, self._recipe.reference, self.used)
         lower = set(self._recipe.lower)
         rows = rows.turned({at for at, model in enumerate(self.used) if model in lower})
         complete, kept = rows.complete()
         out = np.full(rows.size, np.nan)
         if complete.size:
-            out[kept] = self.observations + 1 - self._fused(self._model_ranks(complete)) / 2
+            ranks = self._model_ranks(complete, apart)
+            out[kept] = self.observations + 1 - self._fused(ranks) / 2
         return out[0] if alone else out
 
     def threshold(
@@ -235,9 +243,10 @@ class Fusion:
         """A copy with a `cutoff`, which `flag` applies and `save` keeps. It needs no positives.
 
         `rows` are normal ones, at least 1 / `fpr` − 1 of them. A new row like them is then flagged
-        with a chance of at most `fpr`, whatever the ties.
+        with a chance of at most `fpr`, whatever the ties. They may be the reference's own.
         """
-        fpr, scores = share("fpr", fpr), np.atleast_1d(self.score(rows))
+        # A reference row counts itself among those above it, which a new row does not.
+        fpr, scores = share("fpr", fpr), np.atleast_1d(self._score(rows, apart=True))
         scores = np.sort(scores[~np.isnan(scores)])
         # A new row is as likely to take any of the len + 1 places among these.
         places = math.floor(decimal(fpr) * (len(scores) + 1))

@@ -173,7 +173,10 @@ def checked_groups(groups: Any, size: int) -> list[Integers]:
     values = _per_row("groups", groups, size)
     if values.dtype.kind == "O":  # They may not be sortable.
         codes: dict[Any, int] = {}
-        values = np.array([codes.setdefault(value, len(codes)) for value in values])
+        try:
+            values = np.array([codes.setdefault(value, len(codes)) for value in values])
+        except TypeError as error:
+            raise InputError(f"groups must hold a name or number for each row: {error}") from None
     order = values.argsort(kind="stable")
     values = values[order]
     members = np.split(order, np.flatnonzero(values[1:] != values[:-1]) + 1)

@@ -12,7 +12,7 @@ from .inputs import Scores, checked_scores, of_columns
 
 def _is_row(data: Any, reference: Scores) -> bool:
     if not (hasattr(data, "iloc") and data.ndim == 1):
-        return is_one_row(data)
+        return is_one_row(data, reference.names)
     # For one model a Series is a column, unless its index names that model.
     names = reference.names or ()
     return reference.models > 1 or any(name in data.index for name in names)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from .._base.errors import InputError
-from .._rules.metrics import check_metric_fits, failure, metric_rows
+from .._rules.metrics import check_metric_fits, failure, kind_of, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
 from ..kernels._pass.measure import curve_metric
@@ -22,6 +22,12 @@ def curve_of(ranks: U32s, labels: Mask, weights: F64s | None = None) -> F64s:
     curve = np.empty((len(ranks) + 1, 2))
     weights = _UNWEIGHTED if weights is None else weights
     return curve[: weighted_curve(ranks, labels.view(np.uint8), weights, curve)]
+
+
+def rows_needed(metric: str) -> float:
+    """The fewest rows that a checked metric can be measured on, such as the K of `recall@K`."""
+    kind, argument = kind_of(metric)
+    return kind.needs(argument)
 
 
 def rescaled(curve: F64s, counts: tuple[int, int]) -> F64s:

@@ -225,3 +225,26 @@ def test_any_metric_of_real_scores():
     standing = (pd.Series(scores).groupby(groups).rank() - 0.5) / np.where(groups, 100, 300)
     found = fr.metric(LABELS, scores + 9 * groups, "auc", groups=groups)
     assert found == pytest.approx(metrics.roc_auc_score(LABELS, standing))
+
+
+def test_an_alarm_keeps_its_rate_when_calibrated_on_its_own_reference():
+    """Eight models' maxima are each passed once in 400, so their runners-up must not be flagged."""
+    rng = np.random.default_rng(1)
+    references = rng.normal(size=(40, 399, 8))
+    alarms = [fr.Fusion.fit(rows, "min").calibrate(rows, fpr=0.03) for rows in references]
+    rates = [alarm.flag(rng.normal(size=(1000, 8))).mean() for alarm in alarms]
+    assert abs(np.mean(rates) - (1 - (399 / 400) ** 8)) < 3 * stats.sem(rates)
+
+
+def test_names_are_found_in_queues_structs_and_wider_records():
+    fusion, rows = fr.Fusion.fit(FRAME, "weighted([5, 1, 2])"), FRAME[list("cab")][:2]
+    expected = fusion.score(SCORES[:2]).tolist()
+    for held in collections.deque([rows.iloc[0], rows.iloc[1]]), pl.from_pandas(rows).to_struct():
+        assert fusion.score(held).tolist() == expected
+    assert fusion.score({"tags": ["x", "y"], **rows.iloc[0]}) == expected[0]
+
+
+@pytest.mark.parametrize("groups", [np.array(["2020", "NaT"], "M8[Y]"), pd.Series([[1], [2]])])
+def test_groups_that_name_nothing_are_refused(groups):
+    with pytest.raises(fr.InputError, match="groups"):
+        fr.ranks([1, 2], groups=groups)
