@@ -15,6 +15,7 @@ from .._model.scenario import Scenario
 from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
 from .._observed.fusion import Fusion, positions
 from .._observed.inputs import Labelled, checked_scores, partial_labels
+from .._observed.measures import rows_needed
 from .._observed.ranking import doubled_ranks
 from .._rules.fuser import Fuser, checked_fusers
 from .._rules.metrics import check_metric_fits, checked_metric
@@ -112,6 +113,8 @@ def _warnings(question: Question, data: _calibration.Ranked, scenario: Scenario)
             f"than the {data.counts[1]:,} labelled ones may show. The expected values assume "
             "binormal tails there; more labelled negatives would settle it."
         )
+    if (scaled := question.metric_among(len(data.labels))) != question.metric:
+        yield f"Too few rows are labelled for {question.metric}, so observed is {scaled} below."
     chance_se = np.sqrt(noise(data.counts) / 12)
     if poor := [str(i) for i, auc in enumerate(scenario.auc, 1) if auc < 0.5 - 2 * chance_se]:
         yield (
@@ -171,6 +174,11 @@ def advise(
     labelled = Labelled(positives, turned).rows(known, "once missing scores are dropped")
     data = _calibration.Ranked(labelled.labels, doubled_ranks(labelled.scores))
     counts = _calibration.target_counts(data, prevalence, observations)
+    if rows_needed(metric) > sum(counts):
+        raise InputError(
+            f"{metric} needs more than the {sum(counts):,} observations there are; "
+            "say how many are ranked in real use, with observations= or --observations"
+        )
     check_metric_fits(metric, sum(counts))
     question = Question(metric, candidates, counts, seed, threads)
     evidence, scenario = question.evidence(data)

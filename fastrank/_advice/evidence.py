@@ -9,7 +9,7 @@ from .._base.limits import MAX_RESAMPLED_SCORES
 from .._model.families import DEFAULT_OBSERVED_FAMILY
 from .._model.scenario import Scenario
 from .._observed.fuse import fused_ranks
-from .._observed.measures import measure_ranks
+from .._observed.measures import measure_ranks, rows_needed
 from .._rules.fuser import Fuser
 from .._rules.metrics import greatest
 from .._simulation.sample import sample
@@ -64,18 +64,25 @@ class Question(NamedTuple):
     seed: int
     threads: int | None
 
+    def metric_among(self, size: int) -> str:
+        """The metric, or the same share of the list if these rows are fewer than its K."""
+        if (top := rows_needed(self.metric)) <= size:
+            return self.metric
+        return f"{self.metric.partition('@')[0]}@{max(1, round(top * size / sum(self.counts)))}"
+
     def _simulated(self, scenario: Scenario, thrift: int = 1) -> F64s:
+        metric = self.metric_among(scenario.observations)
         affordable = _SIMULATED_SCORES // (scenario.observations * scenario.models)
         result = simulate(
             scenario,
             min(max(affordable, _FEWEST_REPLICATES), _MOST_REPLICATES) // thrift,
             fusers=self.fusers,
-            metrics=[self.metric],
+            metrics=[metric],
             bins=None,
             seed=self.seed,
             threads=self.threads,
         )
-        return result.metric(self.metric)[:, scenario.models :]
+        return result.metric(metric)[:, scenario.models :]
 
     def evidence(self, data: Ranked) -> tuple[Evidence, Scenario]:
         """What these rows say, and the scenario that follows them, in the class sizes asked for.
@@ -98,7 +105,7 @@ class Question(NamedTuple):
 
     def _found(self, data: Ranked, here: F64s, there: F64s, smooth: F64s, trust: float) -> Evidence:
         fused, most = fused_ranks(data.ranks, self.fusers), greatest(self.metric, self.counts[0])
-        observed = measure_ranks(fused, data.labels, [self.metric])[0]
+        observed = measure_ranks(fused, data.labels, [self.metric_among(len(data.labels))])[0]
         return Evidence(observed, here, there, smooth, data.counts, self.counts, trust, most)
 
     def _by_copula(self, data: Ranked, thrift: int = 1) -> tuple[Evidence, Scenario]:

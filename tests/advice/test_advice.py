@@ -230,3 +230,14 @@ def test_metrics_outside_0_and_1():
             assert row.low < row.expected < row.high
             assert least < row.expected < most
         assert advice.observed["avg"] == fr.metric(labels, fr.fuse(scores, "avg"), metric)
+
+
+def test_a_review_budget_may_be_longer_than_the_labelled_rows():
+    truth = fr.Scenario(positives=200, negatives=1800, auc=[0.85, 0.8])
+    pilot = fr.sample(fr.Scenario(positives=20, negatives=180, auc=truth.auc), seed=1)
+    advice = fr.advise(*pilot, "recall@300", fusers=["avg", "min"], observations=2000, seed=1)
+    real = fr.simulate(truth, 200, fusers=[advice.best], metrics=["recall@300"], seed=1)
+    assert advice.table[0].low < real.metric("recall@300")[:, -1].mean() < advice.table[0].high
+    assert "observed is recall@30 below" in str(advice)
+    with pytest.raises(fr.InputError, match="--observations"):
+        fr.advise(*pilot, "recall@300")
