@@ -19,6 +19,10 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]"
     r"|__index_level_\d+__"
 )
+#: Groups of unequal sizes in no order look just like ratings, but for their name.
+_GROUPING = re.compile(
+    r"(?i)(?<![a-z])(fold|split|batch|site|group|cohort|cent(er|re)|month)(?![a-z])"
+)
 _OWN_OUTPUT = ("fused_score", "fused_rank", "fused_flag")
 #: Fewer rows than this may count up, or fall into equal groups, by chance.
 _ENOUGH_ROWS = 10
@@ -49,6 +53,7 @@ def _bookkeeping(field: Field, values: Column) -> str | None:
     if values.dtype.kind == "O" or (values[:99] > np.floor(values[:99].clip(-1e18, 1e18))).any():
         return None
     values = values[rows.argsort(kind="stable")[np.count_nonzero(rows == 0) :]]  # As in its file.
+    values = values[values == values]
     if len(values) < 5 or not np.isfinite(values).all() or (values % 1).any():
         return None
     steps, (levels, sizes) = np.diff(values), np.unique(values, return_counts=True)
@@ -57,11 +62,13 @@ def _bookkeeping(field: Field, values: Column) -> str | None:
     if len(values) < _ENOUGH_ROWS:
         return None
     if len(levels) == len(values):
-        dense = float(levels[-1]) - float(levels[0]) < 10 * len(values)
-        return "key" if dense or (steps > 0).all() or (steps < 0).all() else None
+        low, high = float(levels[0]), float(levels[-1])
+        dense, codes = high - low < 10 * len(values), low >= 1e5 and high < 10 * low
+        return "key" if dense or codes or (steps > 0).all() or (steps < 0).all() else None
     in_runs = np.count_nonzero(steps) == len(levels) - 1
     even = (np.diff(levels) == 1).all() and np.ptp(sizes) <= 5 * np.sqrt(sizes.mean() - 1)
-    return "grouping" if 1 < len(levels) <= len(values) / 2 and (in_runs or even) else None
+    hinted = in_runs or even or levels[0] > 1000 or _GROUPING.search(field.name)
+    return "grouping" if 1 < len(levels) <= len(values) / 2 and hinted else None
 
 
 def _check_no_totals(field: Field) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import os
 from typing import TYPE_CHECKING, Any
 
 from .._base.errors import InputError
@@ -143,7 +144,10 @@ def check_outputs(arguments: argparse.Namespace) -> None:
     outputs = {f"--{flag}": given.get(flag) for flag in ("output", "save", "figure")}
     inputs = {"the input": given.get("file"), "the fusion in --using": given.get("using")}
     inputs |= {f"input {place}": path for place, path in enumerate(given.get("others", ()), 2)}
-    check_apart(outputs, inputs)
+    # The shell may have tied a file to either stream.
+    inputs["standard input"] = "/dev/stdin" if "-" in inputs.values() else None
+    printed = "/dev/stdout" if os.path.isfile("/dev/stdout") else None
+    check_apart({"standard output": printed} | outputs, inputs)
     for flag, path in outputs.items():
         if path is not None and (flag, path) != ("--output", "-"):
             checked_new_file(path, arguments.overwrite)

@@ -3,9 +3,13 @@
 import io
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 from sklearn import metrics
@@ -62,10 +66,16 @@ def test_a_counter_is_left_out_and_keys_and_groupings_are_warned_of(run):
         (2001 + count // 90 * 7, "grouping"),
         (rng.permutation(200), "key"),
         (count**3, "key"),
+        (rng.integers(10**8, 10**9, 200), "key"),
+        (np.where(count == 7, np.nan, rng.permutation(200)), "key"),
+        (rng.choice([2019, 2020, 2021], 200, p=[0.7, 0.2, 0.1]), "grouping"),
         (rng.poisson(2, 200), None),
     ]:
-        found = re.search(r"'k' looks like a (\w+)", run(EVALUATE, s=FRAME.assign(k=values))[2])
+        said = run(EVALUATE + " --missing last", s=FRAME.assign(k=values))[2]
+        found = re.search(r"'k' looks like a (\w+)", said)
         assert (found and found[1]) == kind
+    uneven = FRAME.assign(site=rng.poisson(2, 200))
+    assert "'site' looks like a grouping" in run(EVALUATE, s=uneven)[2]
 
 
 @pytest.mark.parametrize(
@@ -256,3 +266,44 @@ def test_saved_advice_scores_rows_as_they_are_typed(run):
         written(run("fuse s.csv --using k")).fused_score.tolist()
         == advice.fusion.score(turned).tolist()
     )
+
+
+@pytest.mark.parametrize(
+    "index", [pd.RangeIndex(10**11, 10**11 + 400, 2), np.arange(200.0) * 2 + 1e11]
+)
+def test_a_pandas_index_in_parquet_joins(run, index):
+    FRAME[["b", "c"]].set_index(index).rename_axis("id")[::-1].to_parquet("t.parquet")
+    first = FRAME[["a", "y"]].assign(id=10**11 + 2 * np.arange(200))
+    assert aucs(run("evaluate s.csv t.parquet --on id --label y --format json", s=first)) == AUCS
+
+
+def test_parquet_cells_that_python_cannot_hold_and_null_lists_are_written(run):
+    far = pa.array([0, 3_000_000], pa.date32())
+    pq.write_table(pa.table({"a": [0.5, 0.7], "due": far, "tags": [[1], None]}), "t.parquet")
+    assert run("fuse t.parquet")[1].splitlines()[2] == "0.7,10183-09-21,,2,1"
+
+
+def test_decimal_commas_without_a_header_are_read_or_warned_of(run):
+    assert run("fuse s.csv --header 0", s="0,5\n0,25\n")[1].endswith("0,5;2;1\n0,25;1;2\n")
+    assert "use --decimal ," in run("fuse s.csv --header 0", s="0,5\n3,25\n")[2]
+
+
+def test_a_group_shorter_than_a_metric_keeps_the_others(run):
+    grouped = FRAME.assign(g=np.where(np.arange(200) % 10, "long", "short"))
+    found = rows(run(EVALUATE + " --by g --metrics recall@50,ap", s=grouped))
+    assert {row["group"] for row in found if row["recall@50"] is None} == {"short"}
+    assert all(row["ap"] for row in found)
+    assert run("evaluate s.csv --label y --by g --metrics recall@50")[0] == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdin to lead to the file")
+@pytest.mark.parametrize(
+    ("flags", "stream", "mode"),
+    [("- -o s.csv --overwrite", "stdin", "r"), ("s.csv", "stdout", "a")],
+)
+def test_a_redirected_stream_may_not_make_an_input_the_output(tmp_path, flags, stream, mode):
+    (path := tmp_path / "s.csv").write_text("a\n0.5\n0.7\n")
+    with path.open(mode) as file:
+        command = [sys.executable, "-m", "fastrank", "fuse", *flags.split()]
+        assert subprocess.run(command, cwd=tmp_path, check=False, **{stream: file}).returncode == 2
+    assert path.read_text() == "a\n0.5\n0.7\n"

@@ -68,7 +68,8 @@ def _ranked(arguments: argparse.Namespace) -> tuple["Rankings", dict[str, "Ranki
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._observed.evaluation import evaluate
+    from ..._observed.evaluation import SMALL_SAMPLE, evaluate
+    from ..._observed.measures import rows_needed
     from ..._rules.metrics import checked_metrics
     from ..csv.sheet import listing
 
@@ -82,23 +83,28 @@ def _execute(arguments: argparse.Namespace) -> None:
         ranked, groups = _ranked(arguments)
         overall, caveat = evaluate(ranked, *asked)
         mixed = {name: g for name, g in groups.items() if g.labels.any() and not g.labels.all()}
-        tables, resamples = [], min(2000, 20_000 // max(len(mixed), 1))
+        tables, short, resamples = [], [], min(2000, 20_000 // max(len(mixed), 1))
         for name, group in mixed.items():
+            fitting = [m for m in asked[0] if rows_needed(m) <= len(group.labels)]
+            short += [name] * (len(fitting) < len(asked[0]))
             try:
-                tables.append((name, evaluate(group, *asked, resamples)[0]))
+                tables.append((name, evaluate(group, fitting, *asked[1:], resamples)[0]))
             except InputError as error:
                 raise InputError(f"in the group {name!r}, {error}") from None
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
     if lone := [name for name in groups if name not in mixed]:
         say(f"These groups hold one class, so they count only in the whole: {listing(lone)}.")
+    if short:
+        say(f"These groups have too few rows for a metric, which stays empty: {listing(short)}.")
     for row in overall:
         if row.kind == "model" and row.auc_high is not None and row.auc_high < 0.5:
             say(f"{row.ranker!r} is worse than chance; if lower means positive there, use --lower.")
     table = overall
     if groups:
         tables.append((_WHOLE, overall))
-        table = Table(Row({"group": name}, **row) for name, rows in tables for row in rows)
+        empty = dict.fromkeys(key for key in overall[0] if key not in SMALL_SAMPLE)
+        table = Table(Row({"group": name}, **empty | row) for name, rows in tables for row in rows)
     if arguments.format == "table":
         _print(table, *asked[:2])
     else:

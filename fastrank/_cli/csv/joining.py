@@ -1,5 +1,6 @@
 """Several files as one sheet, their rows matched by an identifier."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -23,10 +24,13 @@ def _identifiers(sheet: Sheet, on: Sequence[str]) -> Any:
     except InputError as error:
         raise InputError(f"in {sheet.origin.file}, {error}") from None
     for field in fields:
+        if pa.types.is_floating(field.cells.type):  # Arrow would write a long one as 1e+11.
+            with contextlib.suppress(pa.ArrowInvalid):
+                field.cells = field.cells.cast(pa.int64())
         if not (present := filled(field.text)).all():
             raise InputError(f"{field.cell(present.argmin())}, but --on needs it in every row")
     texts = (pc.utf8_trim(field.text, ' \t"') for field in fields)
-    parts = [pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1") for text in texts]
+    parts = [pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1") for text in texts]
     keys = pc.binary_join_element_wise(*parts, "\x1f")
     first = to_numpy(pc.index_in(keys, keys))
     if (again := np.flatnonzero(first != np.arange(len(first)))).size:

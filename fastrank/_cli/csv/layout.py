@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..._base.errors import InputError, shown
+from ..messages import say
 from .cells import MARKS, folded, is_missing, is_number, number, tidy
 
 _SEPARATORS = (",", ";", "\t", "|")
@@ -122,7 +123,10 @@ def _one_column(lines: Sequence[str], header_row: int | None, decimal: str | Non
         return False
     if header_row == 0 or len(data) == len(kept):
         hint = any("," not in line or _LEADING_ZERO.search(line) for line in data)
-        return len(data) == len(kept) and (decimal == "," or hint)
+        hint = hint or decimal == "," or all(line.startswith(("0,", "-0,")) for line in data)
+        if len(data) == len(kept) and not (hint or decimal):
+            say("Warning: each line is read as two cells. If it is one number, use --decimal ,")
+        return len(data) == len(kept) and decimal != "." and hint
     return all(len(_records([kept[-len(data) - 1]], s, 0)[0]) == 1 for s in _SEPARATORS)
 
 

@@ -138,6 +138,13 @@ def _read_parquet(file: Any, origin: Origin) -> list[Field]:
     )
     _check_size(0, parquet.metadata.num_rows, parquet.metadata.num_columns)
     table = parquet.read()
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # Then the note is not pandas'.
+        for index in table.schema.pandas_metadata["index_columns"]:
+            # pandas keeps evenly spaced identifiers only as a note.
+            if isinstance(index, dict) and index["name"] is not None:
+                values = range(index["start"], index["stop"], index["step"])
+                if len(values) == len(table):  # Else another tool has since changed the rows.
+                    table = table.add_column(0, str(index["name"]), [np.array(values)])
     origin = origin._replace(rows=np.arange(1, len(table) + 1, dtype=np.uint32), encoding="utf-8")
     return [Field(*pair, origin) for pair in zip(table.column_names, table.columns, strict=True)]
 

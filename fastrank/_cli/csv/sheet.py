@@ -33,6 +33,12 @@ def to_numpy(cells: Any) -> Any:
     return np.concatenate([np.from_dlpack(chunk) for chunk in cells.chunks if len(chunk)])
 
 
+def _as_text(cell: Any) -> str:
+    if cell.is_valid and pa.types.is_temporal(cell.type):  # Python's dates end in the year 9999.
+        cell = cell.cast(pa.string())
+    return str(cell.as_py()) if cell.is_valid else ""
+
+
 @dataclass(eq=False)
 class Field:
     """One column."""
@@ -52,7 +58,7 @@ class Field:
         try:
             text = self.cells.cast(pa.string())
         except pa.ArrowException:  # Such as lists.
-            text = pa.chunked_array([list(map(str, self.cells.to_pylist()))])
+            text = pa.chunked_array([[_as_text(cell) for cell in self.cells]])
         return text.fill_null("") if text.null_count else text
 
     def distinct(self) -> tuple[Integers, list[str]]:
@@ -62,7 +68,7 @@ class Field:
 
     def typed(self, index: int) -> str:
         """One cell's text."""
-        return "" if (cell := self.cells[index].as_py()) is None else str(cell)
+        return _as_text(self.cells[index])
 
     def cell(self, index: int) -> str:
         """A cell as a message names it."""
