@@ -10,6 +10,7 @@ from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
 from ..kernels._arrays import Integers
 from .choosing import choose
+from .csv.cells import identifier
 from .csv.columns import Labels, Numbers, classes_of, labels_of
 from .csv.sheet import Sheet, listing
 from .flags import sheet_from
@@ -100,7 +101,7 @@ def read_scores(
     if getattr(arguments, "by", None):
         if roles.get(by := sheet.find(arguments.by, "--by")) == "the label":
             raise InputError(f"column {by.name!r} cannot be both label and group")
-        roles[by], groups = "the group", classes_of(by)
+        roles[by], groups = "the group", classes_of(by, identifier)
         found += f", in {len(groups[1]):,} groups"
     taken, left_out = choose(sheet, arguments, "scores", roles, lean)
     fields, names = list(taken), tuple(field.name for field in taken)

@@ -307,3 +307,8 @@ def test_a_redirected_stream_may_not_make_an_input_the_output(tmp_path, flags, s
         command = [sys.executable, "-m", "fastrank", "fuse", *flags.split()]
         assert subprocess.run(command, cwd=tmp_path, check=False, **{stream: file}).returncode == 2
     assert path.read_text() == "a\n0.5\n0.7\n"
+
+
+def test_groups_compare_as_identifiers_do(run):
+    outcome = run("fuse s.csv --by q", s="q,s\naB,0.1\nAb,0.2\n7,0.3\n7.0,0.4\n")
+    assert written(outcome).fused_rank.tolist() == [1, 1, 2, 1]

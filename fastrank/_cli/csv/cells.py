@@ -5,6 +5,8 @@ import re
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 TRUTHS = {"true": 1, "false": 0, "t": 1, "f": 0}
 MARKS = (".", ",")
+#: Identifiers compare as text, but for this way to write a whole number.
+WHOLE = r"^(-?\d+)\.0$"
 
 _SPACES = " '\u2019\u00a0\u202f"
 _GROUPED = {
@@ -22,6 +24,11 @@ def tidy(cell: str) -> str:
 def folded(cell: str) -> str:
     """A name or label in the form in which two are compared."""
     return " ".join(tidy(cell).casefold().split())
+
+
+def identifier(cell: str) -> str:
+    """A group's name in the form in which two are compared."""
+    return re.sub(WHOLE, r"\1", tidy(cell))
 
 
 def is_missing(cell: str) -> bool:

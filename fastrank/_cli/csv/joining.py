@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.errors import InputError
 from ..messages import say
-from .cells import folded
+from .cells import WHOLE, folded
 from .columns import class_key
 from .reading import filled
 from .sheet import Field, Sheet, listing, pa, pc, to_numpy
@@ -30,7 +30,7 @@ def _identifiers(sheet: Sheet, on: Sequence[str]) -> Any:
         if not (present := filled(field.text)).all():
             raise InputError(f"{field.cell(present.argmin())}, but --on needs it in every row")
     texts = (pc.utf8_trim(field.text, ' \t"') for field in fields)
-    parts = [pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1") for text in texts]
+    parts = [pc.replace_substring_regex(text, WHOLE, r"\1") for text in texts]
     keys = pc.binary_join_element_wise(*parts, "\x1f")
     first = to_numpy(pc.index_in(keys, keys))
     if (again := np.flatnonzero(first != np.arange(len(first)))).size:
