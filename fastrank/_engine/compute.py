@@ -11,13 +11,13 @@ import numba
 import numpy as np
 
 from .._base.threads import in_worker
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, models_of
 from .._rules.fuser import check_succeeded
 from .._rules.metrics import failure
 from ..kernels._arrays import F64s, U32s
 from ..kernels._pass.replicates import Outputs, simulate_batch, simulate_parallel, simulate_serial
 from .arguments import Arguments, has_own_code, make_arguments
-from .draws import key_of, keying_of
+from .draws import key_of
 from .options import Options
 from .plan import replicate_seconds, tally_bytes
 from .sums import Tally, moment_rows
@@ -99,7 +99,10 @@ def _compute_batch(pieces: Sequence[Piece], options: Options) -> list[Computed]:
     count = stop - start
     arguments = make_arguments(scenario, options, constants, range(start, stop), 1, len(pieces))
     keys = np.array([key_of(piece.scenario, options) for piece in pieces], np.uint64)
-    affines = np.array([keying_of(piece.scenario, piece.constants).affine for piece in pieces])
+    # Their models differ only in their constants, so all can be keyed as one long list.
+    every = np.concatenate([piece.constants for piece in pieces])
+    keying = scenario._family.keying(models_of(scenario) * len(pieces), every, None)
+    affines = keying.affine.reshape(len(pieces), *arguments.draw.affine.shape)
     arguments.buffers.cursor[:3] = start, stop, count
     simulate_batch(*arguments, keys, affines)
     outputs = arguments.outputs
@@ -118,8 +121,8 @@ def compute_many(
     plain = not has_own_code(options) and not any(f._rule.tables for f in options.fusers)
     for index, (s, _, start, stop) in enumerate(pieces):
         affine = plain and s._family.affine and not (s._tied or s.subtypes)
-        key = (s.positives, s.negatives, s.models, s.correlation, start, stop) if affine else index
-        alike.setdefault(key, []).append(index)
+        key = s.positives, s.negatives, s.models, s.correlation, s.spread, start, stop
+        alike.setdefault(key if affine else index, []).append(index)
     found: dict[int, Computed] = {}
     for indices in alike.values():
         group = [pieces[index] for index in indices]

@@ -1,5 +1,6 @@
 """Every score family, as one record. No other module knows a family by its name."""
 
+import functools
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
@@ -113,11 +114,12 @@ class Smooth(Family):
         return np.asarray(heights / (keying.affine[:, -1, :1] * math.sqrt(2)))
 
 
-def _gain(reach: float) -> float:
-    """The power of two that fits scores within ±`reach` into 32-bit keys."""
-    return 2.0 ** (31 - math.frexp(max(reach, _ROOM))[1])
+def _gains(reach: F64s) -> F64s:
+    """The powers of two that fit scores within ±`reach` into 32-bit keys."""
+    return np.asarray(np.ldexp(1.0, 31 - np.frexp(np.maximum(reach, _ROOM))[1]))
 
 
+@functools.lru_cache(1024)
 def _shift(auc: float, spread: float) -> float:
     """The binormal positives' mean, in the negatives' standard deviations."""
     return _probit(auc) * math.sqrt(1 + spread * spread)
@@ -135,13 +137,12 @@ class _Binormal(Smooth):
     means = constants
 
     def keying(self, models: Sequence[Model], constants: F64s, rows: Rows | None) -> Keying:
-        affine: list[float] = []
-        for model, means in zip(models, constants.reshape(len(models), -1).tolist(), strict=True):
-            gain = _gain(max(map(abs, means)) + _ROOM * model.spread)
-            for mean in means:
-                affine += gain * model.spread, MIDDLE_KEY - round(mean * gain)
-            affine += gain, MIDDLE_KEY
-        return Keying(np.array(affine).reshape(len(models), -1, 2))
+        means, spreads = constants.reshape(len(models), -1), np.array([[m.spread] for m in models])
+        gains = _gains(np.abs(means).max(1, keepdims=True) + _ROOM * spreads)
+        affine = np.full((len(models), means.shape[1] + 1, 2), float(MIDDLE_KEY))
+        affine[:, :-1, 0], affine[:, -1:, 0] = gains * spreads, gains
+        affine[:, :-1, 1] -= np.rint(means * gains)
+        return Keying(affine)
 
     def fpr(self, auc: float, spread: float, z: F64s) -> F64s:
         from scipy.special import ndtr
@@ -158,7 +159,7 @@ def _hazard_ratio(auc: float) -> float:
 
 
 def _warped(warp: F32s, models: int, groups: int) -> F64s:
-    gains = [_gain(reach) for reach in np.abs(warp).reshape(models, -1).max(1).tolist()]
+    gains = _gains(np.abs(warp).reshape(models, -1).max(1)).tolist()
     return np.array([[(gain, MIDDLE_KEY)] * groups for gain in gains])
 
 

@@ -1,5 +1,6 @@
 """One population of positives and negatives, and the models that score it."""
 
+import functools
 import itertools
 import json
 import math
@@ -20,6 +21,8 @@ from .sizes import COUNTS, class_sizes, model_aucs
 #: The fields after `auc`, in order. A definition leaves out those that have these values.
 _DEFAULTS: dict[str, Any] = {"correlation": 0.0, "family": DEFAULT_FAMILY, "spread": 1.0}
 _DEFAULTS |= dict.fromkeys(["segments", "subtypes", "ratings", "top", "scores"])
+_with_digests = json.JSONEncoder(default=lambda rows: rows.digest).encode
+_plain_model = functools.lru_cache(1024)(Model)
 #: Every argument of `Scenario`.
 SCENARIO_KEYS = (*COUNTS, "auc", "good_fraction", "models", *_DEFAULTS)
 
@@ -267,7 +270,7 @@ def identity(scenario: Scenario) -> str:
 
 def stream_name(scenario: Scenario) -> str:
     """The text that names a scenario's random stream. Changing it changes the stream."""
-    return json.dumps(definition(scenario, rows=False), default=lambda rows: rows.digest)
+    return _with_digests(definition(scenario, rows=False))
 
 
 def checked_scenario(value: Any) -> Scenario:
@@ -281,7 +284,7 @@ def models_of(scenario: Scenario) -> list[Model]:
     """A scenario's models."""
     count, family = scenario.models, scenario.family
     if not (scenario._tied or scenario.segments or scenario.subtypes) and scenario.spread == 1:
-        return [Model(family, auc) for auc in scenario.auc]
+        return [_plain_model(family, auc) for auc in scenario.auc]
 
     def each(value: Any) -> Any:
         return value if isinstance(value, tuple) else (value,) * count

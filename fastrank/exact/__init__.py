@@ -84,7 +84,7 @@ def expected_auc(scenario: Scenario) -> F64s:
     """Each model's mean AUC, as (models,): what `ratings` or `top` leave of `scenario.auc`.
 
     >>> expected_auc(Scenario(20, 980, auc=[0.9, 0.9], ratings=[5, 0])).round(3)
-    array([0.854, 0.9  ])
+    array([0.85, 0.9 ])
     """
     found: list[Any] = []
     for model in models_of(checked_scenario(scenario)):

@@ -37,7 +37,7 @@ def test_a_lattice_depends_on_neither_threads_nor_pieces(sizes):
 def test_tiny_scenarios_in_one_call_keep_their_bits(given):
     options = checked_options(seed=1, **given)
     scenarios = [
-        fr.Scenario(2, 9 + i % 2, [0.5 + i / 200, 0.7], spread=1 + i) for i in range(19)
+        fr.Scenario(2, 9 + i % 2, [0.5 + i / 200, 0.7], spread=[1, 3]) for i in range(19)
     ] * 4
     pieces = [piece(scenario, options, 3, 10) for scenario in scenarios]
     for each, found in zip(pieces, compute_many(pieces, options), strict=True):
