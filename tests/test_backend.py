@@ -64,18 +64,19 @@ def test_the_kernels_refuse_their_bare_name():
         __import__("kernels")
 
 
-@pytest.mark.parametrize(
-    ("change", "environment", "message"),
-    [
-        ("", {"NUMBA_DISABLE_JIT": "1"}, "unset NUMBA_DISABLE_JIT"),
-        ("del numba.core.codegen.CPUCodeLibrary._get_module_for_linking", {}, "lacks _get_module"),
-    ],
-)
-def test_a_numba_that_cannot_serve_is_named(change, environment, message):
-    code = (
-        f"import numba\n{change}\ntry: import fastrank.kernels\nexcept ImportError as e: print(e)"
-    )
-    assert message in python(code, **environment)
+def test_a_numba_that_lacks_a_private_part_is_named():
+    code = """
+import numba
+del numba.core.codegen.CPUCodeLibrary._get_module_for_linking
+try: import fastrank.kernels
+except ImportError as error: print(error)
+"""
+    assert "lacks _get_module_for_linking" in python(code)
+
+
+def test_the_kernels_are_compiled_even_where_a_users_own_code_is_not():
+    code = "from tests import hosts; print(hosts.digest(1))"
+    assert python(code, NUMBA_DISABLE_JIT="1").strip() == hosts.digest(1)
 
 
 class TestCache:

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from .._base.checks import choice, share, whole
+from .._base.containers import fits_float64
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS
 from .._model.families import FAMILIES
 from .._model.scenario import Scenario
 from .._model.sizes import class_sizes
 from .._model.traits import SPREAD_RANGE
-from .._observed.containers import fits_float64
 from .._observed.inputs import checked_labelled
 from .._observed.measures import measure_ranks
 from .._observed.ranking import doubled_ranks, midranks

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.containers import Mask
 from .._observed.bootstrap import resampled
-from .._observed.containers import Mask
 from .._observed.fuse import fused_ranks
 from .._observed.fusion import Fusion
 from .._observed.inputs import Scores

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .._base.containers import Column
 from .._base.errors import InputError
-from .._observed.containers import Column
 from .csv.cells import folded, is_number, tidy
 from .csv.columns import Numbers, content_of, numbers_of
 from .csv.reading import filled

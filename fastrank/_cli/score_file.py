@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.containers import Mask
 from .._base.errors import InputError
-from .._observed.containers import Mask
 from .._observed.inputs import Labelled, Scores, stacked_gaps
 from ..kernels._arrays import Integers
 from .choosing import choose

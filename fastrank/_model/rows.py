@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.containers import named_columns
 from .._base.errors import InputError, shown
 from ..kernels._arrays import F64s, U32s
 from .correlation import per_class
@@ -14,13 +15,18 @@ from .empirical import Segments, segments_of
 
 
 def _columns(classes: dict[str, Any]) -> dict[str, Any]:
-    """Frames with their columns in one order, since names come before positions."""
-    names = [list(getattr(rows, "columns", ())) for rows in classes.values()]
-    if not all(names) or names[0] == names[1]:
-        return classes
-    if sorted(map(str, names[0])) != sorted(set(map(str, names[1]))):
-        raise InputError(f"the classes' scores have different columns: {shown(names)}")
-    return {name: rows[names[0]] for name, rows in classes.items()}
+    """Any named columns in one order, since names come before positions."""
+    named = {side: named_columns(rows) for side, rows in classes.items()}
+    names = [[name for name, _ in columns] for columns in named.values() if columns]
+    if names and sorted(names[0]) != sorted(set(names[-1])):
+        raise InputError(f"the classes' scores must have the same distinct columns: {shown(names)}")
+    for side, columns in named.items():
+        if columns and len({len(np.atleast_1d(column)) for _, column in columns}) > 1:
+            raise InputError(f"the {side} scores' columns differ in length")
+        if columns:
+            by_name = dict(columns)
+            classes[side] = np.column_stack([np.asarray(by_name[name]) for name in names[0]])
+    return classes
 
 
 def _array(name: str, rows: Any) -> NDArray[Any]:

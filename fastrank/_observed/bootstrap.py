@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.containers import Mask
 from ..kernels._arrays import F64s, Integers, U32s
 from ..kernels._columns import weighted_curve
-from .containers import Mask
 from .measures import curve_measurer, rescaled
 
 _FEWEST = 200

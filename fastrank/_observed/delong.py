@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import choice, share
+from .._base.containers import Mask
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
 from ..kernels._columns import compare_floats, delong_moments, place_rows
-from .containers import Mask
 from .inputs import Labelled, Scores, checked_labels, one_column, stacked_gaps
 from .ranking import are_few_floats, as_midranks, doubled_ranks
 

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.table import Row, Table
 from .._rules.fuser import Fuser
 from ..kernels._arrays import Integers, U32s
 from .bootstrap import resampled
-from .containers import Mask
 from .delong import compare, estimate, placements, score_interval
 from .fuse import check_fusable, fused_ranks
 from .inputs import Labelled

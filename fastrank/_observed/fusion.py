@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import decimal, listed, share, whole
+from .._base.containers import Column, comparable
 from .._base.errors import InputError, shown
 from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._pass.fuse import Reference
-from .containers import Column, comparable
 from .fuse import check_fusable, complete_rows, program_for, run_program
 from .inputs import Scores, checked_scores, partial_labels
 from .matching import matched

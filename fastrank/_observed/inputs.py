@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import choice, is_list, whole
+from .._base.containers import Column, Mask, as_array, named_columns, negated, numeric
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_OBSERVATIONS
 from ..kernels._arrays import F64s, Integers
-from .containers import Column, Mask, as_array, named_columns, negated, numeric
 
 MISSING_RULES = ("error", "drop", "last", "neutral", "absent")
 

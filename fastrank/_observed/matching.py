@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from .._base.containers import is_one_row, named_columns, named_row
 from .._base.errors import InputError, shown
-from .containers import is_one_row, named_columns, named_row
 from .inputs import Scores, checked_scores, of_columns
 
 

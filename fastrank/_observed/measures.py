@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._base.containers import Mask
 from .._base.errors import InputError
 from .._rules.metrics import check_metric_fits, failure, kind_of, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
 from ..kernels._pass.measure import curve_metric
-from .containers import Mask
 from .inputs import Labelled
 from .ranking import as_midranks, each_batch
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from .._base.containers import Column
 from .._base.threads import checked_threads
 from ..kernels._arrays import Bytes, I64s, Integers, U32s
 from ..kernels._columns import float_keys, rank_columns
 from ..kernels._sort.scratch import scratch_bytes
-from .containers import Column
 from .inputs import Scores
 
 _BATCH_CELLS = 1 << 16

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import real, share
+from .._base.containers import Column, comparable, fits_float64
 from .._base.errors import InputError, shown
 from ..kernels._arrays import F64s
 from .auc import auc
-from .containers import Column, comparable, fits_float64
 from .inputs import Labelled, checked_labelled, one_column
 from .measures import curve_of
 from .ranking import as_midranks, doubled_ranks

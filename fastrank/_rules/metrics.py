@@ -218,7 +218,9 @@ def check_metric_fits(label: str, observations: int, rankers: Sequence[str] = ()
     if kind.placed and not rankers:
         raise InputError(f"{label} is for simulations; on real scores use delong or delong_test")
     if kind.versus and kind.versus(argument) not in (BEST, *rankers):
-        raise InputError(f"{label} names no ranker; choose from {shown([BEST, *rankers])}")
+        raise InputError(
+            f"{label} names no ranker; choose from {shown([BEST, *map(str, rankers)])}"
+        )
 
 
 def metric_rows(labels: Sequence[str], negatives: float) -> F64s:

@@ -13,7 +13,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from .._observed.containers import Mask
+from .._base.containers import Mask
 from ..kernels._arrays import F64s
 from ._base import Indices, columns_of, seeded_clone
 from ._polynomial import PolynomialNetworkClassifier

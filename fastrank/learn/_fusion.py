@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from .._base.checks import choice, whole
+from .._base.containers import Mask
 from .._base.errors import InputError, shown
-from .._observed.containers import Mask
 from .._rules.perceptrons import MAX_ADVISORS
 from ..kernels._arrays import F64s
 from ._base import (

@@ -9,9 +9,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
 from .._base.checks import Progress, choice, whole
+from .._base.containers import Mask
 from .._base.errors import InputError, shown
 from .._base.table import Row
-from .._observed.containers import Mask
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,

@@ -7,8 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_array
 
 from .._base.checks import Progress
+from .._base.containers import Mask
 from .._base.table import Row, Table
-from .._observed.containers import Mask
 from ..kernels._arrays import F64s
 from ._base import draw_seed, input_errors, run_tasks, seed_source
 from ._committee import Committee, elders_members

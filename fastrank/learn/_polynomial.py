@@ -7,8 +7,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import real, whole
+from .._base.containers import Mask
 from .._base.errors import InputError
-from .._observed.containers import Mask
 from ..kernels._arrays import F64s
 from ._base import Classifier, new_rows
 from ._polynomial_nodes import Network

@@ -9,10 +9,10 @@ from scipy import stats
 from sklearn.utils import check_array
 
 from .._base.checks import Progress, nearest_count, share, whole
+from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.table import Row, Table
 from .._observed.auc import auc
-from .._observed.containers import Mask
 from .._observed.fuse import check_fusable, fuse
 from .._observed.fusion import Fusion
 from .._observed.inputs import checked_labels

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import codegen, config, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
 from .linking import link_by_symbol
@@ -26,12 +27,29 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[
 _DIGEST = hashlib.sha256(_SOURCES + repr((numba.__version__, config.BOUNDSCHECK)).encode())
 
 
+def _jit_enabled(function: F) -> F:
+    """NUMBA_DISABLE_JIT is for stepping through one's own code. Vector code cannot run that way."""
+    if not config.DISABLE_JIT:
+        return function
+
+    def enabled(*arguments: Any) -> Any:
+        with global_compiler_lock:
+            before, config.DISABLE_JIT = config.DISABLE_JIT, 0
+            try:
+                return function(*arguments)
+            finally:
+                config.DISABLE_JIT = before
+
+    return cast(F, enabled)
+
+
 def _decorator(**options: bool) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _DIGEST.hexdigest()[:12]
         # No fastmath: it would make the bits depend on the CPU.
         jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        dispatcher = jit(function)
+        dispatcher = _jit_enabled(jit)(function)
+        dispatcher.compile = _jit_enabled(dispatcher.compile)
         if not options.get("forceinline"):
             link_by_symbol(dispatcher)
             with contextlib.suppress(RuntimeError):  # Raised where no cache folder is writable.

@@ -4,7 +4,7 @@ Most are replaced or added to and not called, so a renamed one would fail withou
 """
 
 import numba
-from numba.core import caching, codegen, config, dispatcher
+from numba.core import caching, codegen, dispatcher
 
 #: Methods and class attributes, and then what each class's `__init__` must set.
 _ATTRIBUTES = {
@@ -21,11 +21,6 @@ _SET_BY = {
 
 def check_numba() -> None:
     """Raise ImportError unless the kernels can be compiled."""
-    if config.DISABLE_JIT:
-        raise ImportError(
-            "fastrank's kernels are vector code that only Numba's compiler can run; "
-            "unset NUMBA_DISABLE_JIT"
-        )
     lacking = [n for owner, names in _ATTRIBUTES.items() for n in names if not hasattr(owner, n)]
     lacking += [
         n for init, names in _SET_BY.items() for n in names if n not in init.__code__.co_names

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 
@@ -59,6 +60,9 @@ def test_observed_scores_are_matched_by_name_and_their_correlation_is_spoken_of(
         scenario = fr.Scenario(5, 20, scores=rows)
     assert scenario == fr.Scenario(5, 20, scores=rows, correlation=0)
     np.testing.assert_allclose(scenario.auc, fr.auc(labels, scores))
+    turned = rows["negative"]
+    for same in [row for _, row in turned.iterrows()], turned.to_dict("list"), pl.LazyFrame(turned):
+        assert fr.Scenario(5, 20, scores=rows | {"negative": same}, correlation=0) == scenario
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.containers import EXACT_INTEGERS, Column, Mask, numeric
 from ..._base.errors import InputError, shown
-from ..._observed.containers import EXACT_INTEGERS, Column, Mask, numeric
 from ...kernels._arrays import Integers
 from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number, tidy
 from .sheet import Field, listing, pa, pc, to_numpy

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import is_list
-from .._base.errors import InputError, shown
+from .checks import is_list
+from .errors import InputError, shown
 
 Column = NDArray[Any]
 Mask = NDArray[np.bool_]
