@@ -13,7 +13,7 @@ import numpy as np
 from .._base.errors import InputError
 from .._base.limits import check_memory, memory_bytes
 from .._base.threads import checked_threads
-from .._engine.compute import Computed, Piece, compute_many
+from .._engine.compute import Computed, Piece, compute
 from .._engine.options import Options
 from .._engine.plan import MEMORY_MEND, replicate_seconds, row_bytes, tally_bytes, thread_bytes
 from .._rules.metrics import is_own_code
@@ -71,7 +71,8 @@ def run_task(
         if isinstance(scenario, str):
             constants = parcels[constants] if isinstance(constants, str) else constants
             pieces[at] = Piece(scenario_of(scenario, parcels), constants, *span)
-    return compute_many(pieces, options, report), time.perf_counter() - began
+    results = [compute(piece, options, 1, report) for piece in pieces]
+    return results, time.perf_counter() - began
 
 
 def task_seconds(left: float, workers: int, overhead: float) -> float:
