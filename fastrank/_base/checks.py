@@ -13,11 +13,19 @@ from .errors import InputError, shown
 _SYNONYMS = {"mean": "avg", "average": "avg"}
 
 
+def _item(array: Any) -> Any:
+    """The number in an array without axes, which is what indexing a PyTorch or JAX vector gives."""
+    import numpy as np  # It is too slow to import for `fastrank --help`.
+
+    item = array.item()
+    return np.float32(item) if str(array.dtype).endswith("float32") else item
+
+
 def real(name: str, value: Any) -> float:
     """Accept a finite number."""
-    if type(value) is not float and (
-        isinstance(value, bool) or not isinstance(value, numbers.Real)
-    ):
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Real):
+        value = _item(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise InputError(f"{name} must be a number, not {shown(value)}")
     if not (abs(value) < 10**300 if isinstance(value, int) else math.isfinite(value)):
         raise InputError(f"{name} must be a finite number, not {shown(value)}")
@@ -25,7 +33,7 @@ def real(name: str, value: Any) -> float:
     return float(str(value)) if getattr(value, "itemsize", 8) < 8 else float(value)
 
 
-def whole(name: str, value: Any, least: int, most: int) -> int:
+def checked_integer(name: str, value: Any, least: int, most: int) -> int:
     """Accept a whole number within limits, also if it is written as 1e6."""
     if type(value) is not int and not real(name, value).is_integer():
         raise InputError(f"{name} must be a whole number, not {shown(value)}")
@@ -36,13 +44,16 @@ def whole(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
-def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> float:
+def checked_fraction(name: str, value: Any, *, zero: bool = False, one: bool = False) -> float:
     """Accept a number between 0 and 1, rounded to 12 digits. Each end is allowed on request."""
-    number = round(value if type(value) is float and 0 < value < 1 else real(name, value), 12)
+    number = round(real(name, value), 12)
     if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
         interval = f"{'[' if zero else '('}0, 1{']' if one else ')'}"
         raise InputError(f"{name} must lie in {interval}, not {shown(value)}")
     return number
+
+
+whole, share = checked_integer, checked_fraction
 
 
 def truth(name: str, value: Any) -> bool:
