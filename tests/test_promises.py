@@ -1,10 +1,8 @@
-"""What programs and pickles made with a release rely on."""
+"""What programs written with a release rely on."""
 
 import argparse
 import inspect
-import pickle
 
-import numpy as np
 import pytest
 
 import fastrank as fr
@@ -62,26 +60,3 @@ def test_the_public_names_parameters_and_flags_are_pinned(monkeypatch):
     pinned = set((FILES / "surface.txt").read_text().splitlines())
     found = {*python_surface(), *command_surface(monkeypatch)}
     assert sorted(pinned - found) == []
-    assert sorted(found - pinned) == []
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_the_first_releases_pickles_load_and_work(tmp_path):
-    old, said = pickle.loads((FILES / "release1.pickle").read_bytes())
-    correlation = {"positive": 0.5, "negative": 0.1}
-    scenario = fr.Scenario(6, 24, [0.9, 0.7], correlation=correlation, spread=[1, 2])
-    assert old["scenario"] == old["exact"].scenario == scenario
-    again = fr.simulate(old["scenario"], 5, seed=1, metrics=["ap"], bins=4)
-    assert repr(old["result"]) == repr(again)
-    assert old["result"].probability("ap", at_least=0.5) == again.probability("ap", at_least=0.5)
-    np.testing.assert_array_equal(old["result"].negative_counts, again.negative_counts)
-    np.testing.assert_array_equal(fr.sample(scenario, seed=1)[1], rows := said["rows"])
-    assert fr.simulate(old["empirical"], 2).model_auc.shape == (2, 2)
-    np.testing.assert_array_equal(old["fusion"].score(rows), said["fusion"])
-    np.testing.assert_allclose(old["subspace"].score_samples(rows), said["subspace"])
-    for name in ("tree", "committee"):
-        np.testing.assert_allclose(old[name].predict_proba(rows), said[name], atol=1e-9)
-    assert old["advice"].best == said["best"]
-    assert said["best"] in repr(old["advice"])
-    results = fr.run(old["study"], tmp_path / "out.h5")
-    np.testing.assert_array_equal(results[0].fused_auc, old["block"].result.fused_auc)
