@@ -1,56 +1,144 @@
-"""How often each 95% interval for an AUC holds the truth, in simulated samples.
+"""How often the intervals hold the truth, and how often the tests reject equal models.
 
-python -m bench.coverage
+python -m bench.coverage [auc] [width] [test] [evaluate] [metrics]
+
+These are the tables in docs/intervals.md. Each takes a few minutes.
 """
 
 import itertools
+import sys
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
 
 import fastrank as fr
-from fastrank._observed.delong import inverted, score_interval
+from fastrank._observed.evaluation import evaluate, rankings
+from fastrank._observed.inputs import checked_labelled
 
 from .timing import table
 
-REPLICATES = 2000
-POSITIVES, NEGATIVES, AUCS = (10, 20, 50), (20, 500), (0.6, 0.8, 0.95)
-SHAPES = [{"spread": 0.5}, {}, {"spread": 3}, {"family": "exponential"}]
-RIVALS = ('`"normal"`', "The same on the logit scale", "Newcombe's", '`"small-sample"`')
+SHAPES = [
+    {"spread": 0.5},
+    {},
+    {"spread": 3},
+    {"family": "exponential"},
+    {"ratings": [0.05, 0.2, 0.5]},
+    {"ratings": [0.02]},
+]
+INTERVALS = ("small-sample", "normal")
 
 
-def intervals(labels: np.ndarray, scores: np.ndarray) -> list[tuple[float, float]]:
-    """Each rival's interval."""
-    found = fr.delong(labels, scores)
-    auc, variance, counts = found.auc, found.variance, (int(labels.sum()), int((~labels).sum()))
-    stretched = found.interval
-    if variance:
-        reach = ndtri(0.975) * np.sqrt(variance) / (auc * (1 - auc))
-        stretched = expit(logit(auc) - reach), expit(logit(auc) + reach)
-    ours = score_interval(auc, variance, counts, 0.95)
-    return [found.interval, stretched, inverted(auc, counts, float(ndtri(0.975))), ours]
+def samples(scenario: fr.Scenario, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Labelled scores."""
+    return (fr.sample(scenario, seed=1, replicate=replicate) for replicate in range(count))
 
 
-def trial(scenario: fr.Scenario) -> np.ndarray:
-    """Each rival's coverage and mean width, as (2, rivals)."""
-    samples = (fr.sample(scenario, seed=1, replicate=r) for r in range(REPLICATES))
-    low, high = np.array([intervals(*rows) for rows in samples]).T
-    return np.array(
-        [((low <= scenario.auc) & (high >= scenario.auc)).mean(1), (high - low).mean(1)]
+def auc_trial(scenario: fr.Scenario, count: int) -> np.ndarray:
+    """Each interval's coverage and mean width, as (intervals, 2)."""
+    truth = fr.simulate(scenario, 50_000, fusers=[], bins=None, seed=2).model_auc.mean()
+    ends = [
+        [fr.delong(*rows, interval=kind).interval for kind in INTERVALS]
+        for rows in samples(scenario, count)
+    ]
+    low, high = np.transpose(ends)
+    return np.c_[((low <= truth) & (truth <= high)).mean(1), (high - low).mean(1)]
+
+
+def auc() -> str:
+    """The coverage of `fr.delong`."""
+    counts, cells = (5, 10, 20, 50), [[f'`"{kind}"`'] for kind in INTERVALS]
+    for positives in counts:
+        design = itertools.product((20, 500), (0.6, 0.8, 0.95, 0.99), SHAPES)
+        found = [auc_trial(fr.Scenario(positives, n, a, **shape), 2000) for n, a, shape in design]
+        for row, (covered, widths) in zip(cells, np.transpose(found, (1, 2, 0)), strict=True):
+            row.append(f"{covered.min():.1%}, {covered.mean():.1%}, {widths.mean():.2f}")
+    return table(
+        ["Least coverage, mean coverage, width", *(f"{p} positives" for p in counts)], cells
     )
 
 
-def report() -> str:
-    """The table in docs/own-scores.md."""
-    cells = [[name] for name in RIVALS]
-    for positives in POSITIVES:
-        design = itertools.product(NEGATIVES, AUCS, SHAPES)
-        found = np.array([trial(fr.Scenario(positives, n, auc, **s)) for n, auc, s in design])
-        for row, (covered, widths) in zip(cells, found.T, strict=True):
-            row.append(f"{covered.min():.1%}, {covered.mean():.1%}, {widths.mean():.2f}")
-    header = ["Least coverage, mean coverage, mean width", *(f"{p} positives" for p in POSITIVES)]
-    return table(header, cells)
+def width() -> str:
+    """The default interval beside the normal one, with 200 positives."""
+    aucs, columns = (0.6, 0.8, 0.95, 0.98, 0.99), []
+    for area in aucs:
+        design = itertools.product((200, 2000), SHAPES)
+        found = np.array([auc_trial(fr.Scenario(200, n, area, **s), 1000) for n, s in design])
+        ratios, least = found[:, 0, 1] / found[:, 1, 1], found[:, :, 0].min(0)
+        columns.append(
+            [f"{np.median(ratios):.2f}, {ratios.max():.2f}", *map("{:.1%}".format, least)]
+        )
+    names = ["Median and largest ratio of widths", *(f'Least coverage, `"{i}"`' for i in INTERVALS)]
+    return table(["AUC", *map(str, aucs)], [list(row) for row in zip(names, *columns, strict=True)])
 
+
+def test() -> str:
+    """The largest rate at which `fr.delong_test` rejects equal AUCs, by way of `fr.power`."""
+    counts = (3, 5, 10, 20, 50, 200)
+    kinds = {"One shape": SHAPES, "Spreads of 1 and 3": [{"spread": [1, 3]}]}
+    cells = [[name] for name in kinds]
+    for row, shapes in zip(cells, kinds.values(), strict=True):
+        for positives in counts:
+            design = itertools.product({positives, 20, 300}, (0.5, 0.6, 0.8, 0.95), (0, 0.6, 0.9))
+            scenarios = (
+                fr.Scenario(positives, negatives, [area, area], correlation=correlation, **shape)
+                for (negatives, area, correlation), shape in itertools.product(design, shapes)
+            )
+            sizes = (
+                fr.simulate(s, 20_000, fusers=[], metrics=["power@model 2"], bins=None, seed=1)
+                .metric("power@model 2")[:, 0]
+                .mean()
+                for s in scenarios
+            )
+            row.append(f"{max(sizes):.1%}")
+    return table(["Positives", *map(str, counts)], cells)
+
+
+def evaluated(scenario: fr.Scenario, metrics: list[str], count: int) -> Iterator[list]:
+    """The tables of `fastrank evaluate`, for the models alone."""
+    for seed, rows in enumerate(samples(scenario, count)):
+        yield evaluate(rankings(checked_labelled(*rows), []), metrics, 0.95, seed, 400)[0]
+
+
+def false_differences() -> str:
+    """The share of files in which `fastrank evaluate` tells equal models apart."""
+    counts, cells = (5, 10, 50, 200), []
+    for models in 2, 3, 10:
+        cells.append([f"{models} models"])
+        for positives in counts:
+            rates = []
+            for area, correlation in itertools.product((0.6, 0.8), (0, 0.6)):
+                scenario = fr.Scenario(positives, 300, [area] * models, correlation=correlation)
+                tables = evaluated(scenario, ["auc"], 2000)
+                rates.append(
+                    np.mean([any(r.versus and r.pvalue < 0.05 for r in t) for t in tables])
+                )
+            cells[-1].append(f"{max(rates):.1%}")
+    return table(["Positives", *map(str, counts)], cells)
+
+
+def metrics() -> str:
+    """The coverage of the bootstrap's intervals, of each metric's mean in such samples."""
+    labels = ["tpr@0.01", "ap", "pauc@0.1", "recall@50", "ndcg@50", "bedroc@20"]
+    counts, cells = (5, 10, 50), [[f"`{label}`"] for label in labels]
+    for positives in counts:
+        covered = []
+        for area, spread in itertools.product((0.7, 0.9, 0.99), (1, 3)):
+            scenario = fr.Scenario(positives, 1000, area, spread=spread)
+            result = fr.simulate(scenario, 10_000, fusers=[], metrics=labels, seed=2)
+            rows = [found[0] for found in evaluated(scenario, ["auc", *labels], 300)]
+            truths = {label: result.metric(label).mean() for label in labels}
+            holds = [
+                [r[f"{m}_low"] <= t <= r[f"{m}_high"] for m, t in truths.items()] for r in rows
+            ]
+            covered.append(np.mean(holds, axis=0))
+        for row, column in zip(cells, np.transpose(covered), strict=True):
+            row.append(f"{column.min():.1%}, {column.mean():.1%}")
+    return table(["Least and mean coverage", *(f"{p} positives" for p in counts)], cells)
+
+
+TABLES = {"auc": auc, "width": width, "test": test, "evaluate": false_differences}
+TABLES["metrics"] = metrics
 
 if __name__ == "__main__":
-    print(report())
+    for name in sys.argv[1:] or TABLES:
+        print(TABLES[name](), end="\n\n", flush=True)

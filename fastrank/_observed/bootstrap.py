@@ -28,11 +28,13 @@ def resampled(
     seed: int,
     most: int,
     counts: tuple[int, int] | None = None,
+    spare: int = 0,
 ) -> F64s:
     """Checked metrics as (resamples, rankers, metrics). All rankers get the same resamples.
 
     Rows that no ranker tells apart are drawn as one count, so the time goes with the positives.
-    Each curve is read at the class sizes in `counts`, if they are given.
+    Each curve is read at the class sizes in `counts`, if they are given. A resample holds
+    `spare` rows fewer of each class than there are.
     """
     stretches = [_stretches(ranks, labels) for ranks in rankers]
     kind = (~labels).astype(np.int64)
@@ -46,15 +48,40 @@ def resampled(
         [2 * s[first].astype(np.uint32) for s in stretches],
     )
     classes = np.split(sizes, [np.count_nonzero(sides)])
-    totals = [int(each.sum()) for each in classes]
-    shares = [each / total for each, total in zip(classes, totals, strict=True)]
+    totals = [int(each.sum()) - spare for each in classes]
+    shares = [each / each.sum() for each in classes]
 
     rng, measurer = np.random.default_rng(seed), curve_measurer(metrics, (counts or totals)[1])
     out = np.empty((max(min(_DRAWS // len(sizes), most), _FEWEST), len(rankers), len(metrics)))
-    room = np.empty((2 * totals[0] + 2, 2))
+    room = np.empty((2 * (totals[0] + spare) + 2, 2))
     for values in out:
         drawn = np.concatenate(list(map(rng.multinomial, totals, shares)), dtype=np.float64)
         for ranker, ranks in enumerate(places):
             curve = room[: weighted_curve(ranks, sides, drawn, room)]
             values[ranker] = measurer(rescaled(curve, counts) if counts else curve)
     return out
+
+
+def metric_intervals(
+    ranks: U32s,
+    labels: Mask,
+    metrics: Sequence[str],
+    confidence: float,
+    seed: int,
+    most: int,
+    counts: tuple[int, int] | None = None,
+) -> F64s:
+    """The (low, high) ends of one ranker's checked metrics, as (2, metrics).
+
+    A plain bootstrap cannot draw what its rows lack, so ten positives that all rank well would
+    give no width. Here the low end is a percentile of resamples that may also draw a negative
+    above every row and a positive below every row, and the high end has those two exchanged.
+    For a proportion this is close to the interval of Clopper and Pearson.
+    """
+    padded = np.concatenate([np.array([2, 2 * len(ranks) + 4], np.uint32), ranks + np.uint32(2)])
+    ends = []
+    for top_is_positive, level in (False, (1 - confidence) / 2), (True, (1 + confidence) / 2):
+        classes = np.concatenate([[top_is_positive, not top_is_positive], labels])
+        values = resampled([padded], classes, metrics, seed, most, counts, spare=1)[:, 0]
+        ends.append(np.quantile(values, level, axis=0))
+    return np.sort(ends, axis=0)  # A user's metric may fall as the ranking improves.

@@ -1,28 +1,42 @@
-"""DeLong's variance of an AUC and his paired test, in linear time once the scores are ranked."""
+"""An AUC's confidence interval and the paired test of two AUCs, from DeLong's variance."""
 
-import functools
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.checks import choice, share
+from .._base.checks import checked_fraction, choice
 from .._base.containers import Mask
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
-from ..kernels._columns import compare_floats, delong_moments, place_rows
+from ..kernels._pass.delong import paired_variance, place
+from ..kernels._pass.measure import auc_of_rank_sum
 from .inputs import Labelled, Scores, checked_labels, one_column, stacked_gaps
-from .ranking import are_few_floats, as_midranks, doubled_ranks
+from .ranking import as_midranks, doubled_ranks
 
-INTERVALS = ("normal", "small-sample")
-_ALONE = np.empty(0, np.uint32)
+INTERVALS = ("small-sample", "normal")
+_METHODS = ("t", "normal")
+_Missing = Literal["error", "drop", "last", "neutral", "absent"]
 
 
 @dataclass(frozen=True)
 class AucEstimate:
-    """An AUC, its variance, and its confidence interval, within [0, 1]."""
+    """An AUC with its uncertainty, as `delong` returns it.
+
+    Attributes
+    ----------
+    auc : float
+        The area under the ROC curve.
+    variance : float
+        DeLong's estimate of its variance.
+    interval : (float, float)
+        Its confidence interval, within [0, 1].
+    confidence : float
+        The level of the interval.
+    """
 
     auc: float
     variance: float
@@ -32,7 +46,25 @@ class AucEstimate:
 
 @dataclass(frozen=True)
 class AucComparison:
-    """A difference of two AUCs on the same rows, with its z statistic and two-sided p-value."""
+    """The paired test of two AUCs, as `delong_test` returns it.
+
+    Attributes
+    ----------
+    difference : float
+        The first AUC less the second.
+    variance : float
+        DeLong's estimate of the variance of the difference.
+    statistic : float
+        The difference over its standard error.
+    pvalue : float
+        The two-sided p-value.
+    interval : (float, float)
+        The confidence interval of the difference, within [-1, 1].
+    confidence : float
+        The level of the interval.
+    df : float
+        The degrees of freedom, which are infinite for the normal test.
+    """
 
     difference: float
     variance: float
@@ -40,153 +72,213 @@ class AucComparison:
     pvalue: float
     interval: tuple[float, float]
     confidence: float
+    df: float
 
 
-def placements(ranks: U32s, labels: Mask) -> U32s:
-    """For each row, twice its pairs with the other class that these midranks order rightly."""
-    positives = np.count_nonzero(labels)
-    if min(positives, len(labels) - positives) < 2:
+class Placed(NamedTuple):
+    """One ranker's doubled midranks and doubled placements, each with the positives first."""
+
+    ranks: U32s
+    placements: U32s
+    counts: tuple[int, int]  # (positives, negatives)
+    auc: float
+
+
+def placed(ranks: U32s, labels: Mask) -> Placed:
+    """Place each row among the other class, given the rows' doubled midranks."""
+    positives = int(np.count_nonzero(labels))
+    negatives = len(labels) - positives
+    if min(positives, negatives) < 2:
         raise InputError(
             "DeLong's variance is undefined with only one "
             f"{'positive' if positives < 2 else 'negative'}: it is estimated from the spread "
             "within each class, which takes at least two rows of each"
         )
-    out = np.empty(len(ranks), np.uint32)
-    place_rows(ranks, labels.view(np.uint8), np.zeros((len(ranks) + 1, 2), np.uint32), out)
-    return out
+    ranks = np.concatenate([ranks.compress(labels), ranks.compress(~labels)])
+    rows = np.empty((2, len(ranks) + 1), np.uint32)
+    place(ranks, 2, positives, rows, 0)
+    auc = auc_of_rank_sum(int(ranks[:positives].sum(dtype=np.int64)), positives, negatives)
+    return Placed(ranks, rows[0, :-1].copy(), (positives, negatives), auc)
 
 
-@functools.lru_cache(16)
-def _quantile(confidence: float) -> float:
-    return -NormalDist().inv_cdf((1 - confidence) / 2)
-
-
-def _interval(mean: float, variance: float, confidence: float, least: float) -> tuple[float, float]:
-    reach = _quantile(confidence) * math.sqrt(variance)
-    return max(least, mean - reach), min(1.0, mean + reach)
-
-
-def newcombe(auc: float, counts: tuple[int, int]) -> float:
-    """Newcombe's variance of an AUC in these class sizes, over auc (1 - auc)."""
+def _newcombe_variance(auc: float, counts: tuple[int, int]) -> float:
+    """Newcombe's variance of an AUC in these class sizes, divided by auc (1 - auc)."""
     middle = sum(counts) / 2 - 1
     return (1 + middle * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / math.prod(counts)
 
 
-def inverted(auc: float, counts: tuple[int, int], reach: float) -> tuple[float, float]:
-    """The least and greatest true AUC within `reach` of its own standard errors of `auc`."""
+class ScoreInterval:
+    """The small-sample interval: the true AUCs within z of their own standard errors of the rows'.
 
-    def bound(outside: float) -> float:
-        inside = auc
-        for _ in range(55):
-            x = (inside + outside) / 2
-            near = (x - auc) ** 2 <= reach**2 * x * (1 - x) * newcombe(x, counts)
-            inside, outside = (x, outside) if near else (inside, x)
+    The variance at each true AUC follows Newcombe's formula, scaled to what the rows show. Only
+    rows that are out of order and untied show any scatter. Where those are few, the scale leans
+    on the greatest variance that any scores can have, which is auc (1 - auc) / rarer.
+    """
+
+    def __init__(self, auc: float, variance: float, counts: tuple[int, int], confidence: float):
+        self.auc, self.counts = auc, counts
+        rarer = min(counts)
+        # Both of these variances are divided by auc (1 - auc).
+        observed = variance / (auc * (1 - auc)) * rarer / (rarer - 1) if variance else 0.0
+        greatest = max(observed, 1 / rarer)
+        # The constants were chosen by the coverage and the width that bench/coverage.py measures.
+        informative_rows = rarer * min(auc, 1 - auc, 25 * rarer * variance)
+        doubt = 1 / (1 + 2 * informative_rows**2)
+        scale = (doubt * greatest + (1 - doubt) * observed) / _newcombe_variance(auc, counts)
+        self._limit = NormalDist().inv_cdf((1 - confidence) / 2) ** 2 * scale
+
+    def __contains__(self, truth: float) -> bool:
+        variance = truth * (1 - truth) * _newcombe_variance(truth, self.counts)
+        return (truth - self.auc) ** 2 <= self._limit * variance
+
+    def end(self, outside: float) -> float:
+        """The end of the interval that lies towards 0 or towards 1, by bisection."""
+        inside = self.auc
+        for _ in range(45):
+            middle = (inside + outside) / 2
+            if middle in self:
+                inside = middle
+            else:
+                outside = middle
         return inside
 
-    return bound(0.0), bound(1.0)
 
-
-def score_interval(
-    auc: float, variance: float, counts: tuple[int, int], confidence: float
-) -> tuple[float, float]:
-    """Newcombe's score interval, widened where the rows show more scatter or too little to tell.
-
-    Only rows that are out of order show scatter. So DeLong's variance is averaged, by their
-    number, with the greatest that any scores can have, which counts as a quarter of a row.
-    """
-    usual, rare = newcombe(auc, counts), min(counts)
-    seen = max(usual, variance / (auc * (1 - auc)) if variance else 0)
-    misses = rare * min(auc, 1 - auc)
-    scatter = (misses * seen + max(seen, 1 / rare) / 4) / (misses + 1 / 4)
-    return inverted(auc, counts, _quantile(confidence) * math.sqrt(scatter / usual))
-
-
-def estimate(placed: U32s, labels: Mask, confidence: float, interval: str) -> AucEstimate:
+def estimate(ranker: Placed, confidence: float, interval: str = INTERVALS[0]) -> AucEstimate:
     """One ranker's AUC with its uncertainty."""
-    auc, variance = delong_moments(placed, _ALONE, labels.view(np.uint8))
+    auc = ranker.auc
+    variance, _, _ = paired_variance(ranker.placements, np.zeros_like(ranker.ranks), *ranker.counts)
     if interval == "normal":
-        return AucEstimate(auc, variance, _interval(auc, variance, confidence, 0.0), confidence)
-    positives = int(np.count_nonzero(labels))
-    bounds = score_interval(auc, variance, (positives, len(labels) - positives), confidence)
-    return AucEstimate(auc, variance, bounds, confidence)
+        margin = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
+        ends = max(auc - margin, 0.0), min(auc + margin, 1.0)
+    else:
+        score = ScoreInterval(auc, variance, ranker.counts, confidence)
+        ends = score.end(0.0), score.end(1.0)
+    return AucEstimate(auc, variance, ends, confidence)
 
 
-def compare(a: U32s, b: U32s, labels: Mask, confidence: float) -> AucComparison:
-    """The paired test of two rankers' placements."""
-    return _tested(*delong_moments(a, b, labels.view(np.uint8)), confidence)
+def compare(
+    a: Placed, b: Placed, confidence: float, method: str = _METHODS[0], comparisons: int = 1
+) -> AucComparison:
+    """The paired test, with Bonferroni's allowance if it is one of several `comparisons`."""
+    from scipy.special import stdtr, stdtrit  # SciPy is slow to import, and `delong` needs none.
 
-
-def _tested(difference: float, variance: float, confidence: float) -> AucComparison:
-    if variance:
-        statistic = difference / math.sqrt(variance)
+    difference = a.auc - b.auc
+    variance, tested_variance, df = paired_variance(a.placements, b.placements, *a.counts)
+    if method == "normal":
+        tested_variance, df = variance, math.inf
+    if not variance and np.array_equal(a.ranks, b.ranks):
+        tested_variance = 0.0
+    se = math.sqrt(tested_variance)
+    if se:
+        statistic = difference / se
     else:
         statistic = math.copysign(math.inf, difference) if difference else 0.0
-    pvalue = math.erfc(abs(statistic) / math.sqrt(2))
-    interval = _interval(difference, variance, confidence, -1.0)
-    return AucComparison(difference, variance, statistic, pvalue, interval, confidence)
+    pvalue = min(2 * comparisons * float(stdtr(df, -abs(statistic))), 1.0)
+    margin = -float(stdtrit(df, (1 - confidence) / (2 * comparisons))) * se
+    ends = max(difference - margin, -1.0), min(difference + margin, 1.0)
+    return AucComparison(difference, variance, statistic, pvalue, ends, confidence, df)
 
 
-def _placed(labels: Any, scores: Scores, positive: Any) -> tuple[list[U32s], Mask]:
+def _placed_columns(labels: ArrayLike, scores: Scores, positive: object) -> list[Placed]:
     data = Labelled(checked_labels(labels, positive, scores.size), scores).complete()
-    ranks, models = doubled_ranks(data.scores), range(scores.models)
     return [
-        placements(as_midranks(ranks[m], data.scores), data.labels) for m in models
-    ], data.labels
+        placed(as_midranks(row, data.scores), data.labels) for row in doubled_ranks(data.scores)
+    ]
 
 
 def delong(
-    labels: Any,
-    scores: Any,
-    positive: Any = None,
+    labels: ArrayLike,
+    scores: ArrayLike,
+    positive: object = None,
     *,
     confidence: float = 0.95,
-    interval: str = "normal",
-    missing: str = "error",
+    interval: Literal["small-sample", "normal"] = "small-sample",
+    missing: _Missing = "error",
 ) -> AucEstimate:
-    """One model's `.auc`, with DeLong's `.variance` and confidence `.interval`.
+    """Estimate one model's AUC, with DeLong's variance and a confidence interval.
 
-    Each class needs at least two rows. `positive` and `missing` are as in `auc`.
-    The `"normal"` interval is too narrow with few rows of a class or an AUC near 1. The
-    `"small-sample"` one holds there too, and never has zero width.
+    Parameters
+    ----------
+    labels : array_like of shape (N,)
+        Each row's class. Each class needs at least two rows.
+    scores : array_like of shape (N,)
+        Higher means more likely positive.
+    positive : object, optional
+        The positive label, as in `auc`.
+    confidence : float
+        The level of the interval.
+    interval : {"small-sample", "normal"}
+        The default is a score interval, which holds with few rows and near an AUC of 1, and
+        approaches the normal one as rows are added. `"normal"` is the AUC plus or minus z standard
+        errors, as in the R package pROC.
+    missing : str
+        The rule for missing scores, as in `auc`.
 
+    Returns
+    -------
+    AucEstimate
+        With the attributes `auc`, `variance`, `interval` and `confidence`.
+
+    Examples
+    --------
     >>> found = delong([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> found.auc, found.variance
     (0.75, 0.125)
     """
-    confidence = share("confidence", confidence)
-    interval = choice("interval", interval, INTERVALS)
-    (placed,), labels = _placed(labels, one_column(scores, missing), positive)
-    return estimate(placed, labels, confidence, interval)
+    confidence = checked_fraction("confidence", confidence)
+    kind = choice("interval", interval, INTERVALS)
+    (ranker,) = _placed_columns(labels, one_column(scores, missing), positive)
+    return estimate(ranker, confidence, kind)
 
 
 def delong_test(
-    labels: Any,
-    a: Any,
-    b: Any,
-    positive: Any = None,
+    labels: ArrayLike,
+    a: ArrayLike,
+    b: ArrayLike,
+    positive: object = None,
     *,
     confidence: float = 0.95,
-    missing: str = "error",
+    method: Literal["t", "normal"] = "t",
+    missing: _Missing = "error",
 ) -> AucComparison:
-    """DeLong's paired test of AUC(a) − AUC(b): `.difference`, `.statistic`, `.pvalue`, `.interval`.
+    """Test whether two models that scored the same rows have the same AUC.
 
-    With `missing="drop"`, a row that either model lacks is left out of both.
+    Parameters
+    ----------
+    labels : array_like of shape (N,)
+        Each row's class. Each class needs at least two rows.
+    a, b : array_like of shape (N,)
+        The two models' scores.
+    positive : object, optional
+        The positive label, as in `auc`.
+    confidence : float
+        The level of the interval for the difference.
+    method : {"t", "normal"}
+        The default refers DeLong's statistic to Student's t with Welch's degrees of freedom.
+        `"normal"` refers it to the normal distribution, as the R package pROC does, which rejects
+        too often with few positives.
+    missing : str
+        The rule for missing scores, as in `auc`. With `"drop"`, a row that either model lacks is
+        left out of both.
 
+    Returns
+    -------
+    AucComparison
+        With the attributes `difference` (the AUC of `a` less that of `b`), `variance`,
+        `statistic`, `df`, the two-sided `pvalue`, `interval` and `confidence`.
+
+    Examples
+    --------
     >>> found = delong_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4])
-    >>> found.difference, round(found.pvalue, 4)
-    (0.25, 0.4795)
+    >>> found.difference, round(found.pvalue, 2)
+    (0.25, 0.55)
     """
-    confidence = share("confidence", confidence)
-    if missing == "error" and are_few_floats(a, 1) and are_few_floats(b, 1) and len(a) == len(b):
-        pairs, sides = np.empty((len(a), 2)), checked_labels(labels, positive, len(a))
-        pairs[:, 0], pairs[:, 1] = a, b
-        difference, variance = compare_floats(pairs, sides.view(np.uint8))
-        if variance < math.inf:  # Else the steps below say what is wrong.
-            return _tested(difference, variance, confidence)
+    confidence = checked_fraction("confidence", confidence)
+    kind = choice("method", method, _METHODS)
     first, second = one_column(a, missing, "a"), one_column(b, missing, "b")
     if first.size != second.size:
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")
     gaps = stacked_gaps([first.gaps(0), second.gaps(0)])
     both = Scores([first.columns[0], second.columns[0]], gaps, first.missing)
-    (one, other), labels = _placed(labels, both, positive)
-    return compare(one, other, labels, confidence)
+    one, other = _placed_columns(labels, both, positive)
+    return compare(one, other, confidence, kind)

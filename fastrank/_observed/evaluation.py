@@ -1,5 +1,6 @@
 """Every model and fuser measured on the same rows, and tested against the best model."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,8 @@ from .._base.errors import InputError
 from .._base.table import Row, Table
 from .._rules.fuser import Fuser
 from ..kernels._arrays import Integers, U32s
-from .bootstrap import resampled
-from .delong import compare, estimate, placements, score_interval
+from .bootstrap import metric_intervals
+from .delong import compare, estimate, placed
 from .fuse import check_fusable, fused_ranks
 from .inputs import Labelled
 from .measures import measure_ranks
@@ -19,9 +20,6 @@ from .ranking import as_midranks, doubled_ranks, midranks, standings
 
 _ESTIMATE = ("auc_low", "auc_high", "variance")
 _TEST = ("versus", "difference", "difference_low", "difference_high", "statistic", "pvalue")
-SMALL_SAMPLE = ("small_sample_low", "small_sample_high")
-#: DeLong's interval is too narrow with fewer rows of a class, or fewer of them out of order.
-_FEW_ROWS, _FEW_MISSES = 100, 5
 
 
 class Rankings(NamedTuple):
@@ -57,11 +55,17 @@ def pooled(parts: Sequence[Rankings], groups: Sequence[Integers]) -> Rankings:
 
 
 def evaluate(
-    ranked: Rankings, metrics: Sequence[str], confidence: float, seed: int, resamples: int = 2000
+    ranked: Rankings,
+    metrics: Sequence[str],
+    confidence: float,
+    seed: int,
+    resamples: int = 2000,
+    tables: int = 1,
 ) -> tuple[Table, str | None]:
     """A row for each model and fuser, and the reason if the intervals had to stay empty.
 
-    `metrics` are checked, so `auc` comes first. The others get the bootstrap's percentiles.
+    `metrics` are checked, so `auc` comes first. The others get intervals from a bootstrap.
+    The tests together have a 1 / `tables` share of the chance of a false difference.
     """
     labels, rankers, names, models = ranked
     values = np.hstack([measure_ranks(ranks[None], labels, metrics) for ranks in rankers])
@@ -79,25 +83,22 @@ def evaluate(
     )
     best = int(values[0, :models].argmax())
     try:
-        leader = placements(rankers[best], labels)
+        leader = placed(rankers[best], labels)
     except InputError as error:
         return table, str(error)
-    counts = int(labels.sum()), int((~labels).sum())
-    misses = min(counts) * np.minimum(values[0], 1 - values[0]).min()
+    # The best model was picked on these rows, so any model could have been the one compared with.
+    pairs = math.comb(models, 2) + models * (len(rankers) - models)
     for index, (row, ranks) in enumerate(zip(table, rankers, strict=True)):
-        placed = leader if index == best else placements(ranks, labels)
-        found = estimate(placed, labels, confidence, "normal")
+        ranker = leader if index == best else placed(ranks, labels)
+        found = estimate(ranker, confidence)
         row.update(zip(_ESTIMATE, (*found.interval, found.variance), strict=True))
         if index != best:
-            test = compare(placed, leader, labels, confidence)
+            test = compare(ranker, leader, confidence, comparisons=pairs * tables)
             fields = names[best], test.difference, *test.interval, test.statistic, test.pvalue
             row.update(zip(_TEST, fields, strict=True))
         if bounds:
-            again = resampled([ranks], labels, metrics[1:], seed, resamples)[:, 0]
-            ends = np.quantile(again, [(1 - confidence) / 2, (1 + confidence) / 2], axis=0)
-            ends = np.sort([*ends, values[1:, index]], axis=0)[::2]  # They hold the value itself.
-            row.update(zip(bounds, np.ravel(ends, "F").tolist(), strict=True))
-        if min(counts) < _FEW_ROWS or misses < _FEW_MISSES:
-            small = score_interval(found.auc, found.variance, counts, confidence)
-            row.update(zip(SMALL_SAMPLE, small, strict=True))
+            ends = metric_intervals(ranks, labels, metrics[1:], confidence, seed, resamples)
+            for metric, low, high in zip(metrics[1:], *ends.tolist(), strict=True):
+                row[f"{metric}_low"] = min(low, row[metric])
+                row[f"{metric}_high"] = max(high, row[metric])
     return table, None

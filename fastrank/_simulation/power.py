@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from .._base.limits import MAX_OBSERVATIONS
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
 from .._model.scenario import Scenario, checked_scenario
+from .._observed.delong import ScoreInterval
 from .._rules.fuser import Fuser
 from .._rules.metrics import BEST, checked_metric, is_model, ranker_label
 from .simulate import simulate
@@ -124,11 +124,10 @@ def power(
     )
     column, aucs = _column(result, first), result.metric("auc")
     rival = result.model_auc.max(1) if second == BEST else aucs[:, _column(result, second)]
-    found, misses = (
-        result.probability(test, at_least=1)[column],
-        aucs[:, column] - aucs[:, column].mean(),
-    )
-    reach = -NormalDist().inv_cdf(alpha / 2) * np.sqrt(result.metric("auc_variance")[:, column])
+    found, truth = result.probability(test, at_least=1)[column], float(aucs[:, column].mean())
+    samples = np.c_[aucs[:, column], result.metric("auc_variance")[:, column]].tolist()
+    counts = scenario.positives, scenario.negatives
+    covered = [truth in ScoreInterval(auc, var, counts, 1 - alpha) for auc, var in samples]
     return Power(
         scenario,
         result.rankers[column],
@@ -137,7 +136,7 @@ def power(
         found.probability,
         found.se,
         (found.low, found.high),
-        float(np.mean(abs(misses) <= reach)),
+        float(np.mean(covered)),
         float(np.mean(aucs[:, column] - rival)),
         result.replicates,
         result.seed,

@@ -1,38 +1,48 @@
-"""DeLong's variance and paired test for each replicate, from its observations' placements."""
+"""DeLong's variance and the paired test, for simulated and for real scores.
+
+An observation's placement counts the members of the other class that rank above it. An AUC is a
+mean of placements, and its variance follows from how they scatter within each class.
+"""
+
+import math
 
 import numpy as np
 
 from .._arrays import F64s, U32s
-from .._jit.decorators import inline, inner
+from .._jit.decorators import inline, inner, kernel
 from .._vector.primitives import fill
 from .measure import POWER, VARIANCE, gauge_at
 
 u32 = np.uint32
 
 
-@inner
+@kernel
 def place(ranks: U32s, unit: int, positives: int, placements: U32s, ranker: int) -> None:
-    """Write to a ranker's row, for each observation, twice the other class's members above it.
+    """Write each observation's doubled placement to a ranker's row. A tie counts a half.
 
-    A tie counts a half. `placements` has one row more than there are rankers, as scratch.
+    `ranks` starts with the positives'. They are plain ranks if `unit` is 1, and doubled midranks
+    if it is 2. The last row of `placements` is scratch, and rows are longer than `ranks`.
     """
+    above, out = placements[-1], placements[ranker]
     # A tie's midrank, rounded down, lies within the tie and so names it.
-    above, out, shift = placements[-1], placements[ranker], u32(unit - 1)
+    halving = u32(unit - 1)
     fill(above, 0)
     for i in range(positives):
-        above[u32(ranks[i] >> shift)] += 1
+        above[u32(ranks[i] >> halving)] += 1
     total = u32(0)
     for at in range(above.size):
         tied = above[at]
         above[at], total = total + tied, u32(total + tied + tied)
     for i in range(ranks.size):
-        out[i] = above[u32(ranks[i] >> shift)]
+        out[i] = above[u32(ranks[i] >> halving)]
+    # So far every row counts positives. The rest of what lies above a positive is negatives.
+    doubling = 2 // unit
     for i in range(positives):
-        out[i] = ranks[i] * (3 - unit) - 1 - np.int64(out[i])
+        out[i] = ranks[i] * doubling - 1 - np.int64(out[i])
 
 
 @inner
-def _spread(first: U32s, second: U32s, others: int) -> float:
+def _class_variance(first: U32s, second: U32s, others: int) -> float:
     """The variance of the mean of one class's `first - second`, in units of AUC."""
     # Integers are exact and vectorise, so they are added for as long as they cannot overflow.
     total, squares, step = 0, 0.0, 2**60 // (others * others)
@@ -47,10 +57,50 @@ def _spread(first: U32s, second: U32s, others: int) -> float:
 
 
 @inline
-def _variance(first: U32s, second: U32s, positives: int, negatives: int) -> float:
+def _welch_df(a: float, b: float, positives: int, negatives: int) -> float:
+    """The degrees of freedom of a variance of which the positives cause a and the negatives b."""
+    return (a + b) * (a + b) / (a * a / (positives - 1) + b * b / (negatives - 1))
+
+
+@kernel
+def paired_variance(
+    first: U32s, second: U32s, positives: int, negatives: int
+) -> tuple[float, float, float]:
+    """DeLong's variance of a difference of AUCs, the t test's variance, and its degrees of freedom.
+
+    For the variance of one AUC, `second` is all zeros.
+    """
     size = positives + negatives
-    among_positives = _spread(first[:positives], second[:positives], negatives)
-    return among_positives + _spread(first[positives:size], second[positives:size], positives)
+    of_positives = _class_variance(first[:positives], second[:positives], negatives)
+    of_negatives = _class_variance(first[positives:size], second[positives:size], positives)
+    # A few rows can happen to show no scatter at all. So the t test gives each class at least
+    # the variance that one pair in the other order would cause.
+    pairs = float(positives) * negatives
+    a, b = max(of_positives, 1 / (pairs * pairs)), max(of_negatives, 1 / (pairs * pairs))
+    # Where the rarer class happens to scatter little, Welch's formula overrates its own precision.
+    # So it is held to what it would give if both classes scattered alike.
+    alike = _welch_df(1 / positives, 1 / negatives, positives, negatives)
+    return of_positives + of_negatives, a + b, min(_welch_df(a, b, positives, negatives), alike)
+
+
+@inner
+def _t_test_rejects(t: float, df: float, normal_limit: float) -> bool:
+    """Whether Student's two-sided test rejects, at the level that has this normal critical value.
+
+    The p-value is an incomplete beta function. Its series (DLMF 8.17.8) has positive terms, each
+    less than x times the last, so it is added up only until its side of the level is known.
+    """
+    if abs(t) <= normal_limit:
+        return False
+    alpha = math.erfc(normal_limit / math.sqrt(2))
+    x, a = df / (df + t * t), df / 2
+    log_factor = math.lgamma(a + 0.5) - math.lgamma(a + 1) + a * math.log(x)
+    pvalue, term = 0.0, math.exp(log_factor) * math.sqrt((1 - x) / math.pi)
+    while pvalue < alpha < pvalue + term / (1 - x):
+        pvalue += term
+        term *= x * (a + 0.5) / (a + 1)
+        a += 1
+    return pvalue < alpha
 
 
 @inner
@@ -61,13 +111,16 @@ def test_rankers(
     aucs, zeros, best = values[0], placements[-1], 0
     fill(zeros, 0)
     for model in range(models):
-        best = model if aucs[model] > aucs[best] else best
+        if aucs[model] > aucs[best]:
+            best = model
     for metric in range(gauges.shape[0]):
         gauge = gauge_at(gauges, metric)
         versus = best if gauge.versus < 0 else int(gauge.versus)
-        for ranker in range(aucs.size if gauge.kind >= VARIANCE else 0):
-            other = placements[versus] if gauge.kind == POWER else zeros
-            variance = _variance(placements[ranker], other, positives, negatives)
-            lead = aucs[ranker] - aucs[versus]
-            rejects = lead * lead > gauge.limit * gauge.limit * variance
-            values[metric, ranker] = rejects if gauge.kind == POWER else variance
+        for ranker in range(aucs.size):
+            own = placements[ranker]
+            if gauge.kind == VARIANCE:
+                values[metric, ranker] = paired_variance(own, zeros, positives, negatives)[0]
+            elif gauge.kind == POWER:
+                _, variance, df = paired_variance(own, placements[versus], positives, negatives)
+                t = (aucs[ranker] - aucs[versus]) / math.sqrt(variance)
+                values[metric, ranker] = _t_test_rejects(t, df, gauge.limit)

@@ -160,7 +160,8 @@ def test_evaluate_tests_each_ranker_against_the_best_model(run):
     for row, scores in zip(others, rankers, strict=True):
         test = fr.delong_test(LABELS, scores, COLUMNS[0])
         assert (row["versus"], row["difference"]) == ("a", test.difference)
-        assert row["pvalue"] == test.pvalue
+        # Two models and two fusers make five pairs that hold a model.
+        assert row["pvalue"] == pytest.approx(min(5 * test.pvalue, 1))
         assert row["ap"] == pytest.approx(metrics.average_precision_score(LABELS, scores))
 
 

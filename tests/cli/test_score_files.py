@@ -216,33 +216,27 @@ def test_groups_are_ranked_apart_and_pooled_by_standing(run):
 
 def test_every_metric_has_a_bootstrap_interval(run):
     frame = FRAME.assign(a=FRAME.a.round(1))
-    row = rows(run(EVALUATE + " --columns a --metrics ap,pauc@1 --confidence 0.8", s=frame))[0]
+    row = rows(run(EVALUATE + " --columns a --metrics ap --confidence 0.8", s=frame))[0]
+    rng = np.random.default_rng(1)
 
-    def precision(positive, negative):
-        scores = np.r_[positive, negative]
-        above = scores >= positive[:, None]
+    def precision(extra):
+        positive = rng.choice([*frame.a[LABELS], extra], 30)
+        negative = rng.choice([*frame.a[~LABELS], -extra], 170)
+        above = np.r_[positive, negative] >= positive[:, None]
         return np.mean(above[:, :30].sum(1) / above.sum(1))
 
-    twin = stats.bootstrap(
-        (frame.a[LABELS], frame.a[~LABELS]),
-        precision,
-        n_resamples=2000,
-        confidence_level=0.8,
-        method="percentile",
-        random_state=1,
-    )
-    error = 4 * np.sqrt(2 * 0.1 * 0.9 / 2000) / stats.norm.pdf(1.28) * twin.standard_error
-    assert (row["ap_low"], row["ap_high"]) == pytest.approx(twin.confidence_interval, abs=error)
-    widths = [row[f"{metric}_high"] - row[f"{metric}_low"] for metric in ("auc", "pauc@1")]
-    assert widths[1] == pytest.approx(widths[0], rel=0.1)
+    for end, extra, level in ("ap_low", -99, 0.1), ("ap_high", 99, 0.9):
+        twin = [precision(extra) for _ in range(2000)]
+        error = 4 * np.sqrt(2 * 0.1 * 0.9 / 2000) / stats.norm.pdf(1.28) * np.std(twin)
+        assert row[end] == pytest.approx(np.quantile(twin, level), abs=error)
 
 
-def test_few_positives_get_the_small_sample_interval(run):
-    low, high = fr.delong(LABELS, FRAME.a, interval="small-sample").interval
+def test_every_format_has_the_default_interval(run):
+    low, high = fr.delong(LABELS, FRAME.a).interval
     row = rows(run(EVALUATE, s=FRAME))[0]
-    assert (row["small_sample_low"], row["small_sample_high"]) == (low, high)
+    assert (row["auc_low"], row["auc_high"]) == (low, high)
     assert re.search(rf"{low:.5f} +{high:.5f}", run("evaluate s.csv --label y")[1])
-    assert "small_sample_low" not in rows(run(EVALUATE, s=pd.concat([FRAME] * 9)))[0]
+    assert f"{low},{high}" in run("evaluate s.csv --label y --format csv")[1]
 
 
 def test_a_stack_and_its_alarm_from_the_command_line(run):

@@ -6,11 +6,11 @@ from fractions import Fraction
 import numba
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.metrics import ndcg_score
 
 import fastrank as fr
 from tests import naive
+from tests.observed.test_delong import welch_pvalue
 
 METRICS = ["recall@3", "hits@4", "ef@0.25", "ef@1", "bedroc@20", "bedroc@1", "ndcg@5", "mrr"]
 FUSERS = ["min", "vote(top=0.3)"]
@@ -61,9 +61,8 @@ def test_delongs_test_in_the_pass(scenario):
         np.testing.assert_allclose(result.metric("auc_variance")[replicate], expected, atol=1e-15)
         for label, versus in tests.items():
             versus = aucs[: scenario.models].argmax() if versus is None else versus
-            variances = [naive.delong_variance(labels, c, ranks[:, versus]) for c in ranks.T]
-            critical = stats.norm.isf((0.3 if ":" in label else 0.05) / 2)
-            rejects = abs(aucs - aucs[versus]) > critical * np.sqrt(variances)
+            pvalues = [welch_pvalue(labels, column, ranks[:, versus]) for column in ranks.T]
+            rejects = np.less(pvalues, 0.3 if ":" in label else 0.05)
             np.testing.assert_array_equal(result.metric(label)[replicate], rejects)
 
 

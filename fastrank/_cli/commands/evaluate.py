@@ -21,8 +21,8 @@ def add_parser(commands: Any) -> None:
     """Declare the command."""
     parser = commands.add_parser(
         "evaluate",
-        help="compare your models and their fusions by AUC, with DeLong's intervals",
-        description="Print each model's and each fuser's AUC with DeLong's interval, and a paired "
+        help="compare your models and their fusions by AUC, with intervals and tests",
+        description="Print each model's and each fuser's AUC with its interval, and a paired "
         "test against the best single model. Other metrics get intervals from a bootstrap.",
     )
     add_score_flags(parser)
@@ -68,7 +68,7 @@ def _ranked(arguments: argparse.Namespace) -> tuple["Rankings", dict[str, "Ranki
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._observed.evaluation import SMALL_SAMPLE, evaluate
+    from ..._observed.evaluation import evaluate
     from ..._observed.measures import rows_needed
     from ..._rules.metrics import checked_metrics
     from ..csv.sheet import listing
@@ -81,16 +81,18 @@ def _execute(arguments: argparse.Namespace) -> None:
     )
     with compile_notice():
         ranked, groups = _ranked(arguments)
-        overall, caveat = evaluate(ranked, *asked)
         mixed = {name: g for name, g in groups.items() if g.labels.any() and not g.labels.all()}
+        # Half of the chance of a false difference goes to the whole, and half to the groups.
+        overall, caveat = evaluate(ranked, *asked, tables=2 if mixed else 1)
         tables, short, resamples = [], [], min(2000, 20_000 // max(len(mixed), 1))
         for name, group in mixed.items():
             fitting = [m for m in asked[0] if rows_needed(m) <= len(group.labels)]
             short += [name] * (len(fitting) < len(asked[0]))
             try:
-                tables.append((name, evaluate(group, fitting, *asked[1:], resamples)[0]))
+                table, _ = evaluate(group, fitting, *asked[1:], resamples, tables=2 * len(mixed))
             except InputError as error:
                 raise InputError(f"in the group {name!r}, {error}") from None
+            tables.append((name, table))
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
     if lone := [name for name in groups if name not in mixed]:
@@ -103,7 +105,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     table = overall
     if groups:
         tables.append((_WHOLE, overall))
-        empty = dict.fromkeys(key for key in overall[0] if key not in SMALL_SAMPLE)
+        empty = dict.fromkeys(overall[0])
         table = Table(Row({"group": name}, **empty | row) for name, rows in tables for row in rows)
     if arguments.format == "table":
         _print(table, *asked[:2])
@@ -128,9 +130,7 @@ def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> No
 
 def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
     def shown(row: Row) -> Row:
-        cells = {key: row[key] for key in ("ranker", "kind", "auc")}
-        for end in "low", "high":
-            cells[f"auc_{end}"] = row.get(f"small_sample_{end}", row[f"auc_{end}"])
+        cells = {key: row[key] for key in ("ranker", "kind", "auc", "auc_low", "auc_high")}
         cells |= {"difference": row.difference, "low": row.difference_low}
         cells |= {"high": row.difference_high, "pvalue": row.pvalue}
         cells |= {m + end: row[m + end] for m in metrics[1:] for end in ("", "_low", "_high")}
@@ -140,12 +140,7 @@ def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
     last = table[-1]
     if last.variance is None:
         return
-    print(f"\nIntervals are DeLong's, at {100 * confidence:g}%.")
-    if any("small_sample_low" in row for row in table):
-        print(
-            "Where a class has few rows or an AUC is near 1, as here, they are too narrow, so\n"
-            "auc_low and auc_high show the small-sample interval."
-        )
+    print(f"\nIntervals are at {100 * confidence:g}%. The AUC's rest on DeLong's variance.")
     if metrics[1:]:
         print(f"Those of {', '.join(metrics[1:])} come from a bootstrap within each class.")
     if best := next((row.versus for row in table if row.versus), None):
@@ -156,8 +151,8 @@ def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
         )
         print(
             f"difference is the AUC minus that of {best}.\n"
-            "pvalue is two-sided and paired, with no allowance for picking the best or for the "
-            "number of tests."
+            "low, high and the two-sided pvalue allow for picking the best and for the number of "
+            "tests."
         )
     if last.factors:
         print(f"{_WHOLE} pools the groups, each row at its standing within its own.")
