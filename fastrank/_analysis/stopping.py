@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from .._engine.options import WINNER, Options, Until
+from .._model.scenario import Scenario
 from .._rules.metrics import greatest
 from ..kernels._arrays import U64s
 from .estimates import Moments, Sums, pairs_of, reach
@@ -70,10 +71,11 @@ def standing(until: Until, sums: Sums) -> Standing:
     return max(found, key=lambda each: each.reached / each.wanted)
 
 
-def next_count(options: Options, models: int, moments: U64s, done: int) -> int:
+def next_count(options: Options, sizes: Scenario | int, moments: U64s, done: int) -> int:
     """The replicates to run to before asking again. It is `done` if the scenario is finished."""
     if not options.until or done >= options.replicates:
         return options.replicates
+    models = sizes if isinstance(sizes, int) else sizes.models
     looked_at = done >= FIRST_LOOK and done.bit_count() == 1
     if looked_at and standing(options.until, Sums.of(options, models, moments, done)).met:
         return done

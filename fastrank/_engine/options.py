@@ -47,8 +47,7 @@ class Relation(enum.IntEnum):
 
     SAME = enum.auto()
     LARGER = enum.auto()  # More replicates or points, or new labels: the results can be copied.
-    REORDERED = enum.auto()  # They can be copied, with their fusers or metrics in another order.
-    MORE_COLUMNS = enum.auto()  # More fusers or metrics: the same draws are measured again.
+    MORE_COLUMNS = enum.auto()  # More or reordered fusers or metrics: the draws are measured again.
 
 
 # A rule for resuming takes what to call the option, the file's value and the study's. It returns
@@ -66,7 +65,7 @@ def _may_grow(name: str, old: int, new: int) -> Relation | str:
 def _may_gain(name: str, old: tuple[str, ...], new: tuple[str, ...]) -> Relation | str:
     if dropped := [label for label in old if label not in new]:
         return f"{name} that this study lacks ({', '.join(dropped)})"
-    return Relation.REORDERED if len(old) == len(new) else Relation.MORE_COLUMNS
+    return Relation.MORE_COLUMNS
 
 
 def _may_switch_on(name: str, old: bool, new: bool) -> Relation | str:

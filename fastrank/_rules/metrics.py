@@ -33,6 +33,8 @@ class Kind(NamedTuple):
     limit: Callable[[str, float], float] = lambda argument, negatives: float(argument or 0)
     #: Its values lie from 0 to this, given the argument and the positives. Infinity allows any.
     most: Callable[[str, float], float] = lambda argument, positives: 1.0
+    #: About the most that one observation moves it, given the argument, positives and negatives.
+    step: Callable[[str, int, int], float] = lambda argument, p, n: 1 / min(p, n)
     #: The observations that it needs, given the argument.
     needs: Callable[[str], int] = lambda argument: 0
     whole: bool = False  # whether its values are whole numbers, but for ties
@@ -101,32 +103,72 @@ def _false_positives(rate: str, negatives: float) -> float:
     return float(decimal(float(rate)) * decimal(negatives))
 
 
+def _rate_step(rate: str, positives: int, negatives: int) -> float:
+    return 1 / max(min(positives, float(rate) * negatives), 1)
+
+
 KINDS = {
     "auc": Kind(kinds.AUC, "auc", nanoseconds=0),
-    "tpr": Kind(kinds.TPR, "tpr@0.001", functools.partial(_rate, zero=True), _false_positives),
-    "pauc": Kind(kinds.PARTIAL_AUC, "pauc@0.1", _rate, _false_positives),
-    "ap": Kind(kinds.AVERAGE_PRECISION, "ap"),
-    "precision": Kind(kinds.PRECISION, "precision@50", _count, needs=int),
-    "recall": Kind(kinds.RECALL, "recall@50", _count, needs=int),
-    "hits": Kind(
-        kinds.HITS, "hits@50", _count, most=lambda k, p: min(int(k), p), needs=int, whole=True
+    "tpr": Kind(
+        kinds.TPR,
+        "tpr@0.001",
+        functools.partial(_rate, zero=True),
+        _false_positives,
+        step=_rate_step,
     ),
-    "ef": Kind(kinds.ENRICHMENT, "ef@0.01", _fraction, most=lambda f, _: 1 / float(f)),
-    "bedroc": Kind(kinds.BEDROC, "bedroc@20", _emphasis, nanoseconds=30),
-    "ndcg": Kind(kinds.NDCG, "ndcg@50", _count, needs=int, nanoseconds=30),
-    "mrr": Kind(kinds.RECIPROCAL_RANK, "mrr"),
-    "auc_variance": Kind(kinds.VARIANCE, "auc_variance", placed=True),
+    "pauc": Kind(kinds.PARTIAL_AUC, "pauc@0.1", _rate, _false_positives, step=_rate_step),
+    "ap": Kind(kinds.AVERAGE_PRECISION, "ap", step=lambda _, p, n: max(math.log(p), 1) / p),
+    "precision": Kind(
+        kinds.PRECISION, "precision@50", _count, step=lambda k, p, n: 1 / int(k), needs=int
+    ),
+    "recall": Kind(kinds.RECALL, "recall@50", _count, step=lambda k, p, n: 1 / p, needs=int),
+    "hits": Kind(
+        kinds.HITS,
+        "hits@50",
+        _count,
+        most=lambda k, p: min(int(k), p),
+        step=lambda k, p, n: 1,
+        needs=int,
+        whole=True,
+    ),
+    "ef": Kind(
+        kinds.ENRICHMENT,
+        "ef@0.01",
+        _fraction,
+        most=lambda f, _: 1 / float(f),
+        step=lambda f, p, n: 1 / (float(f) * p),
+    ),
+    "bedroc": Kind(
+        kinds.BEDROC,
+        "bedroc@20",
+        _emphasis,
+        step=lambda alpha, p, n: min(max(1 / min(p, n), float(alpha) / (p + n)), 1),
+        nanoseconds=30,
+    ),
+    "ndcg": Kind(
+        kinds.NDCG,
+        "ndcg@50",
+        _count,
+        step=lambda k, p, n: math.log2(min(int(k), p) + 1) / min(int(k), p),
+        needs=int,
+        nanoseconds=30,
+    ),
+    "mrr": Kind(kinds.RECIPROCAL_RANK, "mrr", step=lambda _, p, n: 1),
+    "auc_variance": Kind(
+        kinds.VARIANCE, "auc_variance", step=lambda _, p, n: 1 / min(p, n) ** 2, placed=True
+    ),
     "power": Kind(
         kinds.POWER,
         "power@model 1",
         _test,
         _critical_value,
+        step=lambda _, p, n: 1,
         whole=True,
         placed=True,
         versus=lambda argument: argument.partition(":")[0],
     ),
 }
-_OWN_CODE = Kind(kinds.CUSTOM, "", most=lambda *_: math.inf, nanoseconds=200)
+_OWN_CODE = Kind(kinds.CUSTOM, "", most=lambda *_: math.inf, step=lambda *_: 0, nanoseconds=200)
 
 
 class OwnMetric(str):
@@ -162,6 +204,12 @@ def greatest(label: str, positives: float = math.inf) -> float:
     """The most that a metric can be."""
     kind, argument = kind_of(label)
     return kind.most(argument, positives)
+
+
+def largest_step(label: str, positives: int, negatives: int) -> float:
+    """About the most that one observation can move a metric. It is 0 where that is unknown."""
+    kind, argument = kind_of(label)
+    return kind.step(argument, positives, negatives)
 
 
 def checked_metric(label: Any) -> str:

@@ -92,7 +92,7 @@ def simulate(
     check_suits(options, checked_scenario(scenario))
     threads, each = checked_threads(threads), thread_bytes(scenario, options)
     parts: list[Computed] = []
-    done, stop, constants = 0, next_count(options, scenario.models, np.empty(0, np.uint64), 0), None
+    done, stop, constants = 0, next_count(options, scenario, np.empty(0, np.uint64), 0), None
 
     def report(count: int) -> None:
         if progress:
@@ -109,7 +109,7 @@ def simulate(
         if parts:
             parts[0].tally.absorb(part.tally)
         parts.append(part._replace(tally=parts[0].tally) if parts else part)
-        done, stop = stop, next_count(options, scenario.models, parts[0].tally.moments, stop)
+        done, stop = stop, next_count(options, scenario, parts[0].tally.moments, stop)
     values, tallies, ranks = zip(*parts, strict=True)
     whole = Computed(_joined(values), tallies[0], _joined(ranks))
     return result_of(scenario, options, range(done), whole)
