@@ -15,8 +15,8 @@ from .._observed.inputs import Scores
 from .._observed.measures import curve_measurer, curve_of, measure_ranks, rescaled
 from .._observed.ranking import doubled_ranks, midranks
 from .._observed.saving import Recipe
+from .._observed.stacking import learn_stack, usual_penalty
 from .._rules.fuser import Fuser
-from .._rules.stack import usual_penalty
 from ..kernels._arrays import F64s, U32s
 from .forecast import reach
 
@@ -66,7 +66,7 @@ class Contest:
             return self._fused[pick]
         ranks = self._ranks if pick.fuser._rule.skips_absent else self._last
         found = fused_ranks(ranks[list(pick.used)], [pick.fuser])[0, self._rows]
-        return found if pick.fuser._rule.learn else self._fused.setdefault(pick, found)
+        return found if pick.fuser._rule.learns else self._fused.setdefault(pick, found)
 
     def value(self, ranking: U32s, rows: Mask | slice = slice(None)) -> list[float]:
         """The metric on some labelled rows, and then the AUC, which settles ties."""
@@ -85,9 +85,8 @@ class Contest:
         asked = {**_STACK.parameters, "penalty": usual_penalty(self.labels)}
 
         def stack(rows: Mask) -> Pick:
-            assert _STACK._rule.learn
             ranks = self._last[:, self._rows[rows]]
-            weights = _STACK._rule.learn(asked, ranks, self.labels[rows], size)
+            weights = learn_stack(asked, ranks, self.labels[rows], size).weights
             return Pick(Fuser(_STACK.name, weights=weights), self.every)
 
         def few(rows: Mask) -> Pick:

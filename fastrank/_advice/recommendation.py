@@ -20,7 +20,7 @@ def _called(contest: Contest, model: int) -> str:
 
 def _described(contest: Contest, pick: Pick) -> str:
     if pick.used == contest.every:
-        return "learned weights" if pick.fuser._rule.learn else pick.fuser.label
+        return "learned weights" if pick.fuser._rule.learns else pick.fuser.label
     names = ", ".join(_called(contest, model) for model in pick.used)
     return names if len(pick.used) == 1 else f"{pick.fuser} of {names}"
 

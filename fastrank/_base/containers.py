@@ -98,24 +98,70 @@ def is_one_row(data: Any, names: Any) -> bool:
     return row is not None and not any(is_list(row.get(name)) for name in names or row)
 
 
+def _row_indexes(data: Any) -> list[tuple[Any, Any]]:
+    """Every pandas index of the rows of some data. Each comes with None or a coordinate's name."""
+    if isinstance(data, Mapping):
+        return [pair for column in data.values() for pair in _row_indexes(column)]
+    if hasattr(type(data), "coords") and data.dims:
+        along_rows = (c for c in data.coords.values() if c.dims == data.dims[:1])
+        return [(None if c.name in data.dims else c.name, c.to_index()) for c in along_rows]
+    return [(None, data.index)] if hasattr(type(data), "iloc") else []
+
+
+def check_same_order(**arguments: Any) -> None:
+    """Refuse arguments whose indexes hold the same entries in another order.
+
+    Rows are matched by position, but pandas and xarray would match these by index.
+    """
+    seen: list[tuple[str, Any, Any]] = []
+    for name, data in arguments.items():
+        for key, index in _row_indexes(data):
+            others = [(by, other) for by, kind, other in seen if kind == key]
+            if any(index.equals(other) for _, other in others):
+                continue
+            for by, other in others:
+                alike = (len(index), index.nlevels) == (len(other), other.nlevels)
+                if alike and index.isin(other).all() and other.isin(index).all():
+                    which = f"the columns of {name}" if by == name else f"{by} and {name}"
+                    raise InputError(
+                        f"{which} have the same index in another order; to match rows by index, "
+                        "reindex one like the other, and to match by position, use .to_numpy()"
+                    )
+            seen.append((name, key, index))
+
+
 def _is_absent(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
+        return True
+    return bool(value != value)
 
 
 def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
     """The values, and which of them are missing if any are. Those hold an arbitrary value."""
-    if type(data) is np.ndarray and data.dtype.kind in "biuf":  # The usual case, kept quick.
-        nan = np.isnan(data) if data.dtype.kind == "f" else None
-        return data, nan if nan is not None and np.count_nonzero(nan) else None
+    dtype = getattr(data, "dtype", None)
+    if hasattr(dtype, "pyarrow_dtype"):  # pandas, backed by Arrow
+        data = getattr(data, "array", data).__arrow_array__()
     if hasattr(data, "drop_null") and hasattr(data, "type"):  # pyarrow
+        if hasattr(data.type, "index_type"):  # A dictionary may hold nulls among its values too.
+            data = data.cast(data.type.value_type)
         present, null = (
             a.to_numpy(zero_copy_only=False) for a in (data.drop_null(), data.is_null())
         )
         return _scattered(name, present, null)
-    if hasattr(data, "drop_nulls") and hasattr(data, "dtype"):  # polars
-        return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())
-    if hasattr(data, "dropna") and not isinstance(getattr(data, "dtype", np.dtype(int)), np.dtype):
-        return _scattered(name, data.dropna().to_numpy(), np.asarray(data.isna()))
+    if hasattr(data, "detach"):  # PyTorch
+        data = data.detach().cpu()
+    if dtype is not None and not isinstance(dtype, np.dtype):
+        if str(dtype).endswith(("Int128", "bfloat16")):  # NumPy lacks these types.
+            data = data.to_list() if hasattr(data, "to_list") else data.tolist()
+        elif hasattr(data, "drop_nulls"):  # polars
+            return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())
+        elif hasattr(data, "dropna"):  # pandas, with nullable values
+            return _scattered(name, data.dropna().to_numpy(), np.asarray(data.isna()))
+    if isinstance(data, list | tuple | deque) and any(
+        issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))
+    ):
+        # NumPy would drop the masks, whereas `tolist` writes None for each masked value.
+        data = [item.tolist() if np.ma.isMaskedArray(item) else item for item in data]
     try:
         values = np.asarray(data)
         # NumPy rounds a list's large integers if floats stand beside them, and makes text of all

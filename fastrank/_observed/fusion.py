@@ -19,6 +19,7 @@ from .matching import matched
 from .ranking import among_all, doubled_ranks
 from .roc import OperatingPoint, roc
 from .saving import Recipe, read_recipe, write_recipe
+from .stacking import learn_stack
 
 
 class _Ladder:
@@ -63,11 +64,10 @@ def positions(scores: Scores, lower: Any) -> tuple[int, ...]:
 
 def _learned(fuser: Fuser, scores: Scores, positives: Any, known: Any) -> Fuser:
     """A fuser with the weights that the labelled rows give."""
-    assert fuser._rule.learn
     if positives[known].all() or not positives.any():
         raise InputError("only one class is left once missing scores are dropped")
     ranks = doubled_ranks(scores)[:, known]
-    weights = fuser._rule.learn(fuser.parameters, ranks, positives[known], scores.size)
+    weights = learn_stack(fuser.parameters, ranks, positives[known], scores.size).weights
     return Fuser(fuser.name, weights=weights)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.checks import choice, is_list, whole
 from .._base.containers import Column, Mask, as_array, named_columns, negated, numeric
+from .._base.containers import check_same_order as check_same_order
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_OBSERVATIONS
 from ..kernels._arrays import F64s, Integers
@@ -275,6 +276,7 @@ def checked_labelled(
     sample_weight: Any = None,
 ) -> Labelled:
     """Check labels, scores and weights together. Rows of weight 0 are left out."""
+    check_same_order(labels=labels, scores=scores, sample_weight=sample_weight)
     checked = checked_scores(scores, missing)
     data = Labelled(checked_labels(labels, positive, checked.size), checked)
     if sample_weight is None:

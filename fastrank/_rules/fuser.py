@@ -71,7 +71,7 @@ class Fuser(str):
     @property
     def _learns(self) -> bool:
         """Whether it has weights yet to learn from labels."""
-        return self._rule.learn is not None and self.parameters["weights"] is None
+        return self._rule.learns and self.parameters["weights"] is None
 
     @property
     def _rule(self) -> Rule:

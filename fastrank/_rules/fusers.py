@@ -46,8 +46,8 @@ class Rule(NamedTuple):
     bytes_a_score: int = 0
     #: Whether a model adds nothing at the doubled rank 2 N + 2, which `missing="absent"` gives.
     skips_absent: bool = False
-    #: Its `weights`, from its parameters, some rows' doubled ranks, their labels, and N.
-    learn: Callable[[Mapping[str, Any], U32s, Any, int], list[float]] | None = None
+    #: Whether `Fusion.fit` learns its `weights` from labels.
+    learns: bool = False
 
 
 def _plain(number: float) -> float:
@@ -125,7 +125,7 @@ RULES: dict[str, Rule] = {
         Tables(stack.check_learned, stack.scenario_table, stack.observed_table),
         bytes_a_rank=_TABLE_BYTES,
         bytes_a_score=16,
-        learn=stack.learned_weights,
+        learns=True,
     ),
     "likelihood": Rule(
         lambda b, table, **_: b.table(table),

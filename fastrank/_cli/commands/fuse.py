@@ -73,7 +73,7 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
     from ..._rules.fuser import Fuser
     from ..csv.cells import folded
 
-    learned = fusion.fuser._rule.learn and fusion.fuser.name
+    learned = fusion.fuser._rule.learns and fusion.fuser.name
     clashes = {
         "fuser": arguments.fuser and Fuser(arguments.fuser) not in (fusion.fuser, learned),
         "missing": arguments.missing not in (None, fusion.missing),

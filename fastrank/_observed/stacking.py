@@ -1,0 +1,76 @@
+"""How a stack learns its weights: ridge logistic regression on the ranks' normal scores."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.containers import Column, Mask
+from .._rules.stack import normal_scores
+from ..kernels._arrays import F64s
+
+#: A penalty too small to matter, which keeps Newton's equations solvable.
+_TINY = 1e-9
+
+
+class LearnedStack(NamedTuple):
+    """What `learn_stack` finds."""
+
+    weights: list[float]  # the log odds for each unit of a model's normal score, to six decimals
+    held_out_shifts: F64s  # how much higher each row's log odds would be, had it been left out
+
+
+def usual_penalty(labels: Mask, counts: F64s | None = None) -> float:
+    """The ridge penalty, which is firmer below ten rows of the rarer class."""
+    rarer = np.bincount(labels, counts).min()
+    return max(0.25, (5 / max(float(rarer), 1)) ** 2)
+
+
+def learn_stack(
+    parameters: Mapping[str, Any],
+    ranks: Column,
+    labels: Mask,
+    size: float,
+    counts: F64s | None = None,
+) -> LearnedStack:
+    """Fit a stack to some labelled rows' (models, rows) doubled ranks among `size` observations.
+
+    `parameters` are the stack's own, and `counts` says how many observations each row stands for.
+    """
+    from scipy.special import expit
+
+    counts = np.ones(len(labels)) if counts is None else counts
+    features = np.vstack([np.ones(len(labels)), normal_scores(ranks, size)])
+    penalty = parameters["penalty"]
+    penalty = usual_penalty(labels, counts) if penalty is None else penalty
+    # The first coefficient is the intercept, which is neither penalised nor bounded.
+    ridge = np.r_[_TINY, np.full(len(ranks), penalty + _TINY)]
+    floor = np.r_[-np.inf, np.full(len(ranks), 0 if parameters["nonnegative"] else -np.inf)]
+
+    def loss(point: F64s) -> float:
+        odds = point @ features
+        return float(counts @ (np.logaddexp(0, odds) - odds * labels) + ridge @ point**2 / 2)
+
+    # This is Newton's method, on the coefficients that the floor does not hold.
+    point = np.r_[np.log(counts[labels].sum() / counts[~labels].sum()), np.zeros(len(ranks))]
+    for _ in range(200):
+        chances, least = expit(point @ features), loss(point)
+        variances = chances * (1 - chances)
+        gradient = features @ (counts * (chances - labels)) + ridge * point
+        hessian = (features * (counts * variances)) @ features.T + np.diag(ridge)
+        free, step = (point > floor + _TINY) | (gradient < 0), np.full(len(point), _TINY)
+        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
+        while loss(moved := np.maximum(point - step, floor)) > least and abs(step).max() > _TINY:
+            step /= 2
+        point, change = moved, abs(moved - point).max()
+        if change < 1e-6:
+            break
+
+    # One Newton step from the optimum approximates the fit without a row. Copies of a row would
+    # stand in for it, so they are left out with it. A random projection tells the rows apart.
+    fingerprints = (np.random.default_rng(0).random((len(features), 1)) * features).sum(0) + labels
+    copy_of = np.unique(fingerprints, return_inverse=True)[1]
+    solved = np.linalg.solve(hessian[free][:, free], features[free])
+    leverage = np.bincount(copy_of, counts)[copy_of] * (features[free] * solved).sum(axis=0)
+    shifts = leverage * (chances - labels) / np.maximum(1 - variances * leverage, _TINY)
+    return LearnedStack(list(point[1:].round(6) + 0.0), shifts)
