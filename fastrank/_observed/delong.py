@@ -119,10 +119,10 @@ class ScoreInterval:
         self.auc, self.counts = auc, counts
         rarer = min(counts)
         # Both of these variances are divided by auc (1 - auc).
-        observed = variance / (auc * (1 - auc)) * rarer / (rarer - 1) if variance else 0.0
+        observed = variance / (auc * (1 - auc)) * (rarer + 1) / (rarer - 1) if variance else 0.0
         greatest = max(observed, 1 / rarer)
         # The constants were chosen by the coverage and the width that bench/coverage.py measures.
-        informative_rows = rarer * min(auc, 1 - auc, 25 * rarer * variance)
+        informative_rows = rarer * min(auc, 1 - auc, 12 * rarer * variance)
         doubt = 1 / (1 + 2 * informative_rows**2)
         scale = (doubt * greatest + (1 - doubt) * observed) / _newcombe_variance(auc, counts)
         self._limit = NormalDist().inv_cdf((1 - confidence) / 2) ** 2 * scale

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._analysis.result import Result
-from .._base.checks import choice, share, whole
+from .._base.checks import checked_fraction, checked_integer, choice
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.seeds import Seed, settled_seed
@@ -109,7 +109,7 @@ def power(
     second = BEST if str(versus).strip().lower() == BEST else _ranker(versus)
     if first == second:
         raise InputError(f"ranker and versus are both {first}; choose two different ones")
-    alpha = share("alpha", alpha)
+    alpha = checked_fraction("alpha", alpha)
     test = checked_metric(f"power@{second}:{alpha}")
     result = simulate(
         scenario,
@@ -220,12 +220,12 @@ def positives_for_power(
     The other arguments are those of `power`. All counts draw the same random numbers, so that
     the curve is smooth.
     """
-    wanted, seed = share("power", power), settled_seed(seed)
+    wanted, seed = checked_fraction("power", power), settled_seed(seed)
     growing = choice("fixed", fixed, ("negatives", "prevalence")) == "prevalence"
     ratio = checked_scenario(scenario).prevalence
     usual = min(_MOST_POSITIVES, scenario.positives + int(_MOST_ROWS * (ratio if growing else 1)))
-    most = whole("most", max(usual, 2) if most is None else most, 2, MAX_OBSERVATIONS)
-    if wanted <= share("alpha", alpha):
+    most = checked_integer("most", max(usual, 2) if most is None else most, 2, MAX_OBSERVATIONS)
+    if wanted <= checked_fraction("alpha", alpha):
         raise InputError(f"power must be above alpha, at which equal rankers reject: {alpha}")
     options: dict[str, Any] = {"versus": versus, "alpha": alpha, "seed": seed, "common": True}
     tried: dict[int, Power] = {}

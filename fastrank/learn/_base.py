@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -14,12 +14,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
-from .._base.checks import Progress, whole
+from .._base.checks import Progress, checked_integer
 from .._base.errors import InputError
 from .._base.limits import MAX_THREADS
 from ..kernels._arrays import F64s
 
 Indices = NDArray[np.intp]
+Seed = int | np.random.RandomState | None
 T = TypeVar("T")
 
 
@@ -76,7 +77,7 @@ def numbered_groups(groups: Any, rows: int) -> tuple[NDArray[Any], Indices]:
     raise InputError("groups must be all numbers or all text, with none missing")
 
 
-def seed_source(random_state: Any) -> np.random.RandomState:
+def seed_source(random_state: Seed) -> np.random.RandomState:
     """Accept scikit-learn's `random_state`."""
     with input_errors():
         source: np.random.RandomState = check_random_state(random_state)
@@ -88,7 +89,7 @@ def draw_seed(source: np.random.RandomState) -> int:
     return int(source.randint(2**31 - 1))
 
 
-def seeded_clone(estimator: Any, seed: int) -> Any:
+def seeded_clone(estimator: Any, seed: Seed) -> Any:
     """An unfitted copy in which every `random_state` left open is `seed`."""
     copy = clone(estimator)
     unset = [
@@ -134,7 +135,7 @@ def run_tasks(
     progress: Progress | None = None,
 ) -> list[T]:
     """Call `task` with each tuple of arguments. The results do not depend on `n_jobs`."""
-    if n_jobs is not None and whole("n_jobs", n_jobs, -MAX_THREADS, MAX_THREADS) == 0:
+    if n_jobs is not None and checked_integer("n_jobs", n_jobs, -MAX_THREADS, MAX_THREADS) == 0:
         raise InputError("n_jobs must not be 0; use -1 for all cores")
     report = progress or (lambda done, total: None)
     report(0, len(arguments))
@@ -170,7 +171,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, codes = np.unique(y, return_inverse=True)
         return X, codes
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Each row's most likely class."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])

@@ -1,20 +1,22 @@
 """Classifying an individual from several cases, and testing on individuals never seen."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing, check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d, has_fit_parameter
 
-from .._base.checks import Progress, choice, whole
+from .._base.checks import Progress, checked_integer, choice
 from .._base.containers import Mask
 from .._base.errors import InputError, shown
 from .._base.table import Row
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,
+    Seed,
     draw_seed,
     input_errors,
     numbered_groups,
@@ -26,19 +28,41 @@ from ._base import (
 from ._committee import accepted as accepted_by
 from ._committee import distributions as distributions_of
 
-RULES = ("plurality", "mean")
+Rule = Literal["plurality", "mean"]
+RULES: tuple[Rule, ...] = ("plurality", "mean")
 MAX_INDIVIDUALS = 10_000
 
 
 def vote_by_group(
-    distributions: Any, groups: Any, *, accepted: Any = None, rule: str = "plurality"
+    distributions: ArrayLike,
+    groups: ArrayLike,
+    *,
+    accepted: ArrayLike | None = None,
+    rule: Rule = "plurality",
 ) -> tuple[NDArray[Any], F64s]:
-    """Pool the class distributions, shaped (cases, classes), of each group's accepted cases.
+    """Pool the class distributions of each group's accepted cases.
 
-    Returns the sorted groups and each one's support for each class. By the rule "plurality" that
-    is the share of its cases whose likeliest class it is; a case that ties divides its vote. By
-    "mean" it is the mean distribution. A group with no accepted case has no support for any.
+    Parameters
+    ----------
+    distributions : array_like of shape (cases, classes)
+        What `predict_proba` gives.
+    groups : array_like of shape (cases,)
+        Each case's group.
+    accepted : array_like of bool, optional
+        The cases that may vote; by default all. A group with none has no support for any class.
+    rule : {"plurality", "mean"}
+        By plurality, a class's support is the share of the cases whose likeliest class it is, and
+        a case that ties divides its vote. Otherwise it is the mean of the distributions.
 
+    Returns
+    -------
+    names : ndarray of shape (groups,)
+        The sorted groups.
+    support : ndarray of shape (groups, classes)
+        Each group's support for each class.
+
+    Examples
+    --------
     >>> names, support = vote_by_group([[0.6, 0.4], [0.7, 0.3], [0.0, 1.0]], ["a", "a", "b"])
     >>> names.tolist(), support.tolist()
     (['a', 'b'], [[1.0, 0.0], [0.0, 1.0]])
@@ -84,8 +108,8 @@ class Cases(NamedTuple):
             check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         names, owners = numbered_groups(groups, rows)
-        whole("the number of classes", len(classes), 2, MAX_INDIVIDUALS)
-        whole("the number of groups", len(names), 3, MAX_INDIVIDUALS)
+        checked_integer("the number of classes", len(classes), 2, MAX_INDIVIDUALS)
+        checked_integer("the number of groups", len(names), 3, MAX_INDIVIDUALS)
         truth = np.empty(len(names), np.intp)
         truth[owners] = codes
         if (mixed := np.flatnonzero(truth[owners] != codes)).size:
@@ -131,30 +155,57 @@ def _test_one(estimator: Any, X: Any, cases: Cases, test: Mask) -> tuple[F64s, M
 
 
 def leave_one_group_out(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    groups: Any,
+    estimator: BaseEstimator,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike,
     *,
     eliminate: bool = True,
     n_jobs: int | None = -1,
-    random_state: Any = None,
+    random_state: Seed = None,
     progress: Progress | None = None,
 ) -> Row:
     """Test a classifier on each individual in turn, fitted on all the others.
 
-    `groups` names each case's individual, and also goes to a `fit` that takes it. If `eliminate`
-    is true, cases that the classifier's `accepts` marks "don't know" sit out. `progress` is called
-    with the individuals done and their total.
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier with `predict_proba`.
+    X : array_like of shape (cases, features)
+        The features.
+    y : array_like of shape (cases,)
+        The classes.
+    groups : array_like of shape (cases,)
+        Each case's individual. It also goes to a `fit` that takes `groups`.
+    eliminate : bool
+        Whether the cases that the classifier's `accepts` marks "don't know" sit out.
+    n_jobs : int, optional
+        As in scikit-learn; by default all cores. The results do not depend on it.
+    random_state : int or RandomState, optional
+        As in scikit-learn.
+    progress : callable, optional
+        Called with the individuals done and their total.
 
-    Returns the numbers of `cases`, of `accepted` cases and of `individuals`, the `case_accuracy`
-    on accepted cases, and the share of individuals that are right by each rule of `vote_by_group`:
-    `plurality_accuracy` and `mean_accuracy`. A tie for the lead counts half right, and an
-    individual with no accepted case counts as wrong.
+    Returns
+    -------
+    Row
+        The numbers of `cases`, of `accepted` cases and of `individuals`, the `case_accuracy` on
+        accepted cases, and the share of individuals that are right by each rule of
+        `vote_by_group`: `plurality_accuracy` and `mean_accuracy`. A tie for the lead counts half
+        right, and an individual with no accepted case counts as wrong.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True)
+    >>> found = leave_one_group_out(GaussianNB(), X, y, np.arange(150) // 25, n_jobs=1)
+    >>> found.individuals, found.plurality_accuracy
+    (6, 1.0)
     """
     if not hasattr(estimator, "predict_proba"):
         raise InputError(f"the estimator {shown(estimator)} has no predict_proba")
-    cases = Cases.checked(y, groups, len(X))
+    cases = Cases.checked(y, groups, np.shape(X)[0])
     source = seed_source(random_state)
     tasks = [
         (seeded_clone(estimator, draw_seed(source)), X, cases, test) for test in cases.held_out()

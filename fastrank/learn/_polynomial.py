@@ -3,10 +3,11 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import real, whole
+from .._base.checks import checked_integer, real
 from .._base.containers import Mask
 from .._base.errors import InputError
 from ..kernels._arrays import F64s
@@ -27,19 +28,21 @@ class PolynomialNetworkClassifier(Classifier):
 
     Parameters
     ----------
-    penalty
+    penalty : float
         A coefficient must lower the mean squared error by `penalty` / rows of the target's
         variance. 1 is Barron's predicted squared error; more gives simpler networks.
-    width
+    width : int
         The nodes kept in each layer.
-    max_layers
+    max_layers : int
         The most layers, should the criterion go on improving.
-    max_output, min_sum
-        When `accepts` answers "don't know".
+    max_output : float
+        `accepts` answers "don't know" where an output is larger than this.
+    min_sum : float
+        It does so too where the outputs sum to less than this.
 
     Attributes
     ----------
-    criteria_
+    criteria_ : list of list of float
         For each class, the criterion of a constant and then after each layer.
 
     Examples
@@ -67,32 +70,34 @@ class PolynomialNetworkClassifier(Classifier):
         self.max_output = max_output
         self.min_sum = min_sum
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow each class's network."""
-        X, codes = self._training_rows(X, y)
-        whole("the polynomial network's number of features", X.shape[1], 1, MAX_FEATURES)
-        if abs(X).max() > _LARGEST_VALUE:
+        rows, codes = self._training_rows(X, y)
+        checked_integer(
+            "the polynomial network's number of features", rows.shape[1], 1, MAX_FEATURES
+        )
+        if abs(rows).max() > _LARGEST_VALUE:
             raise InputError(f"X holds a value past ±{_LARGEST_VALUE:g}; rescale it")
         for name in ("penalty", "max_output", "min_sum"):
             if real(name, getattr(self, name)) < 0:
                 raise InputError(f"{name} must not be negative, not {getattr(self, name)}")
-        width = whole("width", self.width, 1, 100)
-        max_layers = whole("max_layers", self.max_layers, 1, 100)
+        width = checked_integer("width", self.width, 1, 100)
+        max_layers = checked_integer("max_layers", self.max_layers, 1, 100)
 
         indicators = np.eye(len(self.classes_))[codes]
-        self._inputs, self._targets = StandardScaler().fit(X), StandardScaler().fit(indicators)
-        X, targets = _standardised(X, self._inputs), _standardised(indicators, self._targets)
+        self._inputs, self._targets = StandardScaler().fit(rows), StandardScaler().fit(indicators)
+        rows, targets = _standardised(rows, self._inputs), _standardised(indicators, self._targets)
         self._networks = [
-            Network(X, target, self.penalty, width, max_layers) for target in targets.T
+            Network(rows, target, self.penalty, width, max_layers) for target in targets.T
         ]
         self.criteria_ = [network.criteria for network in self._networks]
 
         # How far the outputs, held within [0, 1], move when a feature is set to its mean.
-        self._movement = np.zeros(X.shape[1])
+        self._movement = np.zeros(rows.shape[1])
         for label, network in enumerate(self._networks):
-            before = _bounded(self._output(label, X))
+            before = _bounded(self._output(label, rows))
             for feature in network.used_features():
-                muted = np.where(np.arange(X.shape[1]) == feature, 0.0, X)
+                muted = np.where(np.arange(rows.shape[1]) == feature, 0.0, rows)
                 after = _bounded(self._output(label, muted))
                 self._movement[feature] += np.mean((after - before) ** 2)
         return self
@@ -102,12 +107,12 @@ class PolynomialNetworkClassifier(Classifier):
             output = self._networks[label](X)
             return np.asarray(output * self._targets.scale_[label] + self._targets.mean_[label])
 
-    def outputs(self, X: Any) -> F64s:
+    def outputs(self, X: ArrayLike) -> F64s:
         """The networks' raw outputs, shaped (rows, classes). They may be infinite or NaN."""
-        X = _standardised(new_rows(self, X), self._inputs)
-        return np.column_stack([self._output(label, X) for label in range(len(self.classes_))])
+        rows = _standardised(new_rows(self, X), self._inputs)
+        return np.column_stack([self._output(label, rows) for label in range(len(self.classes_))])
 
-    def accepts(self, X: Any) -> Mask:
+    def accepts(self, X: ArrayLike) -> Mask:
         """For each row, False for "don't know".
 
         That is where an output has exploded past ±`max_output`, or where the outputs, each held
@@ -117,7 +122,7 @@ class PolynomialNetworkClassifier(Classifier):
         tame = (np.abs(outputs) <= self.max_output).all(axis=1)
         return np.asarray(tame & (_bounded(outputs).sum(axis=1) >= self.min_sum))
 
-    def predict_proba(self, X: Any) -> F64s:
+    def predict_proba(self, X: ArrayLike) -> F64s:
         """The outputs, held within [0, 1] and scaled to sum to 1; the class shares if all are 0."""
         bounded = _bounded(self.outputs(X))
         bounded[~bounded.any(axis=1)] = self._targets.mean_

@@ -1,14 +1,16 @@
 """The paper's experiment: subspace ensembles against one detector that sees every feature."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import stats
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
-from .._base.checks import Progress, nearest_count, share, whole
+from .._base.checks import Progress, checked_fraction, checked_integer, nearest_count
 from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.table import Row, Table
@@ -20,6 +22,7 @@ from .._rules.fuser import Fuser, checked_fusers
 from ..kernels._arrays import F64s
 from ._base import (
     Indices,
+    Seed,
     draw_seed,
     input_errors,
     numbered_groups,
@@ -72,56 +75,90 @@ def _paired(aucs: F64s, baseline: F64s) -> dict[str, float]:
 
 
 def compare_fusers(
-    X: Any,
-    y: Any,
-    groups: Any = None,
+    X: ArrayLike,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
     *,
-    positive: Any = None,
-    detector: Any = "linear",
+    positive: object = None,
+    detector: Literal["rbf", "linear"] | BaseEstimator = "rbf",
     n_members: int = 5,
     leave_out: int | None = None,
-    fusers: Any = ("product", "min", "minavg", "avg"),
+    fusers: Sequence[str | Callable[..., float]] = ("product", "min", "minavg", "avg"),
     splits: int = 30,
     train_fraction: float = 0.5,
     n_jobs: int | None = -1,
-    random_state: Any = None,
+    random_state: Seed = None,
     progress: Progress | None = None,
 ) -> Table:
     """Test whether fused subspaces beat one detector with every feature, over reshuffled splits.
 
-    Each split keeps the class balance, divides none of the `groups`, and draws new subspaces. The
-    detectors are fitted on its training negatives. `positive` is as in `fastrank.auc`, and
-    `detector`, `n_members` and `leave_out` are as in `SubspaceEnsemble`.
+    Each split keeps the class balance and draws new subspaces, and the detectors are fitted on its
+    training negatives. With `detector="linear"` this is the experiment of Evangelista, Embrechts
+    and Szymanski. The splits share rows, so the test speaks of this data set and not of new ones.
 
-    Returns the baseline's row, and then a row for each fuser with the test rows `ranked_among`
-    each other ("test", as in the paper) and among the "training" rows (as `SubspaceEnsemble`
-    does). It has the mean `auc`, the mean `gain` on the baseline with its `se`, and the `pvalue`
-    of a one-sided paired t-test, which is NaN if the gain never varies. The splits share rows,
-    so the test speaks of this data set, and not of new ones.
+    Parameters
+    ----------
+    X : array_like of shape (rows, features)
+        The features.
+    y : array_like of shape (rows,)
+        The classes.
+    groups : array_like of shape (rows,), optional
+        Rows of one group stay on one side of a split.
+    positive : object, optional
+        The positive label, as in `fastrank.auc`.
+    detector, n_members, leave_out
+        As in `SubspaceEnsemble`.
+    fusers : sequence of str, Fuser or callable
+        The fusers to test.
+    splits : int
+        The number of splits.
+    train_fraction : float
+        The share of each class to train on.
+    n_jobs : int, optional
+        As in scikit-learn; by default all cores. The results do not depend on it.
+    random_state : int or RandomState, optional
+        As in scikit-learn.
+    progress : callable, optional
+        Called with the splits done and their total.
+
+    Returns
+    -------
+    Table
+        The baseline's row, and then a row for each fuser with the test rows `ranked_among` each
+        other ("test", as in the paper) and among the "training" rows (as `SubspaceEnsemble` does).
+        It has the mean `auc`, the mean `gain` on the baseline with its `se`, and the `pvalue` of a
+        one-sided paired t-test, which is NaN if the gain never varies.
+
+    Examples
+    --------
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 6)), np.arange(200) < 20
+    >>> table = compare_fusers(X + 6 * y[:, None], y, fusers=["min"], splits=3, n_jobs=1)
+    >>> table[0].ranker, table[0].auc
+    ('baseline', 1.0)
     """
     with input_errors():
-        X = check_array(X, dtype=np.float64, input_name="X")
-    is_positive = checked_labels(y, positive, len(X))
-    groups = np.arange(len(X)) if groups is None else numbered_groups(groups, len(X))[1]
-    fusers = checked_fusers(fusers)
-    check_fusable(fusers, whole("n_members", n_members, 1, MAX_MEMBERS))
-    leave_out = checked_leave_out(leave_out, X.shape[1])
-    fraction = share("train_fraction", train_fraction)
+        rows = check_array(X, dtype=np.float64, input_name="X")
+    is_positive = checked_labels(y, positive, len(rows))
+    owners = np.arange(len(rows)) if groups is None else numbered_groups(groups, len(rows))[1]
+    tested = checked_fusers(fusers)
+    check_fusable(tested, checked_integer("n_members", n_members, 1, MAX_MEMBERS))
+    leave_out = checked_leave_out(leave_out, rows.shape[1])
+    fraction = checked_fraction("train_fraction", train_fraction)
 
     source, tasks = seed_source(random_state), []
-    for _ in range(whole("splits", splits, 2, MAX_SPLITS)):
-        training = _training_side(is_positive, groups, fraction, draw_seed(source))
+    for _ in range(checked_integer("splits", splits, 2, MAX_SPLITS)):
+        training = _training_side(is_positive, owners, fraction, draw_seed(source))
         ensemble = SubspaceEnsemble(
             checked_detector(detector, int((training & ~is_positive).sum())),
             n_members=n_members,
             leave_out=leave_out,
             random_state=draw_seed(source),
         )
-        tasks.append((ensemble, X, is_positive, training, fusers))
+        tasks.append((ensemble, rows, is_positive, training, tested))
     baseline, *fused = np.transpose(run_tasks(_split_aucs, tasks, n_jobs, progress))
 
     table = Table([Row(ranker="baseline", ranked_among=None, auc=float(baseline.mean()))])
-    names = [(among, fuser.label) for among in _RANKED_AMONG for fuser in fusers]
+    names = [(among, fuser.label) for among in _RANKED_AMONG for fuser in tested]
     for (among, label), aucs in zip(names, fused, strict=True):
         table.append(Row(ranker=label, ranked_among=among, **_paired(aucs, baseline)))
     return table

@@ -1,12 +1,13 @@
 """A decision tree that looks two splits ahead."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import whole
+from .._base.checks import checked_integer
 from .._base.errors import InputError
 from ..kernels._arrays import F64s
 from ..kernels._tree.splits import SortedRows, SplitScratch, greedy_cuts, lookahead_purity
@@ -104,18 +105,18 @@ class LookaheadTreeClassifier(Classifier):
 
     Parameters
     ----------
-    max_depth
+    max_depth : int, optional
         The most splits above a leaf, or None for no limit. The last split is greedy.
-    min_samples_leaf
+    min_samples_leaf : int
         The fewest training rows in a leaf.
-    max_thresholds
+    max_thresholds : int or None
         How many evenly spaced thresholds of each feature to try as the first split, besides its
         greedy one. The search then closes in on the winner. None tries them all, in time
         quadratic in the rows. The second split is always searched in full.
 
     Attributes
     ----------
-    feature_, threshold_, children_, counts_
+    feature_, threshold_, children_, counts_ : ndarray
         For each node: the feature it splits (-1 at a leaf), the largest value that goes left,
         its two children, and its training rows of each class. Node 0 is the root.
 
@@ -138,27 +139,27 @@ class LookaheadTreeClassifier(Classifier):
         self.min_samples_leaf = min_samples_leaf
         self.max_thresholds = max_thresholds
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the tree until its leaves are pure or a limit stops it."""
-        X, codes = self._training_rows(X, y)
-        size, features = X.shape
+        rows, codes = self._training_rows(X, y)
+        size, features = rows.shape
         if size * features**2 > MAX_WORK:
             raise InputError(
                 f"{size:,} rows times {features:,} features squared is past the look-ahead "
                 f"tree's limit of {MAX_WORK:.0e}; select features or sample rows first"
             )
         deepest, thresholds = (
-            size if value is None else whole(name, value, least, 10**9)
+            size if value is None else checked_integer(name, value, least, 10**9)
             for name, value, least in (
                 ("max_depth", self.max_depth, 1),
                 ("max_thresholds", self.max_thresholds, 4),
             )
         )
-        least = whole("min_samples_leaf", self.min_samples_leaf, 1, 10**9)
+        least = checked_integer("min_samples_leaf", self.min_samples_leaf, 1, 10**9)
         search = _Search(size, len(self.classes_), least, thresholds)
 
-        order = np.ascontiguousarray(np.argsort(X.T, axis=1), np.uint32)
-        values = np.ascontiguousarray(np.take_along_axis(X.T, order, axis=1))
+        order = np.ascontiguousarray(np.argsort(rows.T, axis=1), np.uint32)
+        values = np.ascontiguousarray(np.take_along_axis(rows.T, order, axis=1))
         pending = [(SortedRows(order, values, codes.astype(np.uint32)[order]), 0)]
         nodes: list[tuple[int, float, tuple[int, int], Indices]] = []
         while pending:  # Breadth first, so a node's number is its place in the queue.
@@ -179,13 +180,13 @@ class LookaheadTreeClassifier(Classifier):
         )
         return self
 
-    def predict_proba(self, X: Any) -> F64s:
+    def predict_proba(self, X: ArrayLike) -> F64s:
         """The class distribution of each row's leaf, shaped (rows, classes)."""
-        X = new_rows(self, X)
-        at = np.zeros(len(X), np.intp)
+        rows = new_rows(self, X)
+        at = np.zeros(len(rows), np.intp)
         while (moving := np.flatnonzero(self.feature_[at] != _LEAF)).size:
             nodes = at[moving]
-            right = X[moving, self.feature_[nodes]] > self.threshold_[nodes]
+            right = rows[moving, self.feature_[nodes]] > self.threshold_[nodes]
             at[moving] = self.children_[nodes, right.astype(np.intp)]
         counts = self.counts_[at]
         return np.asarray(counts / counts.sum(axis=1, keepdims=True))

@@ -16,6 +16,7 @@ DEFAULTS = [
     learn.PolynomialNetworkClassifier(),
     learn.FusionClassifier(),
     learn.SubspaceEnsemble(),
+    learn.RankFusion(),
 ]
 
 
@@ -23,6 +24,7 @@ DEFAULTS = [
     "estimator",
     [
         *DEFAULTS,
+        learn.RankFusion("stack"),
         learn.FusionClassifier(QUICK, merge="weighted", cv=2),
         learn.FusionClassifier(QUICK, merge="perceptron", cv=2),
     ],

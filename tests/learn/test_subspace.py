@@ -19,7 +19,7 @@ X, BENIGN = load_breast_cancer(return_X_y=True)
 
 
 def test_members_are_svms_on_their_own_features_of_the_negatives():
-    ensemble = SubspaceEnsemble(leave_out=7, negative=1, random_state=0).fit(X, BENIGN)
+    ensemble = SubspaceEnsemble("linear", leave_out=7, negative=1, random_state=0).fit(X, BENIGN)
     assert ensemble.features_.shape == (5, 23)
     assert len({frozenset(row) for row in ensemble.features_}) == 5
     for columns, scores in zip(ensemble.features_, ensemble.member_scores(X).T, strict=True):
@@ -33,6 +33,16 @@ def test_training_rows_rank_as_the_fuser_says(fuser, statistic):
     ensemble = SubspaceEnsemble("rbf", fuser=fuser, random_state=0).fit(X)
     fused = statistic(stats.rankdata(-ensemble.member_scores(X), axis=0), axis=1)
     np.testing.assert_array_equal(stats.rankdata(ensemble.score_samples(X)), stats.rankdata(fused))
+
+
+@pytest.mark.parametrize("shift", [6, -6])
+def test_the_default_sees_outliers_on_both_sides(shift):
+    rows, outlier = np.random.default_rng(0).normal(size=(400, 6)), np.arange(400) < 20
+    rows[outlier] += shift
+    ensemble = SubspaceEnsemble(random_state=0).fit(rows[200:])
+    assert fr.auc(outlier[:200], -ensemble.score_samples(rows[:200])) > 0.98
+    table = compare_fusers(rows, outlier, splits=2, n_jobs=1, random_state=0)
+    assert min(row.auc for row in table) > 0.98
 
 
 def test_a_score_does_not_depend_on_the_batch():
@@ -93,7 +103,9 @@ def test_too_few_negatives():
 def test_ionosphere_escapes_the_degenerate_svm(data_folder):
     radar = pd.read_csv(data_folder / "ionosphere.csv")
     data = radar.drop(columns="Class"), radar["Class"]
-    table = compare_fusers(*data, positive="bad", splits=10, n_jobs=1, random_state=0)
+    table = compare_fusers(
+        *data, positive="bad", detector="linear", splits=10, n_jobs=1, random_state=0
+    )
     assert table[0].auc == pytest.approx(0.796, abs=0.03)
 
 

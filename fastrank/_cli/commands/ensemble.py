@@ -5,7 +5,7 @@ import secrets
 import sys
 from typing import Any
 
-from ..._base.checks import share, whole
+from ..._base.checks import checked_fraction, checked_integer
 from ..._base.errors import InputError
 from ..._base.limits import MAX_THREADS
 from ..._base.table import FORMATS, Table, write_rows
@@ -14,7 +14,12 @@ from ..messages import compile_notice, progress_bar, say
 
 #: The flags that are options of `compare_fusers`: each one's name there, type, metavar and help.
 _SUBSPACE_FLAGS: dict[str, tuple[str, Any, str, str]] = {
-    "--detector": ("detector", str, "KERNEL", "the one-class SVM's: linear (the default) or rbf"),
+    "--detector": (
+        "detector",
+        str,
+        "KERNEL",
+        "the one-class SVM's: rbf (the default), or linear as in the paper",
+    ),
     "--members": ("n_members", int, "N", "detectors in an ensemble (default: 5)"),
     "--leave-out": ("leave_out", int, "N", "features that each goes without (default: 15%%)"),
     "--fusers": ("fusers", str, "A,B", "default: product,min,minavg,avg"),
@@ -76,12 +81,12 @@ def _subspace_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def _execute(arguments: argparse.Namespace) -> None:
     options = _subspace_options(arguments)
     seed = secrets.randbits(32) if arguments.seed is None else arguments.seed
-    options["random_state"] = whole("--seed", seed, 0, 2**32 - 1)
+    options["random_state"] = checked_integer("--seed", seed, 0, 2**32 - 1)
     if arguments.threads is not None:
-        options["n_jobs"] = whole("--threads", arguments.threads, 1, MAX_THREADS)
+        options["n_jobs"] = checked_integer("--threads", arguments.threads, 1, MAX_THREADS)
 
     if "train_fraction" in options:
-        share("--train-fraction", options["train_fraction"])
+        checked_fraction("--train-fraction", options["train_fraction"])
 
     from ... import learn
     from ...learn._subspace import MAX_MEMBERS, checked_leave_out
@@ -89,7 +94,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..feature_file import features_of, texts_of
 
     if "n_members" in options:
-        whole("--members", options["n_members"], 1, MAX_MEMBERS)
+        checked_integer("--members", options["n_members"], 1, MAX_MEMBERS)
     sheet, roles = sheet_from(arguments)
     label, group = sheet.find(arguments.label, "--label"), None
     if grouping := arguments.group or arguments.split_by:
@@ -112,7 +117,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     experiment: Any = learn.compare_merges if arguments.group else learn.compare_fusers
     with compile_notice(), progress_bar("individuals" if arguments.group else "splits") as progress:
         table: Table = experiment(X, y, groups, progress=progress, **options)
-    if not arguments.group and table[0].auc < 0.5 and arguments.detector != "rbf":
+    if not arguments.group and table[0].auc < 0.5 and arguments.detector == "linear":
         say("The baseline is below chance. A linear SVM flags only low values; try --detector rbf.")
     write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.format == "table":
