@@ -1,6 +1,7 @@
 """Output files that appear whole or not at all, and replace nothing unasked."""
 
 import contextlib
+import functools
 import os
 import sys
 import uuid
@@ -25,9 +26,12 @@ def checked_new_file(path: Any, overwrite: bool) -> Path:
 @contextlib.contextmanager
 def new_file(path: Any, overwrite: bool) -> Iterator[BinaryIO]:
     """A draft to write, which takes the place of `path` if the block succeeds."""
-    draft = beside(checked_new_file(path, overwrite), uuid.uuid4().hex[:8])
+    target = checked_new_file(path, overwrite)
+    draft = beside(target, uuid.uuid4().hex[:8])
+    # The draft of a file that is replaced stays private until it takes that file's permissions.
+    opener = functools.partial(os.open, mode=0o600 if target.exists() else 0o666)
     try:
-        with draft.open("xb") as file:
+        with open(draft, "xb", opener=opener) as file:
             yield file
             file.flush()
             sync(file.fileno())

@@ -32,7 +32,7 @@ def features_of(sheet: Sheet, arguments: argparse.Namespace, roles: dict[Field, 
     return np.column_stack([values.astype(float) for values, _ in taken.values()])
 
 
-def texts_of(field: Field) -> NDArray[Any]:
-    """A column of classes or groups, with one spelling for each."""
-    codes, spellings = classes_of(field)
+def texts_of(field: Field, groups: bool = False) -> NDArray[Any]:
+    """A column of classes or `groups`, with one spelling for each. A group may be called NA."""
+    codes, spellings = classes_of(field, missing={""}) if groups else classes_of(field)
     return np.array(spellings)[codes]

@@ -34,26 +34,41 @@ def _row(text: str) -> int:
     return int(text)
 
 
+def _decimal_mark(text: str) -> str:
+    if text not in (".", ","):
+        raise argparse.ArgumentTypeError("give a point or a comma")
+    return text
+
+
+#: The flags that may differ between joined files, each with its type, metavar and help.
+_FILE_FLAGS = {
+    "--separator": (_separator, "CHAR", "default: whichever of , ; | tab and space fits"),
+    "--decimal": (_decimal_mark, "MARK", "a point or a comma"),
+    "--header": (_row, "ROW", "the row of column names; with 0, columns are called 1, 2, ..."),
+    "--encoding": (str, "NAME", "default: utf-8"),
+    "--sheet": (str, "NAME", "of a workbook that has several"),
+}
+
+
 def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv", optional: bool = False) -> None:
     """Declare the file, and the flags that `sheet_from` reads."""
     parser.add_argument(
         "file",
         nargs="?" if optional else None,
         metavar=metavar,
-        help="a .csv, .csv.gz or .parquet file; - for standard input",
+        help="a .csv, .csv.gz, .xlsx, .jsonl or .parquet file, a Parquet folder, or - for stdin",
     )
     parser.add_argument("others", nargs="*", metavar="MORE", help="more files, to join with --on")
-    group = parser.add_argument_group("reading the file")
-    _add_columns(group, "--on", "the columns that identify a row in every file")
-    group.add_argument("--separator", type=_separator, metavar="CHAR", help="default: , ; tab or |")
-    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
-    group.add_argument(
-        "--header",
-        type=_row,
-        metavar="ROW",
-        help="the row of column names; with 0 there is none, and columns are called 1, 2, ...",
+    group = parser.add_argument_group(
+        "reading the files", "Give a flag that takes a value once for all files, or once for each."
     )
-    group.add_argument("--encoding", default="utf-8", metavar="NAME", help="default: utf-8")
+    _add_columns(group, "--on", "the columns that identify a row in every file")
+    for flag, (kind, metavar, meaning) in _FILE_FLAGS.items():
+        group.add_argument(flag, type=kind, action="append", metavar=metavar, help=meaning)
+    group.add_argument("--no-quotes", action="store_true", help="read quotes as plain characters")
+    group.add_argument(
+        "--ragged", action="store_true", help="let rows have more or fewer cells than the header"
+    )
 
 
 def add_class_flags(parser: Any) -> None:
@@ -74,6 +89,7 @@ def add_column_flags(parser: Any, what: str) -> None:
     """Declare the flags that `choose` reads. `what` is what the chosen columns hold."""
     usual = "all columns of numbers but identifiers"
     _add_columns(parser, "--columns", f"the {what} (default: {usual})")
+    _add_columns(parser, "--include", f"columns that are {what}, though they look like keys")
     _add_columns(parser, "--exclude", f"columns that are not {what}")
 
 
@@ -102,31 +118,46 @@ def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = Fals
 
 def add_group_flag(parser: Any) -> None:
     """Declare --by, which `read_scores` reads."""
-    parser.add_argument("--by", metavar="COLUMN", help="rank within each group, such as a fold")
+    parser.add_argument(
+        "--by", metavar="COLUMN", help="rank within each group, such as a fold or a query"
+    )
+
+
+def add_weight_flag(parser: Any) -> None:
+    """Declare --weight, which `read_scores` reads."""
+    parser.add_argument(
+        "--weight", metavar="COLUMN", help="the number of observations that each row stands for"
+    )
+
+
+def _for_each_file(arguments: argparse.Namespace, flag: str, files: int) -> list[Any]:
+    values = getattr(arguments, flag.removeprefix("--")) or [None]
+    if len(values) not in (1, files):
+        raise InputError(f"give {flag} once for all files, or once for each in turn")
+    return values if len(values) == files else values * files
 
 
 def sheet_from(arguments: argparse.Namespace) -> tuple["Sheet", dict["Field", str]]:
     """Read the files that `add_sheet_flags` declared, and name the role of the --on columns."""
     from .csv.joining import joined
+    from .csv.layout import ReadOptions
     from .csv.reading import read_sheet
 
-    label, sources = arguments.label, [arguments.file, *arguments.others]
+    sources = [arguments.file, *arguments.others]
     if arguments.others and not arguments.on:
         raise InputError("name the column that matches the rows of these files, as in --on id")
-    sheets = [
-        read_sheet(
-            source,
-            named=bool(arguments.on),
-            separator=arguments.separator,
-            decimal=arguments.decimal,
-            header_row=arguments.header,
-            encoding=arguments.encoding,
-            expected=arguments.on or ([label] if label else arguments.columns),
-        )
-        for source in sources
-    ]
-    shared = [getattr(arguments, flag, None) for flag in ("label", "by", "group", "split_by")]
-    sheet = joined(sheets, arguments.on, list(filter(None, shared))) if arguments.on else sheets[0]
+    expected = arguments.on or ([arguments.label] if arguments.label else arguments.columns)
+    common = not arguments.no_quotes, arguments.ragged, expected
+    settings = zip(
+        *(_for_each_file(arguments, flag, len(sources)) for flag in _FILE_FLAGS), strict=True
+    )
+    sheets = []
+    for source, (separator, decimal, header, encoding, name) in zip(sources, settings, strict=True):
+        options = ReadOptions(separator, decimal, header, encoding or "utf-8", name, *common)
+        sheets.append(read_sheet(source, options, joined=bool(arguments.on)))
+    merged = ("label", "by", "weight", "group", "split_by")
+    shared = [name for flag in merged if (name := getattr(arguments, flag, None))]
+    sheet = joined(sheets, arguments.on, shared) if arguments.on else sheets[0]
     return sheet, {sheet.find(name, "--on"): "the identifier" for name in arguments.on}
 
 

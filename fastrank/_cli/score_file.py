@@ -56,11 +56,14 @@ def _report_missing(file: ScoreFile) -> None:
         if labels is None:
             return f"{gaps.sum():,} of {len(gaps):,} rows"
         positive, negative = gaps[labels.positive], gaps[labels.known & ~labels.positive]
+        rest = (
+            ""
+            if labels.known.all()
+            else f", and {gaps[~labels.known].sum():,} rows without a label"
+        )
         return (
             f"{positive.sum():,} of {len(positive):,} positives and "
-            f"{negative.sum():,} of {len(negative):,} negatives"
-            + f", and {gaps[~labels.known].sum():,} rows without a label"
-            * (not labels.known.all())
+            f"{negative.sum():,} of {len(negative):,} negatives{rest}"
         )
 
     lacking = np.asarray(scores.absent.any(axis=0))
@@ -77,15 +80,11 @@ def _report_missing(file: ScoreFile) -> None:
 
 
 def read_scores(
-    arguments: argparse.Namespace,
-    *,
-    labelled: bool = False,
-    partial: bool = False,
-    lean: bool = False,
+    arguments: argparse.Namespace, *, labelled: bool = False, partial: bool = False
 ) -> ScoreFile:
     """Read what `add_score_flags` declared, and say on standard error what was found.
 
-    Labels are read if `labelled`, and may be blank if `partial`. See `choose` for `lean`.
+    Labels are read if `labelled`, and may be blank if `partial`.
     """
     sheet, roles = sheet_from(arguments)
     labels = groups = None
@@ -101,9 +100,9 @@ def read_scores(
     if getattr(arguments, "by", None):
         if roles.get(by := sheet.find(arguments.by, "--by")) == "the label":
             raise InputError(f"column {by.name!r} cannot be both label and group")
-        roles[by], groups = "the group", classes_of(by, identifier)
+        roles[by], groups = "the group", classes_of(by, identifier, missing={""})
         found += f", in {len(groups[1]):,} groups"
-    taken, left_out = choose(sheet, arguments, "scores", roles, lean)
+    taken, left_out = choose(sheet, arguments, "scores", roles, groups and groups[0])
     fields, names = list(taken), tuple(field.name for field in taken)
     lower = list(dict.fromkeys(sheet.find(name, "--lower") for name in arguments.lower))
     if strays := [field.name for field in lower if field not in taken]:
@@ -125,4 +124,4 @@ def read_scores(
 
 def read_labelled(arguments: argparse.Namespace) -> Labelled:
     """Labels and named scores in which higher means positive, without any dropped rows."""
-    return read_scores(arguments, labelled=True, lean=True).labelled()[0]
+    return read_scores(arguments, labelled=True).labelled()[0]

@@ -66,6 +66,10 @@ FORMS = {
     "truth": relabelled("TRUE", "False"),
     "signs": relabelled("1.0", "-1"),
     "letter case": CLEAN.upper(),
+    "runs of spaces": "  " + CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "savetxt": "# " + CLEAN.replace(",", " "),
+    "savetxt with commas": "# " + CLEAN,
+    "a note in some rows": CLEAN.replace("b", "b,note").replace("30", "30,odd"),
     "percent": CLEAN.replace("0.9", "90%"),
 }
 
@@ -100,7 +104,9 @@ def test_files_as_people_save_them_give_the_clean_result(run, form):
         (CLEAN.encode("utf-16"), "--encoding", "--encoding utf-16"),
         (CLEAN.replace("a", "é").encode("cp1252"), "--encoding", "--encoding cp1252"),
         (CLEAN.partition("\n")[2], "--header 0", "--header 0 --label 1"),
-        (CLEAN.replace(",", " "), "--separator", "--separator space"),
+        (CLEAN.replace(",", ":"), "--separator", "--separator :"),
+        (CLEAN.replace("0,0.6,-4", "0,0.6"), "row 5 has 2 cells", "--ragged --missing last"),
+        (CLEAN.replace("0.6", "").replace(",", " ") + "0  1  2\n", "row 5 has 2 cells", None),
         (CLEAN.replace("0.6", "0,6"), "row 5 has 4 cells", None),
         (CLEAN + CLEAN[6:] * 9000 + "1,2,3,4\n", "row 54,008 has 4 cells", None),
         (CLEAN.replace("0.6", '"0.6'), "row 5 opens a quote", None),
@@ -130,6 +136,50 @@ def test_gzip_standard_input_and_the_size_limit(cli, tmp_path, monkeypatch):
     path.write_bytes(gzip.compress(CLEAN.encode() * 100))
     monkeypatch.setattr(reading, "MAX_CSV_BYTES", 1000)
     assert "past the limit" in cli("evaluate", path, *flags)[2]
+
+
+def test_a_gzipped_file_is_refused_by_the_size_that_it_states(cli, tmp_path):
+    packed = gzip.compress(np.random.default_rng(1).bytes(2_200_000))
+    (tmp_path / "in.csv.gz").write_bytes(packed[:-4] + (2**31 + 1).to_bytes(4, "little"))
+    assert "past the limit" in cli("fuse", tmp_path / "in.csv.gz")[2]
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("third", ['12" single', 'single 12"', '"x" y', "plain"])
+def test_a_stray_quote_swallows_no_rows(run, third, separator):
+    titles = ['"Heroes', "b", third, "d", "e", "f", "g"]
+    rows = [
+        ("title", "a"),
+        *zip(titles, ["0.1", "0.7", "0.3", "0.2", "0.6", "0.5", "0.4"], strict=True),
+    ]
+    content = "".join(separator.join(row) + "\n" for row in rows)
+    status, _, err = run("fuse", content)
+    assert status == 2
+    assert re.search("row 2 opens a quote.*--no-quotes", err)
+    out = run("fuse", content, "--no-quotes")[1]
+    assert [row[0] for row in csv.reader(out.splitlines()[1:], delimiter=separator)] == titles
+
+
+def test_an_address_of_two_lines_is_one_cell(run):
+    content = 'name,address,a\np,"1 Main St, Apt 2\nSpringfield, IL",0.5\nq,x,0.7\n'
+    assert "Read 2 rows" in run("fuse", content)[2]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,age,a,b\nLee,30,0.2,0.3\nSmith, J,45,0.1,0.1\nWu,50,0.4,0.5\n",
+        "name,age,a,b,note\nLee,30,0.2,0.3,\nSmith, J,45,0.1,0.1,\nWu,50,0.4,0.5,x\n",
+        "name,age,a,b,\nLee,30,0.2,0.3,\nSmith, J,45,0.1,0.1,\nWu,50,0.4,0.5,\n",
+        "name,a,b,age\nLee,0.2,0.3,30\n0.1,0.1,45\nWu,0.4,0.5,50\n",
+    ],
+)
+@pytest.mark.parametrize("flags", ["", "--using kept", "--columns a,b"])
+def test_a_row_whose_cells_have_slipped_is_never_scored(run, content, flags):
+    run("fuse", CLEAN, "--save", "kept")
+    status, _, err = run("fuse", content, *flags.split())
+    assert status == 2
+    assert re.search(r"row 3 has \d cells", err)
 
 
 def test_no_precision_is_lost(run):

@@ -5,6 +5,8 @@ import json
 import re
 import subprocess
 import sys
+import uuid
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,7 @@ from scipy import stats
 from sklearn import metrics
 
 import fastrank as fr
-from fastrank._cli.csv import reading
+from fastrank._cli.csv import delimited
 
 LABELS, SCORES = fr.sample(fr.Scenario(30, 170, [0.9, 0.7, 0.6]), seed=1)
 FRAME = pd.DataFrame(SCORES.astype(float), columns=list("abc")).assign(y=LABELS.astype(int))
@@ -53,27 +55,27 @@ def written(outcome, **options):
 EVALUATE = "evaluate s.csv --label y --format json"
 
 
-def test_a_counter_is_left_out_and_keys_and_groupings_are_warned_of(run):
+def test_a_counter_is_left_out_and_keys_and_groupings_are_refused(run):
     rng, count = np.random.default_rng(1), np.arange(200)
-    outcome = run(EVALUATE, s=FRAME.assign(rownames=count + 1, n=count + 1000))
+    outcome = run(EVALUATE, s=FRAME.assign(rownames=count + 1, n=count + 1000, turn=count % 5))
     assert aucs(outcome) == AUCS
-    assert "'rownames', 'n' (counts the rows)" in outcome[2]
-    assert "Warning" not in outcome[2]
+    assert "'rownames', 'n', 'turn' (counts the rows)" in outcome[2]
     assert list(aucs(run(EVALUATE + " --columns n"))) == ["n"]
     for values, kind in [
-        (count % 5, "grouping"),
         (rng.integers(0, 5, 200), "grouping"),
         (2001 + count // 90 * 7, "grouping"),
         (rng.permutation(200), "key"),
         (count**3, "key"),
+        (np.sort(rng.integers(10**5, 10**5 + 400, 200)), "key"),
         (rng.integers(10**8, 10**9, 200), "key"),
         (np.where(count == 7, np.nan, rng.permutation(200)), "key"),
         (rng.choice([2019, 2020, 2021], 200, p=[0.7, 0.2, 0.1]), "grouping"),
         (rng.poisson(2, 200), None),
     ]:
-        said = run(EVALUATE + " --missing last", s=FRAME.assign(k=values))[2]
-        found = re.search(r"'k' looks like a (\w+)", said)
-        assert (found and found[1]) == kind
+        status, _, said = run(EVALUATE + " --missing last", s=FRAME.assign(k=values))
+        assert status == (2 if kind else 0)
+        assert not kind or re.search(rf"'k' looks like a (rank or a )?{kind}", said)
+        assert list(aucs(run(EVALUATE + " --missing last --include k"))) == list("abck")
     uneven = FRAME.assign(site=rng.poisson(2, 200))
     assert "'site' looks like a grouping" in run(EVALUATE, s=uneven)[2]
 
@@ -96,9 +98,9 @@ def test_a_line_may_be_long(run):
     assert written(run("fuse s.csv", s=wide)).fused_score.tolist() == fr.fuse(wide).tolist()
 
 
-def test_blocks_may_end_anywhere(run, monkeypatch):
-    monkeypatch.setattr(reading, "_HEAD", 300)
-    monkeypatch.setattr(reading, "_BLOCK", 1)
+def test_cells_may_hold_line_ends_and_quotes(run, monkeypatch):
+    monkeypatch.setattr(delimited, "_HEAD", 300)
+    monkeypatch.setattr(delimited, "_BATCH_CELLS", 1)
     notes = ['two\r\nlines, "quoted"' + "\n" * 300 * (i % 7 == 6) for i in range(200)]
     found = written(run("fuse s.csv", s=FRAME.assign(note=notes)))
     assert (found.note.tolist(), found.fused_score.tolist()) == (notes, fr.fuse(SCORES).tolist())
@@ -112,15 +114,11 @@ def test_a_name_may_stand_twice(run):
     assert aucs(run(EVALUATE + " --columns a#2,#3")) == {"a#2": AUCS["b"], "c": AUCS["c"]}
 
 
-def test_extra_cells_do_not_block_named_columns_unless_a_number_was_split(run):
+def test_notes_past_the_header_need_the_ragged_flag(run):
     content = "y,a,b\n1,0.9,0.1\n0,0.2,0.3,check this,7\n1,0.4,0.5\n0,0.6,0.7\n"
-    assert "--columns" in run(EVALUATE, s=content)[2]
-    outcome = run(EVALUATE + " --columns a")
-    assert aucs(outcome) == {"a": 0.75}
-    assert "row 3, the first" in outcome[2]
-    assert "check this,7," in run("fuse s.csv --columns a,b")[1]
-    split = content.replace("0.2,0.3,check this,7", "0,2,0.3")
-    assert "row 3 has 4 cells" in run(EVALUATE + " --columns a,b", s=split)[2]
+    assert re.search("row 3 has 5 cells.*--ragged", run(EVALUATE + " --columns a", s=content)[2])
+    assert aucs(run(EVALUATE + " --ragged")) == {"a": 0.75, "b": 0.25}
+    assert "check this,7," in run("fuse s.csv --ragged")[1]
 
 
 @pytest.mark.parametrize(
@@ -148,9 +146,11 @@ def test_parquet_is_read_and_written_by_its_ending(run, tmp_path):
     typed = FRAME.assign(when=pd.Timestamp(2024, 1, 1), tags=[[1]] * 200, y=LABELS)
     typed = typed.assign(b=typed.b.astype("float32"), c=2**62 + typed.c.rank().astype(int))
     typed.to_parquet("s.parquet")
-    assert aucs(run("evaluate s.parquet --label y --format json")) == AUCS
-    assert written(run("fuse s.parquet")).fused_score.tolist() == fr.fuse(SCORES).tolist()
-    assert run("fuse s.parquet -o out.parquet")[0] == 0
+    assert aucs(run("evaluate s.parquet --label y --include c --format json")) == AUCS
+    assert (
+        written(run("fuse s.parquet --include c")).fused_score.tolist() == fr.fuse(SCORES).tolist()
+    )
+    assert run("fuse s.parquet --include c -o out.parquet")[0] == 0
     assert pd.read_parquet("out.parquet").dtypes[:-2].equals(pd.read_parquet("s.parquet").dtypes)
     run("fuse s.csv --missing drop -o new.parquet", s="id;y;a\n007;1;0,5\n8;0;NA\n9;0;2\n")
     expected = {
@@ -277,7 +277,7 @@ def test_parquet_cells_that_python_cannot_hold_and_null_lists_are_written(run):
     assert run("fuse t.parquet")[1].splitlines()[2] == "0.7,10183-09-21,,2,1"
 
 
-def test_decimal_commas_without_a_header_are_read_or_warned_of(run):
+def test_decimal_commas_without_a_header_are_read_or_refused(run):
     assert run("fuse s.csv --header 0", s="0,5\n0,25\n")[1].endswith("0,5;2;1\n0,25;1;2\n")
     assert "use --decimal ," in run("fuse s.csv --header 0", s="0,5\n3,25\n")[2]
 
@@ -304,5 +304,112 @@ def test_a_redirected_stream_may_not_make_an_input_the_output(tmp_path, flags, s
 
 
 def test_groups_compare_as_identifiers_do(run):
-    outcome = run("fuse s.csv --by q", s="q,s\naB,0.1\nAb,0.2\n7,0.3\n7.0,0.4\n")
-    assert written(outcome).fused_rank.tolist() == [1, 1, 2, 1]
+    outcome = run("fuse s.csv --by q", s="q,s\naB,0.1\nAb,0.2\n7,0.3\n7.0,0.4\nNA,0.5\nNA,0.6\n")
+    assert written(outcome).fused_rank.tolist() == [1, 1, 2, 1, 2, 1]
+
+
+@pytest.mark.parametrize(
+    "copy", [LABELS, ~LABELS, LABELS + 1, LABELS * 0.8 + 0.1, np.where(LABELS, 4, 2)]
+)
+def test_a_recoding_of_the_label_is_left_out(run, copy):
+    frame = FRAME.assign(copy=pd.Series(copy).where(FRAME.index != 9))
+    outcome = run(EVALUATE, s=frame.assign(y=np.where(LABELS, "TRUE", "FALSE")))
+    assert aucs(outcome) == AUCS
+    assert "'copy' (a recoding of the label)" in outcome[2]
+
+
+def test_labels_are_not_fused_when_no_flag_names_them(run):
+    found = written(run("fuse s.csv", s=FRAME.assign(y=FRAME.y + 1)))
+    assert found.fused_score.tolist() == fr.fuse(SCORES).tolist()
+    assert "'y' looks like labels" in run("fuse s.csv", s=FRAME.assign(y=2 * FRAME.y + 2))[2]
+    grades = FRAME.assign(grade=FRAME.y * (1 + FRAME.index % 3))
+    assert "a finer coding of the label" in run(EVALUATE, s=grades)[2]
+
+
+@pytest.mark.parametrize("name", ["rank", "r"])
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_lists_own_rank_is_left_out(run, name, shuffled):
+    listed = FRAME[["a"]].assign(q=np.repeat(list("uvw"), [120, 50, 30]))
+    listed = listed.sort_values(["q", "a"], ascending=False)
+    listed[name] = listed.groupby("q").cumcount() + 1
+    listed = listed.sample(frac=1, random_state=1) if shuffled else listed
+    found = written(run("fuse s.csv --by q", s=listed))
+    assert found.fused_rank.tolist() == listed[name].tolist()
+    assert run("fuse s.csv --by q", s=listed[["q", name]])[0] == 2
+    assert written(run(f"fuse s.csv --by q --lower {name}")).fused_rank.equals(found.fused_rank)
+
+
+def test_workbooks_json_lines_and_parquet_folders_are_read(run):
+    dated = FRAME.assign(day="2024-01-02")
+    with pd.ExcelWriter("s.xlsx") as book:
+        pd.DataFrame().to_excel(book, sheet_name="blank")
+        dated.to_excel(book, sheet_name="March", index=False, startrow=2, startcol=1)
+    dated.to_json("s.jsonl", orient="records", lines=True, double_precision=15)
+    dated.assign(year=2020 + FRAME.index % 3).to_parquet("folder", partition_cols=["year"])
+    for name in "s.xlsx", "s.jsonl", "folder":
+        assert aucs(run(f"evaluate {name} --label y --format json")) == AUCS
+        assert set(written(run(f"fuse {name}")).day) == {"2024-01-02"}
+    assert "3 groups" in run("fuse folder --by year")[2]
+    with pd.ExcelWriter("s.xlsx", mode="a") as book:
+        FRAME[["y", "b"]].to_excel(book, sheet_name="April", index=False)
+    assert "'March', 'April'; choose one with --sheet" in run("fuse s.xlsx")[2]
+    assert aucs(run("evaluate s.xlsx --sheet April --label y --format json")) == {"b": AUCS["b"]}
+
+
+def test_each_joined_file_has_its_own_separator(run):
+    files = {"p": "doc:a\nu:0.1\nv:0.2\n", "q": "doc!b\nv!0.4\nu!0.3\n"}
+    found = written(run("fuse p.csv q.csv --on doc --separator : --separator !", **files), sep=":")
+    assert found.b.tolist() == [0.3, 0.4]
+
+
+TIMES = pd.to_datetime(["2024-01-01 00:00:00", "2024-01-01 12:00:01"])
+UUIDS = [uuid.UUID(int=7), uuid.UUID(int=2**127)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (pa.array(TIMES, pa.timestamp("ms")), pa.array(TIMES, pa.timestamp("ns"))),
+        (pa.array(TIMES, pa.timestamp("us")), ["2024-01-01", "2024-01-01T12:00:01.0"]),
+        (pa.array(TIMES.tz_localize("UTC")), ["2024-01-01 01:00+01:00", "2024-01-01T12:00:01Z"]),
+        (pa.array([Decimal("100.00"), Decimal("0.00")], pa.decimal128(20, 9)), pa.array([100, 0])),
+        (pa.array([Decimal("100.00"), Decimal("7.50")]), ["100", "7.5"]),
+        (pa.array(["u", "v"], pa.string_view()), ["u", "v"]),
+        (pa.array([u.bytes for u in UUIDS], pa.uuid()), list(map(str, UUIDS))),
+    ],
+)
+def test_keys_match_by_value_and_keep_their_type(run, first, second):
+    pq.write_table(pa.table({"key": first, "a": [0.1, 0.2]}), "p.parquet")
+    other = pa.table({"key": second[::-1], "b": [0.4, 0.3]})
+    pq.write_table(other, "q.parquet")
+    name = "q.csv" if isinstance(second, list) else "q.parquet"
+    assert run(f"fuse p.parquet {name} --on key -o out.parquet", q=other.to_pandas())[0] == 0
+    found = pq.read_table("out.parquet")
+    assert (found["key"].to_pylist(), found["b"].to_pylist()) == (first.to_pylist(), [0.3, 0.4])
+
+
+def test_keys_that_cannot_be_matched_are_refused(run):
+    files = {"p": "t,a\n2024-01-01 00:00,0.5\n", "q": "t,b\n2024-01-01 00:00Z,0.5\n"}
+    assert "time zone" in run("fuse p.csv q.csv --on t --missing last", **files)[2]
+    files = {"p": FRAME.assign(k=FRAME.index), "q": FRAME.assign(k=FRAME.index.map("0{}".format))}
+    assert "matches no rows" in run("fuse p.csv q.csv --on k --missing last", **files)[2]
+
+
+@pytest.mark.parametrize("others", ["", "q.csv --on key --missing last"])
+def test_parquet_columns_pass_through_unchanged(run, others):
+    ids = pd.array([None, *range(2**60, 2**60 + 39)], "Int64")
+    frame = FRAME[["a"]][:40].assign(key=[f"k{i}" for i in range(40)], zip="10001", user_id=ids)
+    frame = frame.assign(kind=pd.Categorical(list("uv") * 20, list("vu"), ordered=True))
+    frame.to_parquet("p.parquet")
+    outcome = run(f"fuse p.parquet {others} --columns a -o out.parquet", q=frame[["key"]][::-1])
+    assert outcome[0] == 0
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[frame.columns], frame)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_a_wide_file_is_read_under_a_limit_on_address_space(tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(1).random((200, 3000))).add_prefix("m")
+    wide.to_csv(tmp_path / "s.csv", index=False, float_format="%.5f")
+    limited = ["bash", "-c", 'ulimit -v 6000000 && exec "$@"', "bash", sys.executable]
+    command = [*limited, "-m", "fastrank", "fuse", "s.csv", "-o", "out.csv"]
+    assert subprocess.run(command, cwd=tmp_path, check=False).returncode == 0

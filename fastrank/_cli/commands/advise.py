@@ -43,7 +43,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..score_file import read_scores
 
     check_outputs(arguments)
-    file = read_scores(arguments, labelled=True, partial=True, lean=True)
+    file = read_scores(arguments, labelled=True, partial=True)
     with compile_notice():
         advice = advise(
             file.partial_labels(),

@@ -102,7 +102,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         if group == label:
             raise InputError(f"column {label.name!r} cannot be both label and group")
         roles[group] = "the group"
-    groups: Any = None if group is None else texts_of(group)
+    groups: Any = None if group is None else texts_of(group, groups=True)
     if arguments.group:
         y = texts_of(label)
         found = f"{len(set(y)):,} classes and {len(set(groups)):,} individuals"

@@ -52,7 +52,7 @@ def _ranked(arguments: argparse.Namespace) -> tuple["Rankings", dict[str, "Ranki
 
     usual = SKIP_ABSENT if arguments.missing == "absent" else DEFAULT_FUSERS
     fusers = checked_fusers(usual if arguments.fusers is None else arguments.fusers)
-    file = read_scores(arguments, labelled=True, lean=True)
+    file = read_scores(arguments, labelled=True)
     if arguments.fusers is None and file.scores.models == 1:
         fusers = ()
     (data, kept), groups = file.labelled(), file.groups

@@ -55,6 +55,8 @@ def add_parser(commands: Any) -> None:
 def _check(arguments: argparse.Namespace) -> None:
     """Refuse what can be refused before the file is read."""
     check_outputs(arguments)
+    if arguments.output.lower().endswith((".xlsx", ".xls", ".json", ".jsonl", ".ndjson")):
+        raise InputError("fuse writes CSV or Parquet; end --output in .csv, .csv.gz or .parquet")
     fitted = arguments.save or arguments.using or arguments.fpr is not None
     if arguments.ties == "random" and fitted:
         raise InputError("a fitted fusion gives equal rows equal scores; leave out --ties random")

@@ -5,8 +5,8 @@ import re
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 TRUTHS = {"true": 1, "false": 0, "t": 1, "f": 0}
 MARKS = (".", ",")
-#: Identifiers compare as text, but for this way to write a whole number.
-WHOLE = r"^(-?\d+)\.0$"
+#: Identifiers compare as text, but for zeros after a whole number's point.
+WHOLE_NUMBER = r"^(-?[\d:]+)\.0+$"
 
 _SPACES = " '\u2019\u00a0\u202f"
 _GROUPED = {
@@ -28,7 +28,7 @@ def folded(cell: str) -> str:
 
 def identifier(cell: str) -> str:
     """A group's name in the form in which two are compared."""
-    return re.sub(WHOLE, r"\1", tidy(cell))
+    return re.sub(WHOLE_NUMBER, r"\1", tidy(cell))
 
 
 def is_missing(cell: str) -> bool:
@@ -52,7 +52,7 @@ def number(cell: str, mark: str) -> float | None:
     try:
         if text.lstrip("-+").isdecimal() and not percent:
             return int(text)
-        value = float(text.replace(mark, ".") + "e-2" * percent)
+        value = float(text.replace(mark, ".") + ("e-2" if percent else ""))
     except ValueError:
         return None
     return value if value == value else None

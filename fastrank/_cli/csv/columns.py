@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,13 +21,13 @@ Numbers = dict[Field, tuple[Column, Mask | None]]
 
 
 def _truths(field: Field) -> Column | None:
-    """A column of TRUE and FALSE as 1 and 0, and NaN for a null."""
-    present = field.cells.drop_null() if field.cells.null_count else field.cells
-    if not len(present) or folded(str(present[0])) not in TRUTHS:
+    """A column of TRUE and FALSE as 1 and 0, with NaN for a missing cell."""
+    if is_number(field.typed(0)):
         return None
     codes, cells = field.distinct()
-    values = np.array([TRUTHS.get(folded(cell), np.nan) for cell in cells], np.float64)[codes]
-    return values if np.isnan(values).sum() == field.cells.null_count else None
+    if len(cells) > 100 or not all(folded(cell) in TRUTHS or is_missing(cell) for cell in cells):
+        return None
+    return np.array([TRUTHS.get(folded(cell), np.nan) for cell in cells], np.float64)[codes]
 
 
 def content_of(field: Field) -> str:
@@ -37,9 +37,8 @@ def content_of(field: Field) -> str:
         values = _plain_numbers(field, ".")
         if values is not None and not np.isnan(values).all():
             return "numbers"
-    present = [
-        c for c in map(field.typed, range(0, size, size // _SAMPLE + 1)) if not is_missing(c)
-    ]
+    sample = map(field.typed, range(0, size, size // _SAMPLE + 1))
+    present = [cell for cell in sample if not is_missing(cell)]
     if len(present) < min(size, _SAMPLE) // 4 + 1:
         present = [cell for cell in field.distinct()[1] if not is_missing(cell)][:_SAMPLE]
     if not present:
@@ -136,11 +135,11 @@ def numbers_of(field: Field) -> tuple[Column, Mask | None]:
         if second.bad[codes].sum() < reading.bad[codes].sum():
             reading, mark = second, MARKS[mark == "."]
     if (bad := np.flatnonzero(reading.bad[codes])).size:
+        how = " with the column's decimal mark" if is_number(field.typed(bad[0])) else ""
+        more = f", nor are {len(bad) - 1:,} more of its cells" if len(bad) > 1 else ""
         raise InputError(
-            f"{field.cell(bad[0])}, which is not a number"
-            + " with the column's decimal mark" * is_number(field.typed(bad[0]))
-            + f", nor are {len(bad) - 1:,} more of its cells" * (len(bad) > 1)
-            + "; correct it, or leave the column out with --exclude"
+            f"{field.cell(bad[0])}, which is not a number{how}{more}; "
+            "correct it, or leave the column out with --exclude"
         )
     if doubt := _doubt(field, cells, reading, mark):
         raise InputError(f"{field.cell((codes == doubt[0]).argmax())}, {doubt[1]}")
@@ -154,23 +153,25 @@ def class_key(cell: str) -> Any:
 
 
 def classes_of(
-    field: Field, key: Callable[[str], Any] = folded, partial: bool = False
+    field: Field,
+    key: Callable[[str], Any] = folded,
+    partial: bool = False,
+    missing: Collection[str] = MISSING - {"none"},
 ) -> tuple[Integers, list[str]]:
     """Each row's class as an index, and the classes as first typed.
 
-    Cells with the same `key` are one class. If `partial`, a missing one is -1 and no error.
+    Cells with the same `key` are one class. If `partial`, a `missing` one is -1 and no error.
     """
     codes, distinct = field.distinct()
-    places: dict[Any, int] = {}
-    names: list[str] = []
+    classes: dict[Any, tuple[int, str]] = {}
     merged = np.full(len(distinct), -1, np.int32)
     for code, cell in enumerate(distinct):
-        if not is_missing(cell) or folded(cell) == "none":
-            merged[code] = places.setdefault(key(cell), len(places))
-            names += [tidy(cell)] * (len(places) > len(names))
+        if folded(cell) not in missing:
+            merged[code] = classes.setdefault(key(cell), (len(classes), tidy(cell)))[0]
         elif not partial:
-            raise InputError(f"{field.cell((codes == code).argmax())}, but every row needs a label")
-    return merged[codes], names
+            row = int((codes == code).argmax())
+            raise InputError(f"{field.cell(row)}, but every row needs a label")
+    return merged[codes], [name for _, name in classes.values()]
 
 
 class Labels(NamedTuple):
@@ -183,7 +184,7 @@ class Labels(NamedTuple):
     def __str__(self) -> str:
         negatives, rest = (self.known & ~self.positive).sum(), (~self.known).sum()
         found = f"{self.positive.sum():,} positive ({self.name!r}) and {negatives:,} negative"
-        return found + f", and {rest:,} without a label" * bool(rest)
+        return f"{found}, and {rest:,} without a label" if rest else found
 
 
 def labels_of(

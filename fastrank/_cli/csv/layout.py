@@ -4,18 +4,36 @@ import collections
 import csv
 import itertools
 import re
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from ..._base.errors import InputError, shown
-from ..messages import say
 from .cells import MARKS, folded, is_missing, is_number, number, tidy
 
 _SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_ROWS = 200
 _LEADING_ZERO = re.compile(r",0\d")
+#: TREC's runs and judgments have no header. They are known by their width and second cell.
+_TREC_HEADERS = {
+    (6, "Q0"): ["query", "iteration", "doc", "rank", "score", "run"],
+    (4, "Q0"): ["query", "iteration", "doc", "relevance"],
+    (4, "0"): ["query", "iteration", "doc", "relevance"],
+}
 
 Record = list[str]
+
+
+class ReadOptions(NamedTuple):
+    """What the user has said about a file. None leaves a setting to be found."""
+
+    separator: str | None  # a space stands for any run of spaces and tabs
+    decimal: str | None
+    header_row: int | None
+    encoding: str
+    sheet: str | None  # of a workbook
+    quotes: bool  # whether a quote at the start of a cell encloses it
+    ragged: bool  # whether rows may have more or fewer cells than the header
+    expected: Collection[str]  # names that the header should hold
 
 
 class Layout(NamedTuple):
@@ -23,13 +41,22 @@ class Layout(NamedTuple):
 
     separator: str
     header_row: int  # counted from 1; 0 if there is none
-    header: Record  # as typed, and with a blank for each separator that ends a line
+    header: Record
     usual: int  # the cells in most rows
+    shortest: int  # the cells that a row needs for none of its numbers to have slipped
     mark: str | None  # the decimal mark, if the first rows settle it
 
 
-def _records(lines: Sequence[str], separator: str, skip: int) -> list[Record]:
-    return list(itertools.islice(csv.reader(lines, delimiter=separator), skip + _SAMPLE_ROWS))
+def records_of(
+    lines: Iterable[str], separator: str, quotes: bool = True, strict: bool = False
+) -> Any:
+    """A `csv.reader` of some lines."""
+    if runs := separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=runs, quoting=quoting, strict=strict
+    )
 
 
 def _filled(record: Record) -> int:
@@ -56,7 +83,7 @@ def _fit(records: list[Record]) -> tuple[float, int, int]:
 
 def _numeric_columns(body: list[Record]) -> list[int]:
     found = []
-    for index, column in enumerate(zip(*body[:20], strict=True)):
+    for index, column in enumerate(zip(*body[:20], strict=False)):
         present = [cell for cell in column if not is_missing(cell)]
         if present and 2 * sum(map(is_number, present)) >= len(present):
             found.append(index)
@@ -64,16 +91,21 @@ def _numeric_columns(body: list[Record]) -> list[int]:
 
 
 def _aligned(record: Record, body: list[Record]) -> Record:
-    """A header, with the cell for the row names that R's `write.table` leaves out."""
+    """A header with the cell for row names that R leaves out, and without NumPy's leading `#`."""
+    if body and record[0] == "#" and len(record) == len(body[0]) + 1:
+        return record[1:]
     names = [row[0] for row in body]
-    short = body and len(record) == len(body[0]) - 1 and any(row[-1].strip() for row in body)
-    return ["", *record] if short and len(set(names)) == len(names) else record
+    short = all(len(row) == len(record) + 1 for row in body) and any(
+        row[-1].strip() for row in body
+    )
+    are_names = len(set(names)) == len(names) and not any((number(n, ".") or 0) % 1 for n in names)
+    return ["", *record] if short and are_names else record
 
 
-def _split_rightly(lines: Sequence[str], data: list[Record]) -> bool:
-    """Whether a cell too many in each row is R's, and not half of an unquoted 0,9."""
-    cells = itertools.chain.from_iterable(data)
-    return any('"' in line for line in lines) or any("." in c and is_number(c) for c in cells)
+def _may_hold_row_names(line: str, data: list[Record]) -> bool:
+    """Whether a cell too many in each row is R's, and not half of an unquoted 0,9 or Smith, J."""
+    decimals = any("." in cell and is_number(cell) for record in data for cell in record)
+    return line.startswith('"') or (decimals and len(data[0]) - 1 in _numeric_columns(data))
 
 
 def _header_row(records: list[Record], expected: Collection[str]) -> int:
@@ -124,35 +156,66 @@ def _one_column(lines: Sequence[str], header_row: int | None, decimal: str | Non
     if header_row == 0 or len(data) == len(kept):
         hint = any("," not in line or _LEADING_ZERO.search(line) for line in data)
         hint = hint or decimal == "," or all(line.startswith(("0,", "-0,")) for line in data)
-        if len(data) == len(kept) and not (hint or decimal):
-            say("Warning: each line is read as two cells. If it is one number, use --decimal ,")
+        if header_row == 0 and len(data) == len(kept) and not (hint or decimal):
+            raise InputError(
+                f"a line such as {shown(data[-1].strip())} may be one number or two; "
+                "use --decimal , if it is one, or --separator , if it is two"
+            )
         return len(data) == len(kept) and decimal != "." and hint
-    return all(len(_records([kept[-len(data) - 1]], s, 0)[0]) == 1 for s in _SEPARATORS)
+    return all(len(next(records_of([kept[-len(data) - 1]], s))) == 1 for s in _SEPARATORS)
 
 
-def find_layout(
-    lines: Sequence[str],
-    separator: str | None,
-    header_row: int | None,
-    decimal: str | None,
-    expected: Collection[str],
-) -> Layout:
-    """Settle what the user has not. `expected` are names that the header should hold."""
-    separator = separator or (";" if _one_column(lines, header_row, decimal) else None)
-    tried = {s: _records(lines, s, header_row or 0) for s in separator or _SEPARATORS}
-    separator = max(tried, key=lambda s: _fit(tried[s][header_row or 0 :]))
-    records = tried[separator]
+def _separated(lines: Sequence[str], options: ReadOptions) -> tuple[str, list[Record]]:
+    """The separator that makes the best table of the first lines, and their records."""
+    skip = options.header_row or 0
+    given = options.separator
+    if not given and _one_column(lines, options.header_row, options.decimal):
+        given = ";"
+    tried = {
+        separator: list(
+            itertools.islice(records_of(lines, separator, options.quotes), skip + _SAMPLE_ROWS)
+        )
+        for separator in given or (*_SEPARATORS, " ")
+    }
+    fits = {separator: _fit(records[skip:]) for separator, records in tried.items()}
+    best = max(given or _SEPARATORS, key=fits.__getitem__)
+    # Spaces also stand within cells, so they part them only where nothing else makes a table.
+    numbers, _, width = fits[best]
+    if not given and (width == 1 or not numbers) and fits[" "] > fits[best]:
+        best = " "
+    return best, tried[best]
+
+
+def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
+    """Settle what the user has not, from a file's first lines."""
+    separator, records = _separated(lines, options)
+    header_row = options.header_row
     if not any(map(_filled, records[header_row or 0 :])):
-        raise InputError("there are no rows" + f" below row {header_row}" * bool(header_row))
+        raise InputError(
+            f"there are no rows below row {header_row}" if header_row else "there are no rows"
+        )
+    shapes = {(len(record), "".join(record[1:2])) for record in records if record}
+    if (
+        header_row is None
+        and separator in " \t"
+        and len(shapes) == 1
+        and shapes < set(_TREC_HEADERS)
+    ):
+        header = _TREC_HEADERS[shapes.pop()]
+        return Layout(separator, 0, header, len(header), len(header), ".")
     if header_row is None:
-        header_row = _header_row(records, set(map(folded, expected)))
-    data = records[header_row:]
-    if header_row:
-        header = records[header_row - 1]
-        if separator != "," or _split_rightly(lines, data):
-            header = _aligned(header, _body(data))
+        header_row = _header_row(records, set(map(folded, options.expected)))
+    data = list(filter(_filled, records[header_row:]))
+    body = _body(data)
+    if not header_row:
+        header = [str(index + 1) for index in range(len(body[0]))]
+    elif data and (separator != "," or _may_hold_row_names(lines[header_row], data)):
+        header = _aligned(records[header_row - 1] or [""], data)
     else:
-        header = [str(index + 1) for index in range(len(_body(data)[0]))]
-    if not any(_filled(record[len(header) :]) for record in data):
-        header = header + [""] * (max(map(len, data), default=0) - len(header))
-    return Layout(separator, header_row, header, len((_body(data) or [header])[0]), _mark(data))
+        header = records[header_row - 1] or [""]
+    if separator == " ":  # Runs of spaces cannot show where a cell is empty.
+        return Layout(separator, header_row, header, len(header), len(header), _mark(data))
+    # Short rows that are the usual ones must not hide the columns which only the others reach.
+    full = [record for record in data if len(record) == len(header)]
+    shortest = min(max(_numeric_columns(full or body), default=-1) + 1, len(header))
+    return Layout(separator, header_row, header, len((body or [header])[0]), shortest, _mark(data))

@@ -1,187 +1,177 @@
-"""A CSV or Parquet file as a sheet."""
+"""A file of any supported format as a sheet. The ending of its name says which format it is."""
 
 import codecs
 import contextlib
 import csv
 import gzip
 import io
-import itertools
 import os
 import sys
+import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..._base.checks import whole
 from ..._base.errors import InputError, require, shown
-from ..._base.limits import MAX_FUSED_COLUMNS, check_memory, size_text
-from .layout import Layout, find_layout
-from .sheet import Field, Origin, Sheet, pa, pc, to_numpy
+from .delimited import check_table_size, delimited_fields
+from .layout import ReadOptions
+from .sheet import Field, Origin, Sheet, listing, pa
 
+#: The limit on a file of text, once it is unpacked.
 MAX_CSV_BYTES = 2 << 30
-#: The characters that the layout is judged from, and that are parsed at a time.
-_HEAD, _BLOCK = 1 << 18, 1 << 19
-#: What a cell costs at the peak of a command, beyond its characters.
-_CELL_BYTES = 20
+_CHUNK_BYTES = 1 << 24
+_FORMATS = {
+    "parquet": (".parquet", ".parq", ".pq"),
+    "workbook": (".xlsx", ".xlsm"),
+    "jsonl": (".jsonl", ".ndjson", ".jsonl.gz", ".ndjson.gz"),
+}
 
 
-def is_parquet(path: str) -> bool:
-    """Whether a file's name says that it is Parquet."""
-    return path.lower().endswith((".parquet", ".parq", ".pq"))
+def format_of(path: str) -> str:
+    """`"parquet"`, `"workbook"`, `"jsonl"` or `"csv"`. A folder is taken to hold Parquet files."""
+    named = (name for name, endings in _FORMATS.items() if path.lower().endswith(endings))
+    return "parquet" if os.path.isdir(path) else next(named, "csv")
 
 
-def _check_size(size: int, rows: int, width: int) -> None:
+def _check_length(size: int, otherwise: str = "") -> None:
     if size > MAX_CSV_BYTES:
-        raise InputError(f"it is past the limit of {size_text(MAX_CSV_BYTES)}; use Parquet")
-    whole("the number of its columns", width, 1, MAX_FUSED_COLUMNS)
-    check_memory(size + _CELL_BYTES * rows * width, "use fewer rows or columns")
+        raise InputError(f"it is past the limit of 2 GiB of text{otherwise}; use Parquet")
+    check_table_size(size, rows=0, width=1)
 
 
-def _checked(text: str) -> str:
-    if "\0" in text:
-        raise InputError(
-            "it holds NUL characters; save it as CSV, or name its encoding, as in --encoding utf-16"
-        )
-    return text
+def _text_chunks(source: str, encoding: str) -> Iterator[str]:
+    """A file's text, or that of standard input for `-`."""
+    with contextlib.ExitStack() as stack:
+        file: Any = sys.stdin.buffer if source == "-" else stack.enter_context(open(source, "rb"))
+        size = 0 if source == "-" else os.path.getsize(source)
+        _check_length(size)
+        if source.lower().endswith(".gz"):
+            # The last four bytes give the unpacked size, and nothing unpacks 1,032 times larger.
+            if 1032 * size > MAX_CSV_BYTES:
+                file.seek(-4, os.SEEK_END)
+                _check_length(int.from_bytes(file.read(), "little"), ", or is cut short")
+                file.seek(0)
+            file = gzip.GzipFile(fileobj=file)
+        yield from codecs.iterdecode(iter(lambda: file.read(_CHUNK_BYTES), b""), encoding)
 
 
-def _parsed(block: str, layout: Layout) -> Any:
-    """Some lines as a table of text."""
-    arrow, names = require("pyarrow.csv", "analysis"), list(map(str, range(layout.usual)))
-    data = block.encode()
-    try:
-        return arrow.read_csv(
-            pa.BufferReader(data),
-            arrow.ReadOptions(
-                use_threads=False, block_size=min(len(data) + 1, 2**31 - 1), column_names=names
-            ),
-            arrow.ParseOptions(
-                delimiter=layout.separator, newlines_in_values=True, ignore_empty_lines=False
-            ),
-            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:  # Arrow takes only rows of one length.
-        rows = list(csv.reader(io.StringIO(block, newline=""), delimiter=layout.separator))
-        _check_size(0, len(rows), max(map(len, rows)))
-        columns = itertools.zip_longest(*rows, fillvalue="")
-        return pa.table({str(i): pa.array(cells, pa.string()) for i, cells in enumerate(columns)})
+def _workbook_lines(source: str, wanted: str | None) -> Iterator[str]:
+    """A workbook's one sheet with cells, or the `wanted` one, as lines of CSV."""
+    openpyxl = require("openpyxl", "analysis")
+    with open(source, "rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                sheet.reset_dimensions()  # Some programs record too few rows.
+            used = {s.title: s for s in sheets if any(set(row) - {None} for row in s.values)}
+            if wanted not in used and (wanted or len(used) > 1):
+                raise InputError(f"its sheets are {listing(used)}; choose one with --sheet")
+            for row in (used[wanted] if wanted else next(iter(used.values()), sheets[0])).values:
+                csv.writer(line := io.StringIO()).writerow(row)
+                yield line.getvalue()
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Damage makes zipfile and the XML parser raise all kinds.
+            raise InputError(f"it is not an .xlsx workbook, or is damaged: {error}") from None
 
 
-def _tables(start: str, text: io.TextIOWrapper, layout: Layout) -> Iterator[Any]:
-    """The rest of a file, a block at a time."""
-    row, size, width, block = layout.header_row, 0, 1, start
-    while True:
-        more = text.read(max(_BLOCK, 2048 * layout.usual, len(block))) + text.readline()
-        if not (block := block + _checked(more)):
-            return
-        _check_size(size + len(block), row, width)
-        # The empty row that is added here stays empty unless a quote is open.
-        table = _parsed(block + "\r\n" * (1 + (block[-1] not in "\r\n")), layout)
-        if not any(column[-1].as_py() for column in table.columns):
-            yield table[:-1]
-            row, size, width = (
-                row + len(table) - 1,
-                size + len(block),
-                max(width, table.num_columns),
-            )
-            block = ""
-        elif not more:
-            raise InputError(f"row {row + len(table):,} opens a quote that is never closed")
+def _utf8(chunks: Iterable[str]) -> bytes:
+    """Some text in one piece. Reading stops as soon as it passes the limit."""
+    gathered = io.BytesIO()
+    for chunk in chunks:
+        if "\0" in chunk:
+            raise InputError("it holds NUL characters; name its encoding, as in --encoding utf-16")
+        gathered.write(chunk.encode())
+        if gathered.tell() % _CHUNK_BYTES <= 4 * len(chunk):  # Once for each chunk's worth.
+            _check_length(gathered.tell())
+    _check_length(gathered.tell())
+    return gathered.getvalue()
 
 
-def filled(cells: Any) -> Any:
-    """Which cells hold more than spaces."""
-    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells))) > 0
-
-
-def _read_csv(text: io.TextIOWrapper, origin: Origin, **options: Any) -> list[Field]:
-    csv.field_size_limit(2**31 - 1)
-    lines = text.readlines(_HEAD) + list(itertools.islice(text, (options["header_row"] or 0) + 8))
-    if origin.encoding == "utf-8" and lines and lines[0].startswith("\ufeff"):
-        lines[0], origin = lines[0][1:], origin._replace(encoding="utf-8-sig")
-    layout = find_layout(list(map(_checked, lines)), decimal=origin.decimal, **options)
-    rest = iter(lines)
-    list(itertools.islice(csv.reader(rest, delimiter=layout.separator), layout.header_row))
-    tables = list(_tables("".join(rest), text, layout))
-    if not sum(map(len, tables)):
-        raise InputError("it has no rows below its header")
-    table = pa.concat_tables(tables, promote_options="default")
-    columns = [cells.fill_null("") if cells.null_count else cells for cells in table.columns]
-    while len(columns) < len(layout.header):
-        columns.append(pa.chunked_array([pa.repeat("", len(table))]))
-    headings = layout.header + [""] * (len(columns) - len(layout.header))
-    while len(columns) > 1 and not headings[-1].strip() and not filled(columns[-1]).any():
-        del columns[-1], headings[-1]  # A separator ends each line.
-
-    kept = np.zeros(len(table), bool)
-    for cells in columns:
-        kept |= filled(cells)
-        if kept.all():
-            break
-    else:
-        columns = [cells.filter(kept) for cells in columns]
-    rows = (np.flatnonzero(kept) + layout.header_row + 1).astype(np.uint32)
-    origin = origin._replace(
-        rows=rows, separator=layout.separator, mark=layout.mark, header_row=layout.header_row
-    )
-    return [
-        Field(heading, cells, origin, leading=not place, extra=place >= len(layout.header))
-        for place, (heading, cells) in enumerate(zip(headings, columns, strict=True))
-    ]
-
-
-def _read_parquet(file: Any, origin: Origin) -> list[Field]:
-    parquet = require("pyarrow.parquet", "analysis").ParquetFile(
-        file, page_checksum_verification=True
-    )
-    _check_size(0, parquet.metadata.num_rows, parquet.metadata.num_columns)
-    table = parquet.read()
-    with contextlib.suppress(ValueError, LookupError, TypeError):  # Then the note is not pandas'.
+def _typed_fields(table: Any, origin: Origin) -> list[Field]:
+    """The columns of an Arrow table, which keep their types."""
+    origin = origin._replace(rows=np.arange(1, len(table) + 1), table=table, encoding="utf-8")
+    fields = [Field(*pair, origin) for pair in zip(table.column_names, table.columns, strict=True)]
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # Then pandas wrote no note.
         for index in table.schema.pandas_metadata["index_columns"]:
             # pandas keeps evenly spaced identifiers only as a note.
             if isinstance(index, dict) and index["name"] is not None:
                 values = range(index["start"], index["stop"], index["step"])
                 if len(values) == len(table):  # Else another tool has since changed the rows.
-                    table = table.add_column(0, str(index["name"]), [np.array(values)])
-    origin = origin._replace(rows=np.arange(1, len(table) + 1, dtype=np.uint32), encoding="utf-8")
-    return [Field(*pair, origin) for pair in zip(table.column_names, table.columns, strict=True)]
+                    fields.insert(0, Field(str(index["name"]), pa.chunked_array([values]), origin))
+    return fields
 
 
-def read_sheet(
-    source: str, *, named: bool, decimal: str | None, encoding: str, **layout: Any
-) -> Sheet:
-    """Read a file, or standard input for `-`. If it is `named`, messages say which file."""
-    pa.set_memory_pool(pa.system_memory_pool())  # So that NumPy can reuse what Arrow frees.
+def _parquet_fields(source: str, origin: Origin) -> list[Field]:
+    """The columns of a Parquet file, or of a folder of them."""
+    parquet = require("pyarrow.parquet", "analysis")
+    if not os.path.isdir(source):
+        with pa.OSFile(source) as opened:
+            file = parquet.ParquetFile(opened, page_checksum_verification=True)
+            check_table_size(0, file.metadata.num_rows, file.metadata.num_columns)
+            return _typed_fields(file.read(use_threads=False), origin)
+    folder = parquet.ParquetDataset(os.path.abspath(source), page_checksum_verification=True)
+    stored = {frozenset(part.physical_schema.names) for part in folder.fragments}
+    if len(stored) != 1:
+        raise InputError("a folder must hold Parquet files, all with the same columns")
+    check_table_size(0, sum(part.count_rows() for part in folder.fragments), len(folder.schema))
+    return [
+        field if field.heading in min(stored) else replace(field, unused="a partition key")
+        for field in _typed_fields(folder.read(use_threads=False), origin)
+    ]
+
+
+def _jsonl_fields(data: bytes, origin: Origin) -> list[Field]:
+    """The columns of JSON Lines."""
+    json = require("pyarrow.json", "analysis")
+    reading = json.ReadOptions(use_threads=False, block_size=_CHUNK_BYTES)
+    table = json.read_json(pa.BufferReader(data), reading)
+    # Arrow turns text that looks like a date into a time, which would not be written back as typed.
+    if dates := [(f.name, pa.string()) for f in table.schema if pa.types.is_timestamp(f.type)]:
+        as_text = json.ParseOptions(explicit_schema=pa.schema(dates))
+        table = json.read_json(pa.BufferReader(data), reading, as_text).select(table.column_names)
+    return _typed_fields(table, origin)
+
+
+def _fields(source: str, origin: Origin, options: ReadOptions) -> list[Field]:
+    kind = format_of(source)
+    if kind == "parquet":
+        return _parquet_fields(source, origin)
+    if kind == "workbook":  # Its cells cannot slip, however long its rows are.
+        data = _utf8(_workbook_lines(source, options.sheet))
+        options = options._replace(separator=",", ragged=True, quotes=True)
+        return delimited_fields(data, origin._replace(encoding="utf-8"), options)
+    data = _utf8(_text_chunks(source, options.encoding))
+    if data.startswith(codecs.BOM_UTF8) and origin.encoding == "utf-8":
+        data, origin = data.removeprefix(codecs.BOM_UTF8), origin._replace(encoding="utf-8-sig")
+    if kind == "jsonl":
+        return _jsonl_fields(data, origin)
+    return delimited_fields(data, origin, options)
+
+
+def read_sheet(source: str, options: ReadOptions, joined: bool = False) -> Sheet:
+    """Read a file, or standard input for `-`. If it is to be `joined`, messages name the file."""
     called = "standard input" if source == "-" else source
     try:
-        codec = "utf-8" if codecs.lookup(encoding).name == "utf-8" else encoding
-        origin = Origin(np.empty(0), called * named, decimal=decimal, encoding=codec)
-        with contextlib.ExitStack() as stack:
-            if is_parquet(source):
-                fields = _read_parquet(stack.enter_context(pa.OSFile(source)), origin)
-            else:
-                _check_size(0 if source == "-" else os.path.getsize(source), 0, 1)
-                opener: Any = gzip.open if source.lower().endswith(".gz") else open
-                file = (
-                    sys.stdin.buffer if source == "-" else stack.enter_context(opener(source, "rb"))
-                )
-                text = io.TextIOWrapper(file, codec, newline="")
-                stack.callback(text.detach)
-                fields = _read_csv(text, origin, **layout)
+        " ".encode(options.encoding)
+    except (LookupError, UnicodeError):
+        raise InputError(f"--encoding {shown(options.encoding)} is no text encoding") from None
+    encoding = codecs.lookup(options.encoding).name
+    origin = Origin(np.empty(0), called if joined else "", options.decimal, encoding)
+    try:
+        fields = _fields(source, origin, options)
     except UnicodeError:
         raise InputError(
-            f"{called} is not {encoding} text; save it as CSV in UTF-8, or name its encoding, as "
-            "in --encoding cp1252 or --encoding utf-16. The name of a gzipped file must end in "
-            ".gz, and that of a Parquet file in .parquet"
+            f"{called} is not {options.encoding} text; save it as CSV in UTF-8, or name its "
+            "encoding, as in --encoding cp1252 or --encoding utf-16. Other formats are known by "
+            "their names' endings: .gz, .parquet, .xlsx and .jsonl"
         ) from None
     except (OSError, EOFError, zlib.error, InputError, csv.Error, pa.ArrowException) as error:
-        raise InputError(
-            f"cannot read {called}: {getattr(error, 'strerror', 0) or error}"
-        ) from None
-    except LookupError:
-        raise InputError(f"--encoding names {shown(encoding)}, which is no text encoding") from None
-    if not len(fields[0].cells):
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {called}: {cause}") from None
+    if not fields or not len(fields[0].cells):
         raise InputError(f"{called} has no rows below its header")
     return Sheet(fields)

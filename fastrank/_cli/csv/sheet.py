@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._base.containers import Column, Mask
 from ..._base.errors import InputError, require, shown
 from ...kernels._arrays import Integers
 from .cells import folded, tidy
@@ -20,46 +21,54 @@ class Origin(NamedTuple):
     """Where some cells stand, and how their file is written."""
 
     rows: Integers  # each one's row, as a spreadsheet shows it; 0 if its file lacks the row
-    file: str = ""  # named only where there are several
+    file: str  # named only where files are joined
+    decimal: str | None  # the decimal mark that the user gave
+    encoding: str  # which writes the file back as it was
     separator: str = ","
     mark: str | None = None  # the decimal mark, if the first rows settle it
-    decimal: str | None = None  # the one that the user gave
-    encoding: str = "utf-8"  # which writes the file back as it was
     header_row: int = 1
+    table: Any = None  # the file as Arrow read it, if its format gives each column a type
 
 
-def to_numpy(cells: Any) -> Any:
+def to_numpy(cells: Any) -> Column:
     """Numbers without nulls. Arrow's own method would import pandas, which takes longer."""
     return np.concatenate([np.from_dlpack(chunk) for chunk in cells.chunks if len(chunk)])
 
 
-def _as_text(cell: Any) -> str:
-    if cell.is_valid and pa.types.is_temporal(cell.type):  # Python's dates end in the year 9999.
-        cell = cell.cast(pa.string())
-    return str(cell.as_py()) if cell.is_valid else ""
+def without_nulls(text: Any) -> Any:
+    """Cells of text, in which a null has become empty."""
+    return text.fill_null("") if text.null_count else text
+
+
+def filled(text: Any) -> Mask:
+    """Which cells of text hold more than spaces."""
+    return to_numpy(pc.binary_length(pc.utf8_trim_whitespace(without_nulls(text)))) > 0
+
+
+def _as_text(cells: Any) -> Any:
+    if not isinstance(cells.type, pa.BaseExtensionType):  # A UUID's bytes are not its text.
+        try:
+            return without_nulls(cells.cast(pa.string()))
+        except pa.ArrowException:  # Arrow has no text for lists or raw bytes.
+            pass
+    return pa.chunked_array([["" if cell is None else str(cell) for cell in cells.to_pylist()]])
 
 
 @dataclass(eq=False)
 class Field:
     """One column."""
 
-    heading: str  # as typed
-    cells: Any  # Arrow's chunked array: of text, unless it comes from Parquet
+    heading: str  # as typed, but for the prefix
+    cells: Any  # Arrow's chunked array, which holds text unless the file has types
     origin: Origin
+    unused: str = ""  # the reason why it is taken only on request, if the reader knows one
+    prefix: str = ""  # which a join puts before a heading that several files have
     name: str = ""  # which the sheet gives it
-    twin: bool = False  # whether it repeats an earlier column, name and all
-    prefix: str = ""  # which a join has put before its heading
-    leading: bool = False  # whether it is its file's first
-    extra: bool = False  # whether it lies past the header's end
 
     @property
     def text(self) -> Any:
         """The cells as text, a null being empty."""
-        try:
-            text = self.cells.cast(pa.string())
-        except pa.ArrowException:  # Such as lists.
-            text = pa.chunked_array([[_as_text(cell) for cell in self.cells]])
-        return text.fill_null("") if text.null_count else text
+        return _as_text(self.cells)
 
     def distinct(self) -> tuple[Integers, list[str]]:
         """Each row's place among the distinct cells, and those as they first appear."""
@@ -68,15 +77,15 @@ class Field:
 
     def typed(self, index: int) -> str:
         """One cell's text."""
-        return _as_text(self.cells[index])
+        return str(_as_text(self.cells[index : index + 1])[0])
 
     def cell(self, index: int) -> str:
         """A cell as a message names it."""
         row, file = self.origin.rows[index], self.origin.file
         if not row:
             return f"{file} lacks a row that another file has, so column {self.name!r} holds ''"
-        where = f"row {row} of column {self.name!r}" + f" in {file}" * bool(file)
-        return f"{where} holds {shown(self.typed(index))}"
+        where = f" in {file}" if file else ""
+        return f"row {row} of column {self.name!r}{where} holds {shown(self.typed(index))}"
 
 
 class Sheet:
@@ -90,20 +99,24 @@ class Sheet:
         self.fields, self.origin, self.size = fields, fields[0].origin, len(fields[0].cells)
         alike: dict[str, list[tuple[int, Field]]] = {}
         for place, field in enumerate(fields, 1):
-            alike.setdefault(tidy(field.heading) or f"#{place}", []).append((place, field))
+            # NumPy's `savetxt` starts its header with "# ".
+            heading = tidy(field.heading.removeprefix("# ") if place == 1 else field.heading)
+            name = field.prefix + heading if heading else f"#{place}"
+            alike.setdefault(name, []).append((place, field))
         for name, ((_, first), *others) in alike.items():
             equal = all(field.cells.equals(first.cells) for _, field in others)
             for place, field in alike[name]:
                 field.name = name if equal else f"{name}#{place}"
-                field.twin = equal and field is not first
+                if equal and field is not first:
+                    field.unused = "a copy"
 
     @cached_property
     def _named(self) -> dict[str, list[Field]]:
         named: dict[str, list[Field]] = {}
         for place, field in enumerate(self.fields, 1):
-            for key in {f"#{place}"} | (set() if field.twin else {field.name, field.heading}):
-                if field not in (found := named.setdefault(folded(key), [])):
-                    found.append(field)
+            names = () if field.unused == "a copy" else (field.name, field.prefix + field.heading)
+            for key in set(map(folded, (f"#{place}", *names))):
+                named.setdefault(key, []).append(field)
         return named
 
     def find(self, name: str, flag: str) -> Field:
