@@ -85,7 +85,7 @@ def test_the_ladder_matches_the_library(ensemble, flowers):
     ],
 )
 def test_bad_flags(ensemble, flowers, flags, message):
-    status, out, err = ensemble(flowers, *flags)
+    status, out, err = ensemble(flowers.assign(plant=flowers.plant + 0.1), *flags)
     assert (status, out) == (2, "")
     assert message in err
 
@@ -94,7 +94,7 @@ def test_bad_flags(ensemble, flowers, flags, message):
 def test_a_bad_cell_is_named(ensemble, flowers, cell):
     flowers = flowers.astype(str)
     flowers.loc[2, "c"] = cell
-    status, _, err = ensemble(flowers, *SUBSPACES)
+    status, _, err = ensemble(flowers, *SUBSPACES, "--exclude", "plant")
     assert status == 2
     assert "row 4 of column 'c'" in err
 
