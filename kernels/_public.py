@@ -8,10 +8,11 @@ import math
 import numpy as np
 
 from ._arrays import F64s, U32s
-from ._columns import float_key
 from ._jit.decorators import allocating, inline, kernel
-from ._pass.fuse import Program, Reference, run_fuser, step_at
+from ._pass.fuse import need_formulas, need_wide_steps, run_steps
 from ._pass.measure import auc_of_rank_sum, rank_sum
+from ._pass.steps import Program, step_at
+from ._pass.values import float_key
 from ._random import TILE, fill_normals
 from ._sort.leaf import key_range
 from ._sort.midranks import rank_wide
@@ -90,12 +91,13 @@ def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None
         raise ValueError(
             "table must be uint32 (models + 3, observations), as the fuser was prepared"
         )
-    if scratch.tally.size < TILE * fuser.models:
+    if scratch.tally.size < 2 * TILE * fuser.models:
         raise ValueError("the scratch was made for fewer models")
     for model in range(fuser.models):
         low, high = key_range(table[model])
         if low < 2 or high > 2 * size:
             raise ValueError("the models' rows must hold doubled midranks")
-    among_themselves = Reference(fuser.steps[:0], False)
-    last = run_fuser(table, size, size, fuser, 0, (np.uint64(0), 0), scratch, among_themselves)
+    need_wide_steps()
+    need_formulas()
+    last = run_steps(table, fuser, 0, (np.uint64(0), 0), scratch)
     copy(table[step_at(fuser, last).row], out)

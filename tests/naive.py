@@ -5,7 +5,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 
 def philox(counter, key):
@@ -64,19 +64,38 @@ def fuse(ranks, name, **parameters):
         )
         return _rerank([weight * Fraction(a) + (1 - weight) * Fraction(b) for a, b in sides])
     top = Fraction(str(parameters.get("top", 0.1))) * size
+    whole = math.lcm(*(weight.denominator for weight in weights))
+
+    def pairs(row):
+        return zip(weights, row, strict=True)
+
     rule = {
         "min": min,
         "max": max,
         "avg": sum,
         "median": lambda row: sorted(row)[(models - 1) // 2] + sorted(row)[models // 2],
         "minavg_raw": lambda row: min(row) + sum(row) / models,
-        "product": math.prod,
-        "rrf": lambda row: -sum(1 / (Fraction(str(parameters.get("k", 60))) + r) for r in row),
+        "product": lambda row: math.prod(r ** int(w * whole) for w, r in pairs(row)),
+        "rrf": lambda row: (
+            -sum(w / (Fraction(str(parameters.get("k", 60))) + r) for w, r in pairs(row))
+        ),
+        "ecr": lambda row: (
+            -special.logsumexp([-float(r) / (parameters["sigma"] * size) for r in sorted(row)])
+        ),
         "order": lambda row: sorted(row)[parameters["k"] - 1],
-        "weighted": lambda row: sum(w * r for w, r in zip(weights, row, strict=True)),
-        "vote": lambda row: -sum(w for w, r in zip(weights, row, strict=True) if r <= top),
+        "weighted": lambda row: sum(w * r for w, r in pairs(row)),
+        "vote": lambda row: -sum(w for w, r in pairs(row) if r <= top),
     }[name]
     return _rerank([rule(row) for row in rows])
+
+
+def fuse_scores(scores, name, weights=None):
+    """The midranks under `zmean`, `zmax` or `minmax`. A constant column counts as 0."""
+    origin, width = scores.mean(0), scores.std(0)
+    if name == "minmax":
+        origin, width = scores.min(0), np.ptp(scores, axis=0)
+    scaled = (scores - origin) / np.where(np.ptp(scores, axis=0) > 0, width, np.inf)
+    return ranks(scaled.max(1) if name == "zmax" else np.average(scaled, 1, weights))
 
 
 def metric(labels, ranks, label):

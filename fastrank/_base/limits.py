@@ -6,7 +6,9 @@ from pathlib import Path
 from .errors import InputError
 from .machine import memory_bytes as memory_bytes
 
-MAX_OBSERVATIONS = 10**9  # Doubled ranks are 32-bit.
+MAX_ROWS = 10**9  # Of those that are held in memory, whose doubled ranks are 32-bit.
+MAX_NEGATIVES = 10**12
+MAX_OBSERVATIONS = MAX_NEGATIVES + MAX_ROWS
 MAX_MODELS = 1024
 MAX_FUSED_COLUMNS = 100_000  # Sums of fixed-point logarithms are 64-bit.
 MAX_REPLICATES = 10**12  # Sums of squares are 128-bit.

@@ -4,6 +4,8 @@ import contextlib
 import multiprocessing
 import os
 import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -47,3 +49,20 @@ def checked_threads(threads: Any) -> int:
     except ValueError:  # So nobody has set a count, and asking for it would start Numba's pool.
         return int(min(numba.config.NUMBA_NUM_THREADS, cpu_quota()))
     return int(min(numba.get_num_threads(), cpu_quota()))
+
+
+def pool_is_safe() -> bool:
+    """Whether Numba's thread pool can be entered without harm to the host program."""
+    if in_worker():
+        return False
+    numba.get_num_threads()  # This settles the threading layer.
+    return bool(numba.threading_layer() != "workqueue" or threading.active_count() == 1)
+
+
+def on_plain_threads(work: Callable[[int], object], threads: int) -> None:
+    """Call `work` with each thread's number, all at once. One thread is the caller's own."""
+    if threads == 1:
+        work(0)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(work, range(threads)))

@@ -1,34 +1,39 @@
 """Compute a range of one scenario's replicates, in kernel calls short enough to interrupt."""
 
-import itertools
-import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from .._base.threads import in_worker
-from .._model.scenario import Scenario, models_of
+from .._model.scenario import Scenario
 from .._rules.fuser import check_succeeded
-from .._rules.metrics import failure
-from ..kernels._arrays import F64s, U32s
-from ..kernels._pass.replicates import Outputs, simulate_batch, simulate_parallel, simulate_serial
-from .arguments import Arguments, has_own_code, make_arguments
-from .draws import key_of
+from .._rules.metrics import BEST, failure, is_own_code, kind_of, metric_rows, ranker_labels
+from ..kernels._arrays import F64s, Integers
+from ..kernels._pass import record
+from ..kernels._pass.measure import Gauge
+from ..kernels._pass.outputs import (
+    CURSOR,
+    FAILED_METRIC,
+    NEXT,
+    STOP,
+    TURN,
+    Outputs,
+    Recording,
+    histograms,
+)
+from .bins import bin_count, rank_edges
 from .options import Options
-from .plan import replicate_seconds, tally_bytes
-from .sums import Tally, moment_rows
+from .plan import pass_of, rank_shape, replicate_seconds, shapes, tally_bytes
+from .sums import Tally, fixed_bits, histogram_density, moment_rows
 
 _CALL_SECONDS = 0.05
 #: A thread takes about this much work from the shared cursor at a time.
 _TURN_SECONDS = 50e-6
 #: Less work than this does not repay waking another thread.
 _THREAD_SECONDS = 100e-6
-#: So many scenarios, each of less work than this, are worth one kernel call for all.
-_BATCH_SCENARIOS, _TINY_SECONDS = 32, 1e-3
+#: So many numbers are left between threads' arrays, so that they share no cache line.
+_SPACING = 16
 
 
 class Piece(NamedTuple):
@@ -45,13 +50,46 @@ class Computed(NamedTuple):
 
     values: F64s | None  # (replicates, metrics, rankers)
     tally: Tally
-    ranks: U32s | None = None  # (replicates, rankers, positives), doubled
+    ranks: Integers | None = None  # (replicates, rankers, positives), doubled
 
 
-def _computed(outputs: Outputs, options: Options, rows: slice, tally: Tally) -> Computed:
-    values, ranks = outputs.values[rows], outputs.ranks[rows]
-    return Computed(
-        values if options.kept.rows else None, tally, ranks if options.kept.ranks else None
+def make_recording(scenario: Scenario, options: Options) -> Recording:
+    """What the kernel is to record. This compiles or loads what that takes."""
+    metrics, rankers = options.metrics, ranker_labels(scenario.models, options.fusers)
+    gauges = []
+    for metric, (code, limit) in zip(
+        metrics, metric_rows(metrics, scenario.negatives), strict=True
+    ):
+        (kind, argument), bits = kind_of(metric), fixed_bits(metric)
+        versus = kind.versus(argument) if kind.versus else BEST
+        place = -1 if versus == BEST else rankers.index(versus)
+        scale = 0 if bits is None else 2.0**bits
+        density = histogram_density(metric, scenario.positives)
+        gauges.append(Gauge(code, limit, place, scale, density))
+        record.exact_sums.need_if(bits is None)
+    histograms.need_if(not options.kept.rows)
+    size = scenario.observations
+    one_bin_a_rank = bin_count(options.bins, size) == size
+    edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
+    run = options.drawn.run(scenario) if options.by_stream else 0
+    return Recording(np.array(gauges, np.float64), edges, scenario.models, run)
+
+
+def make_outputs(piece: Piece, options: Options, threads: int) -> Outputs:
+    scenario, count = piece.scenario, piece.stop - piece.start
+    shape = shapes(options, scenario.observations, scenario.models)
+    (metrics, rankers), (rows, *sums) = shape.row, shape.moments
+    ranks = rank_shape(options, scenario.positives, scenario.models)
+    return Outputs(
+        cursor=np.zeros(len(CURSOR), np.int64),
+        first=piece.start,
+        values=np.empty((count if options.kept.rows else 0, metrics, rankers)),
+        ranks=np.empty((count if options.kept.ranks else 1, *ranks), np.int64),
+        latest=np.empty((threads, metrics + _SPACING, rankers)),
+        counts=np.zeros((threads, *shape.counts), np.int64),
+        moments=np.zeros((threads, rows + (2 if threads > 1 else 0), *sums), np.uint64),
+        histogram=np.zeros((threads, *shape.histogram), np.int64),
+        metrics=metrics,
     )
 
 
@@ -60,97 +98,43 @@ def compute(
 ) -> Computed:
     """Compute a piece. After each kernel call, `report` is told how many replicates are done."""
     scenario, constants, start, end = piece
-    cost, run = replicate_seconds(scenario, options), options.drawn.run(scenario)
-    if threads > 1:
-        # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
-        price = _THREAD_SECONDS + 1e-9 * tally_bytes(scenario, options)
-        threads = max(1, min(threads, (end - start) // run, int((end - start) * cost / price)))
-    arguments = make_arguments(scenario, options, constants, range(start, end), threads)
-    outputs, cursor = arguments.outputs, arguments.buffers.cursor
+    run = options.drawn.run(scenario)
+    run_seconds = replicate_seconds(scenario, options) * run
+    # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
+    thread_seconds = _THREAD_SECONDS + 1e-9 * tally_bytes(scenario, options)
+    runs = (end - start) // run
+    threads = max(1, min(threads, runs, int(runs * run_seconds / thread_seconds)))
 
-    # A user's own code may be slow, so it starts with the fewest runs of replicates.
-    own, cost = has_own_code(options), cost * run
-    at, each = start, 1 if own else int(_CALL_SECONDS / cost) + 1
-    while at < end:
-        stop = min(at + (-at % run or each * threads * run), end)
-        cursor[:3] = at, stop, (min(int(_TURN_SECONDS / cost), each // 8) + 1) * run
+    prepare, recording = pass_of(scenario, options).prepare, make_recording(scenario, options)
+    program, run_kernel = prepare(scenario, options, constants, recording, threads)
+    outputs = make_outputs(piece, options, threads)
+    cursor = outputs.cursor
+
+    # A user's own code may be slow, so its first call is the shortest possible.
+    own_code = any(map(is_own_code, (*options.fusers, *options.metrics)))
+    runs_a_call = 1 if own_code else int(_CALL_SECONDS / run_seconds) + 1
+    done = start
+    while done < end:
+        rest_of_run = -done % run
+        stop = min(done + (rest_of_run or runs_a_call * threads * run), end)
+        runs_a_turn = min(int(_TURN_SECONDS / run_seconds), runs_a_call // 8) + 1
+        cursor[NEXT], cursor[STOP], cursor[TURN] = done, stop, runs_a_turn * run
         began = time.perf_counter()
-        run_kernel(arguments, threads)
-        each = min(int(each * _CALL_SECONDS / (time.perf_counter() - began + 1e-6)) + 1, 4 * each)
-        at = stop
-        if own:
-            check_succeeded(arguments.program, options.fusers)
-        if cursor[3]:
-            raise failure(options.metrics[cursor[3]])
+        run_kernel(outputs)
+        fitting = runs_a_call * _CALL_SECONDS / (time.perf_counter() - began + 1e-6)
+        runs_a_call, done = min(int(fitting) + 1, 4 * runs_a_call), stop
+        if own_code:
+            check_succeeded(program, options.fusers)
+        if cursor[FAILED_METRIC]:
+            raise failure(options.metrics[cursor[FAILED_METRIC]])
         if report:
-            report(at - start)
+            report(done - start)
 
     moments = outputs.moments[:, : moment_rows(options.metrics)[-1].stop]
     total, *others = map(Tally, outputs.counts, moments, outputs.histogram)
     if others:
-        total = total.copy()  # Lets the other threads' arrays go.
+        total = total.copy()  # A copy lets the other threads' arrays go.
         for other in others:
             total.absorb(other)
-    return _computed(outputs, options, slice(None), total)
-
-
-def _compute_batch(pieces: Sequence[Piece], options: Options) -> list[Computed]:
-    scenario, constants, start, stop = pieces[0]
-    count = stop - start
-    arguments = make_arguments(scenario, options, constants, range(start, stop), 1, len(pieces))
-    keys = np.array([key_of(piece.scenario, options) for piece in pieces], np.uint64)
-    # Their models differ only in their constants, so all can be keyed as one long list.
-    every = np.concatenate([piece.constants for piece in pieces])
-    keying = scenario._family.keying(models_of(scenario) * len(pieces), every, None)
-    affines = keying.affine.reshape(len(pieces), *arguments.draw.affine.shape)
-    arguments.buffers.cursor[:3] = start, stop, count
-    simulate_batch(*arguments, keys, affines)
-    outputs = arguments.outputs
-    tallies = map(Tally, outputs.counts, outputs.moments, outputs.histogram)
-    return [
-        _computed(outputs, options, slice(at, at + count), tally)
-        for at, tally in zip(itertools.count(0, count), tallies)
-    ]
-
-
-def compute_many(
-    pieces: Sequence[Piece], options: Options, report: Callable[[int], object] | None = None
-) -> list[Computed]:
-    """Compute pieces on this thread. Tiny ones that are alike share a call, and so the Python."""
-    alike: dict[Any, list[int]] = {}
-    plain = not has_own_code(options) and not any(f._rule.tables for f in options.fusers)
-    for index, (s, _, start, stop) in enumerate(pieces):
-        affine = plain and s._family.affine and not (s._tied or s.subtypes)
-        key = s.positives, s.negatives, s.models, s.correlation, s.spread, start, stop
-        alike.setdefault(key if affine else index, []).append(index)
-    found: dict[int, Computed] = {}
-    for indices in alike.values():
-        group = [pieces[index] for index in indices]
-        each = (group[0].stop - group[0].start) * replicate_seconds(group[0].scenario, options)
-        if len(group) < _BATCH_SCENARIOS or each > _TINY_SECONDS:
-            found |= {index: compute(pieces[index], options, 1, report) for index in indices}
-            continue
-        step = int(_CALL_SECONDS / each)
-        for at in range(0, len(group), step):
-            found |= zip(indices[at:], _compute_batch(group[at : at + step], options), strict=False)
-            if report:
-                report(0)
-    return [found[index] for index in range(len(pieces))]
-
-
-def _pool_is_safe() -> bool:
-    if in_worker():
-        return False
-    numba.get_num_threads()  # This settles the threading layer.
-    return bool(numba.threading_layer() != "workqueue" or threading.active_count() == 1)
-
-
-def run_kernel(arguments: Arguments, threads: int) -> None:
-    """Run the pass on `threads` threads."""
-    if threads == 1:
-        simulate_serial(*arguments, 0)
-    elif _pool_is_safe():
-        simulate_parallel(*arguments)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(lambda thread: simulate_serial(*arguments, thread), range(threads)))
+    values = outputs.values if options.kept.rows else None
+    return Computed(values, total, outputs.ranks.astype(np.uint32) if options.kept.ranks else None)

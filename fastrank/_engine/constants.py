@@ -1,40 +1,62 @@
-"""The numbers that could differ between machines: the scores', then the fusers' tables.
+"""The numbers that come from a maths library, and so could differ between machines.
 
-Whoever starts a run computes them once, for workers and resumed runs to reuse.
+Whoever starts a run computes them once, for workers and resumed runs to reuse. They are the
+family's, then the probits of any rating cuts, and then each fuser's table by rank.
 """
+
+from statistics import NormalDist
 
 import numpy as np
 
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, models_of
+from .._model.traits import cuts_by_model
 from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s
-from .draws import score_constant_count, score_constants
 from .options import Options
 
 
-def _tabled(options: Options) -> list[Fuser]:
+def _cuts(scenario: Scenario) -> list[float]:
+    if not scenario.ratings:
+        return []
+    return [rate for cuts in cuts_by_model(scenario.ratings, scenario.models) for rate in cuts]
+
+
+def _tabled(scenario: Scenario, options: Options) -> list[Fuser]:
+    """The fusers whose tables are constants. Thinning has too many ranks to store a table."""
+    if options.drawn.thins(scenario):
+        return []
     return [fuser for fuser in options.fusers if fuser._rule.tables]
+
+
+def score_constant_count(scenario: Scenario) -> int:
+    """The number of constants that do not belong to a fuser."""
+    curves = scenario.models * (len(scenario.subtypes) if scenario.subtypes else 1)
+    return scenario._family.constant_count(curves) + len(_cuts(scenario))
 
 
 def constant_count(scenario: Scenario, options: Options) -> int:
     """The length of `make_constants`."""
-    return score_constant_count(scenario) + len(_tabled(options)) * (scenario.observations + 1)
+    tables = len(_tabled(scenario, options))
+    return score_constant_count(scenario) + tables * (scenario.observations + 1)
 
 
 def make_constants(scenario: Scenario, options: Options, earlier: F64s | None = None) -> F64s:
     """The scores' are taken from `earlier` constants, if given, so that the draws stay the same."""
-    scores = (
-        score_constants(scenario) if earlier is None else earlier[: score_constant_count(scenario)]
-    )
-    tables = [t.simulated(f.parameters, scenario) for f in options.fusers if (t := f._rule.tables)]
-    return np.concatenate([scores, *tables]) if tables else scores
+    if earlier is None:
+        probits = [NormalDist().inv_cdf(rate) for rate in _cuts(scenario)]
+        parts = [scenario._family.constants(models_of(scenario)), np.array(probits)]
+    else:
+        parts = [earlier[: score_constant_count(scenario)]]
+    for fuser in _tabled(scenario, options):
+        assert fuser._rule.tables
+        parts.append(fuser._rule.tables.simulated(fuser.parameters, scenario))
+    return np.concatenate(parts)
 
 
 def split_constants(
     constants: F64s, scenario: Scenario, options: Options
 ) -> tuple[F64s, dict[Fuser, F64s]]:
     """The scores' constants, and each fuser's table by rank."""
-    if not (tabled := _tabled(options)):
-        return constants, {}
     scores, tables = np.split(constants, [score_constant_count(scenario)])
-    return scores, dict(zip(tabled, tables.reshape(len(tabled), -1), strict=True))
+    by_fuser = tables.reshape(-1, scenario.observations + 1)
+    return scores, dict(zip(_tabled(scenario, options), by_fuser, strict=True))

@@ -1,76 +1,63 @@
-"""A scenario as the kernels that draw take it."""
+"""A scenario, resolved once into the arrays from which the kernels draw its models."""
 
 import functools
 import math
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.seeds import stream_key
-from .._model.correlation import cholesky, matrices
-from .._model.families import Keying
+from .._model.correlation import PerClass, cholesky, matrices
+from .._model.families import Keying, Model
 from .._model.scenario import Scenario, models_of, stream_name
-from .._model.traits import cuts_by_model
-from ..kernels._arrays import F32s, F64s, U32s
+from ..kernels._arrays import F32s, F64s
+from ..kernels._pass import draw as drawing
+from ..kernels._pass import sampling
+from ..kernels._pass.copula import Copula
 from ..kernels._pass.draw import Draw
+from ..kernels._pass.knots import normal_knots, octave_knots
 from ..kernels._pass.lattice import generating_vector
 from ..kernels._pass.sampling import Sampler
 from ..kernels._pass.ties import Reporting
+from .constants import score_constant_count
 from .options import Options
-from .reuse import kept_for_the_last
 
-_INDEPENDENT = np.empty((0, 0, 0), np.float32)
-_NO_WORDS, _NO_COUNTS = np.empty(0, np.uint32), np.empty(0, np.int64)
-_NO_AXES = np.empty((0, 0), np.float32)
-_UNTIED = Reporting(_NO_WORDS, _NO_COUNTS, _NO_COUNTS, _NO_COUNTS)
+#: Student's t is tabulated until its tail probability falls below this.
+_RAREST = 1e-16
 
 
-_stream_name = kept_for_the_last(stream_name)
+class Draws(NamedTuple):
+    """A scenario as the kernels take it, and what turns their keys back into scores."""
+
+    draw: Draw
+    sampler: Sampler
+    reporting: Reporting
+    keying: Keying
 
 
-def _cuts(scenario: Scenario) -> list[float]:
-    if not scenario.ratings:
-        return []
-    return [rate for cuts in cuts_by_model(scenario.ratings, scenario.models) for rate in cuts]
+def chi_scales(df: float) -> F32s:
+    """sqrt(df / chi-square) at the knots of a standard normal, which rises with it."""
+    from scipy.special import gammainccinv, gammaincinv, ndtr
+
+    z = normal_knots()
+    halves = np.where(z > 0, gammaincinv(df / 2, ndtr(-z)), gammainccinv(df / 2, ndtr(z)))
+    return np.asarray(np.sqrt(df / (2 * halves)), np.float32)
 
 
-def score_constant_count(scenario: Scenario) -> int:
-    """The length of `score_constants`."""
-    curves = scenario.models * (len(scenario.subtypes) if scenario.subtypes else 1)
-    return scenario._family.constant_count(curves) + len(_cuts(scenario))
+@functools.lru_cache(16)
+def _copula(df: float | None) -> Copula:
+    if df is None:
+        return Copula(np.empty(0, np.float32), np.empty(0, np.float32))
+    from scipy.special import ndtri, stdtr, stdtrit
+
+    t = octave_knots(1 - stdtrit(df, _RAREST)) - 1
+    return Copula(chi_scales(df), -ndtri(stdtr(df, -t)).astype(np.float32))
 
 
-@kept_for_the_last
-def score_constants(scenario: Scenario) -> F64s:
-    """The numbers that come from a maths library: the family's, then the probits of any cuts."""
-    constants = scenario._family.constants(models_of(scenario))
-    if not scenario.ratings:
-        return constants
-    return np.concatenate([constants, list(map(NormalDist().inv_cdf, _cuts(scenario)))])
-
-
-def seeded_key(scenario: Scenario, seed: int, common: bool) -> np.uint64:
-    """The key of a scenario's random stream, which with `common` is that of every scenario."""
-    return stream_key("common" if common else _stream_name(scenario), seed)
-
-
-def key_of(scenario: Scenario, options: Options) -> np.uint64:
-    """The same for options that have their seed."""
-    assert options.seed is not None
-    return seeded_key(scenario, options.seed, options.common)
-
-
-@kept_for_the_last
-def keying_of(scenario: Scenario, constants: F64s) -> Keying:
-    """How a scenario's draws become keys, given its `score_constants`."""
-    own = constants[: len(constants) - len(_cuts(scenario))]
-    return scenario._family.keying(models_of(scenario), own, scenario.scores)
-
-
-@functools.lru_cache(64)
-def _lattice(models: int, choosing: bool) -> U32s:
-    """A choice of subtype or row matters most, so it takes the best dimension."""
-    return np.roll(generating_vector(models + 1), -choosing)
+def class_dfs(scenario: Scenario) -> PerClass:
+    """Each class's degrees of freedom, or None for the Gaussian copula."""
+    df = scenario.copula_df
+    return df if isinstance(df, PerClass) else PerClass(df, df)
 
 
 def _axes(mixing: F32s, aucs: tuple[float, ...]) -> F32s:
@@ -84,45 +71,67 @@ def _axes(mixing: F32s, aucs: tuple[float, ...]) -> F32s:
     return np.array(axes, np.float32)
 
 
-def _reporting(scenario: Scenario, keying: Keying, constants: F64s) -> Reporting:
-    models, size = models_of(scenario), scenario.observations
+def _sampler(scenario: Scenario, options: Options, mixing: F32s, keying: Keying) -> Sampler:
+    lattice, axes = np.empty(0, np.uint32), np.empty((0, 0), np.float32)
+    if options.drawn.evenly_spread:
+        lattice = generating_vector(scenario.models + bool(scenario.copula_df) + 1)
+        if scenario.subtypes or scenario.scores:
+            # The choice of a subtype or row matters most, so it takes the best number.
+            lattice = np.roll(lattice, -1)
+        if mixing.size:
+            axes = _axes(mixing, scenario.auc)
+    starts = np.cumsum([subtype.share for subtype in (scenario.subtypes or ())[:-1]])
+    shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
+    return Sampler(lattice, axes, shares, keying.rows)
+
+
+def _reporting(scenario: Scenario, models: list[Model], keying: Keying, probits: F64s) -> Reporting:
     starts = np.cumsum([0, *(len(model.cuts) for model in models)])
-    probits = constants[len(constants) - starts[-1] :]
     cuts = [
         scenario._family.cut_keys(model, index, keying, probits[starts[index] : starts[index + 1]])
         for index, model in enumerate(models)
         if model.cuts
     ]
-    listed = [model.listed(size) for model in models]
-    spans = keying.rows.max(1) + 1 if keying.rows.size else [0] * len(models)
-    keys = np.concatenate([[], *cuts]).round().astype(np.uint32)
-    return Reporting(keys, starts, np.array(listed, np.int64), np.array(spans, np.int64))
+    spans, levels = np.zeros(len(models), np.int64), np.empty((0, 0))
+    if scenario.scores:
+        spans, levels = keying.rows.max(1).astype(np.int64) + 1, scenario.scores.levels
+    return Reporting(
+        cuts=np.concatenate([[], *cuts]).round().astype(np.uint32),
+        starts=starts,
+        listed=np.array([model.listed(scenario.observations) for model in models], np.int64),
+        spans=spans,
+        skews=np.full(len(models), scenario.skew, np.float64),
+        levels=levels,
+    )
 
 
-def make_draw(
-    scenario: Scenario, options: Options, constants: F64s, keying: Keying
-) -> tuple[Draw, Sampler, Reporting]:
-    """Prepare a scenario, given its `score_constants`."""
-    mixing, lattice, shares = _INDEPENDENT, _NO_WORDS, _NO_WORDS
+def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
+    """Prepare a scenario, and compile or load the optional kernels that its draws reach."""
+    assert options.seed is not None
+    models, count = models_of(scenario), score_constant_count(scenario)
+    family_count = count - sum(len(model.cuts) for model in models)
+    keying = scenario._family.keying(models, constants[:family_count], scenario.scores)
+    mixing = np.empty((0, 0, 0), np.float32)
     if scenario.correlation:
         factors = map(cholesky, matrices(scenario.correlation, scenario.models))
         mixing = np.array(list(factors), np.float32)
-    if options.drawn.evenly_spread:
-        lattice = _lattice(scenario.models, bool(scenario.subtypes or scenario.scores))
-    axes = _axes(mixing, scenario.auc) if lattice.size and mixing.size else _NO_AXES
-    if scenario.subtypes:
-        starts = np.cumsum([subtype.share for subtype in scenario.subtypes[:-1]])
-        shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
     draw = Draw(
-        key_of(scenario, options),
-        scenario.positives,
-        scenario.negatives,
-        keying.affine,
-        mixing,
-        keying.warp,
-        keying.quantiles,
-        keying.observed_positives,
-        options.drawn.run(scenario),
+        key=stream_key("common" if options.common else stream_name(scenario), options.seed),
+        positives=scenario.positives,
+        negatives=scenario.negatives,
+        affine=keying.affine,
+        mixing=mixing,
+        warp=keying.warp,
+        quantiles=keying.quantiles,
+        observed_positives=keying.observed_positives,
+        run=options.drawn.run(scenario),
+        positive_copula=_copula(class_dfs(scenario).positive),
+        negative_copula=_copula(class_dfs(scenario).negative),
     )
-    reporting = _reporting(scenario, keying, constants) if scenario._tied else _UNTIED
-    return draw, Sampler(lattice, axes, shares, keying.rows), reporting
+    drawing.correlated.need_if(scenario.correlation)
+    drawing.joined.need_if(scenario.copula_df)
+    drawing.remapped.need_if(keying.warp.size)
+    sampling.subtyped.need_if(scenario.subtypes)
+    sampling.resampled.need_if(scenario.scores)
+    reporting = _reporting(scenario, models, keying, constants[family_count:count])
+    return Draws(draw, _sampler(scenario, options, mixing, keying), reporting, keying)

@@ -15,9 +15,14 @@ class Method(NamedTuple):
 
     evenly_spread: bool = False  # if so, only its streams are independent, and not its replicates
     ranks_negatives: bool = True
+    thinning: bool = False
     nanoseconds: float | None = None  # a score, if the family does not decide that
     #: What it cannot draw of a scenario, if anything.
     misfit: Callable[[Scenario], str | None] = lambda scenario: None
+
+    def thins(self, scenario: Scenario) -> bool:
+        """Whether it draws only some of this scenario's negatives."""
+        return False
 
     def run(self, scenario: Scenario) -> int:
         """How many replicates share their negatives. Changing it changes the stream."""
@@ -28,7 +33,7 @@ class Method(NamedTuple):
 
 
 def _not_sparse(scenario: Scenario) -> str | None:
-    if scenario.correlation or not scenario._family.smooth:
+    if scenario._dependent or not scenario._family.smooth:
         return "needs independent binormal or exponential models"
     return "cannot draw ratings or top" if scenario._tied else None
 

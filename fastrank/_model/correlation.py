@@ -12,6 +12,8 @@ from .._base.errors import InputError
 
 Matrix = tuple[tuple[float, ...], ...]
 _SLACK = 1e-9
+#: Where few positives are labelled, what is assumed of them counts as much as this many.
+PRIOR_POSITIVES = 5
 
 
 class PerClass(NamedTuple):
@@ -72,6 +74,33 @@ def _checked(name: str, value: Any, models: int) -> float | Matrix:
     np.fill_diagonal(matrix, 1)
     distinct = set(matrix[np.triu_indices(models, 1)].tolist()) or {0.0}
     return distinct.pop() if len(distinct) == 1 else tuple(map(tuple, matrix.tolist()))
+
+
+def _normal_score_correlation(order: NDArray[Any]) -> NDArray[np.float64]:
+    """The matrix of (models, rows) numbers. A constant model is correlated with none."""
+    from scipy.special import ndtri
+
+    normal = np.empty(order.shape)
+    for row, values in zip(normal, order, strict=True):
+        _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+        midranks = counts.cumsum() - (counts - 1) / 2
+        row[:] = ndtri(midranks / (len(values) + 1))[level]
+    normal -= normal.mean(1, keepdims=True)
+    length = np.linalg.norm(normal, axis=1, keepdims=True)
+    normal /= np.where(length > 1e-9, length, np.inf)
+    matrix: NDArray[np.float64] = normal @ normal.T
+    np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def latent_correlations(order: NDArray[Any], positives: int) -> dict[str, NDArray[np.float64]]:
+    """Each class's matrix, given (models, rows) scores or ranks with the positives first.
+
+    Few positives say little, so their matrix leans on the negatives'.
+    """
+    positive, negative = map(_normal_score_correlation, np.split(order, [positives], axis=1))
+    trust = positives / (positives + PRIOR_POSITIVES)
+    return {"positive": trust * positive + (1 - trust) * negative, "negative": negative}
 
 
 def matrices(correlation: Correlation, models: int) -> NDArray[np.float64]:

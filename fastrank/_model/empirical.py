@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import listed, whole
+from .._base.checks import checked_integer, listed
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
 
@@ -30,7 +30,7 @@ def checked_segments(curves: Any) -> tuple[Segments, ...]:
     """Accept curves as `segments_of` gives them."""
     checked = [
         [
-            tuple(whole("a count in segments", n, 0, 10**9) for n in listed(pair))
+            tuple(checked_integer("a count in segments", n, 0, 10**9) for n in listed(pair))
             for pair in listed(c)
         ]
         for c in listed(curves)

@@ -10,7 +10,8 @@ import numpy as np
 
 from .._base.checks import nearest_count
 from ..kernels._arrays import F32s, F64s, U32s
-from ..kernels._pass.draw import KNOTS, MIDDLE_KEY, REACH
+from ..kernels._pass.draw import MIDDLE_KEY
+from ..kernels._pass.knots import KNOTS, normal_knots
 from .empirical import KEYS_PER_RATE, Segments, key_cells, tpr_at
 from .rows import Rows
 
@@ -60,7 +61,6 @@ class Family:
 
     takes: tuple[str, ...]  # the arguments of Scenario that only some families have
     smooth = False  # whether its negatives are normal, which `sparse` and shared negatives need
-    affine = False  # whether its keys are its normals, scaled and shifted
     keeps_rows = False  # whether it draws whole rows, ties and all
     nanoseconds = 8.0  # a score
 
@@ -114,9 +114,9 @@ class Smooth(Family):
         return np.asarray(heights / (keying.affine[:, -1, :1] * math.sqrt(2)))
 
 
-def _gains(reach: F64s) -> F64s:
-    """The powers of two that fit scores within ±`reach` into 32-bit keys."""
-    return np.asarray(np.ldexp(1.0, 31 - np.frexp(np.maximum(reach, _ROOM))[1]))
+def _gains(extent: F64s) -> F64s:
+    """The powers of two that fit scores within ±`extent` into 32-bit keys."""
+    return np.asarray(np.ldexp(1.0, 31 - np.frexp(np.maximum(extent, _ROOM))[1]))
 
 
 @functools.lru_cache(1024)
@@ -126,7 +126,8 @@ def _shift(auc: float, spread: float) -> float:
 
 
 class _Binormal(Smooth):
-    takes, affine, nanoseconds = ("subtypes", "correlation", "spread"), True, 2.5
+    takes = ("subtypes", "correlation", "copula_df", "spread", "skew")
+    nanoseconds = 2.5
 
     def constant_count(self, curves: int) -> int:
         return curves
@@ -164,7 +165,7 @@ def _warped(warp: F32s, models: int, groups: int) -> F64s:
 
 
 class _Exponential(Smooth):
-    takes = ("subtypes", "correlation")
+    takes = ("subtypes", "correlation", "copula_df", "skew")
 
     def constant_count(self, curves: int) -> int:
         return KNOTS * curves
@@ -172,7 +173,7 @@ class _Exponential(Smooth):
     def constants(self, models: Sequence[Model]) -> F64s:
         from scipy.special import log_ndtr, ndtri_exp
 
-        tails = log_ndtr(-np.linspace(-REACH, REACH, KNOTS))
+        tails = log_ndtr(-normal_knots())
         ratios = [_hazard_ratio(auc) for model in models for _, auc in model.mixture]
         return np.concatenate([-ndtri_exp(tails / ratio) for ratio in ratios])
 
@@ -192,7 +193,7 @@ class _Exponential(Smooth):
 
 
 class _Empirical(Family):
-    takes = ("scores", "segments", "correlation")
+    takes = ("scores", "segments", "correlation", "copula_df")
 
     def constant_count(self, curves: int) -> int:
         return KNOTS
@@ -200,7 +201,7 @@ class _Empirical(Family):
     def constants(self, models: Sequence[Model]) -> F64s:
         from scipy.special import ndtr
 
-        return np.asarray(ndtr(np.linspace(-REACH, REACH, KNOTS)))
+        return np.asarray(ndtr(normal_knots()))
 
     def keying(self, models: Sequence[Model], constants: F64s, rows: Rows | None) -> Keying:
         curves = [model.segments or () for model in models]
@@ -237,7 +238,7 @@ class _Resampled(Family):
     def scores(self, heights: F64s, keying: Keying, rows: Rows | None) -> F64s:
         assert rows is not None
         keys = (MIDDLE_KEY - heights).astype(np.int64)
-        return np.array([rows.levels(model)[own] for model, own in enumerate(keys)])
+        return np.take_along_axis(rows.levels, keys, axis=1)
 
 
 FAMILIES: dict[str, Family] = {

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._base.containers import named_columns
 from .._base.errors import InputError, shown
 from ..kernels._arrays import F64s, U32s
-from .correlation import per_class
+from .correlation import latent_correlations, per_class
 from .empirical import Segments, segments_of
 
 
@@ -73,9 +73,12 @@ class Rows:
         shape = repr((self.positive.shape, self.negative.shape)).encode()
         self.digest = hashlib.sha256(shape + self._values.astype("<f8").tobytes()).hexdigest()
 
-    def levels(self, model: int) -> F64s:
-        """The score that each of a model's keys stands for."""
-        return np.unique(self._values[:, model])[::-1]
+    @cached_property
+    def levels(self) -> F64s:
+        """The score that each key stands for, as (models, keys)."""
+        levels = np.zeros((len(self.keys), int(self.keys.max()) + 1))
+        np.put_along_axis(levels, self.keys, self._values.T, axis=1)
+        return levels
 
     @cached_property
     def segments(self) -> tuple[Segments, ...]:
@@ -86,19 +89,15 @@ class Rows:
         """The argument that makes these rows again."""
         return {"positive": self.positive.tolist(), "negative": self.negative.tolist()}
 
-    def dependence(self) -> float:
-        """The strongest rank correlation within a class that chance does not explain, or 0."""
-        found = 0.0
-        for scores in self.positive, self.negative:
-            keys = _keys(scores)
-            ranks = np.array([(2 * (n := np.bincount(k)).cumsum() - n)[k] for k in keys], float)
-            if len(varied := ranks[np.ptp(ranks, axis=1) > 0]) > 1:
-                most = np.abs(np.triu(np.corrcoef(varied), 1)).max()
-                found = max(found, float(most) * (most > 5 / len(scores) ** 0.5))
-        return found
+    @cached_property
+    def correlation(self) -> dict[str, F64s]:
+        """Each class's matrix of correlations between the models' normal scores."""
+        return latent_correlations(self.keys, len(self.positive))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Rows, ({"positive": self.positive, "negative": self.negative},)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for array in self._values, self.positive, self.negative:
+            array.setflags(write=False)  # Pickling forgets that an array is read-only.
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows) and self.digest == other.digest

@@ -1,14 +1,13 @@
 """One population of positives and negatives, and the models that score it."""
 
-import functools
-import itertools
 import json
-import math
-import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from .._base.checks import choice, listed, whole
+from numpy.typing import ArrayLike
+
+from .._base.checks import checked_integer, choice, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS, MAX_RESAMPLED_SCORES
 from . import traits
@@ -20,11 +19,13 @@ from .sizes import COUNTS, class_sizes, model_aucs
 
 #: The fields after `auc`, in order. A definition leaves out those that have these values.
 _DEFAULTS: dict[str, Any] = {"correlation": 0.0, "family": DEFAULT_FAMILY, "spread": 1.0}
-_DEFAULTS |= dict.fromkeys(["segments", "subtypes", "ratings", "top", "scores"])
+_DEFAULTS |= dict.fromkeys(["segments", "subtypes", "ratings", "top", "scores", "copula_df"])
+_DEFAULTS["skew"] = 0.0
 _with_digests = json.JSONEncoder(default=lambda rows: rows.digest).encode
-_plain_model = functools.lru_cache(1024)(Model)
 #: Every argument of `Scenario`.
 SCENARIO_KEYS = (*COUNTS, "auc", "good_fraction", "models", *_DEFAULTS)
+
+FamilyName = Literal["binormal", "exponential", "empirical", "resampled"]
 
 
 @dataclass(frozen=True, init=False, repr=False, slots=True)
@@ -33,34 +34,57 @@ class Scenario:
 
     Give any two of `positives`, `negatives`, `observations` and `prevalence`.
 
-    Args:
-        positives: The number of positive observations.
-        negatives: The number of negative observations.
-        auc: Each model's expected AUC, or one number for the good ones among `models`.
-        observations: The two classes together.
-        prevalence: The share of positives.
-        models: How many there are, if `auc` is one number.
-        good_fraction: The share of `models` that have that AUC. The rest have 0.5.
-        correlation: Between the models' latent normal scores within a class: one number, a
-            matrix, or `{"positive": ..., "negative": ...}` with either for each class.
-        family: `"binormal"`, `"exponential"` (proportional hazards), `"empirical"` or
-            `"resampled"`.
-        spread: For binormal scores, the positives' standard deviation over the negatives':
-            one number, or one for each model.
-        subtypes: In place of `auc`, kinds of positives that models tell apart unequally well, as
-            `[{"share": 0.5, "auc": [0.99, 0.5]}, {"share": 0.5, "auc": [0.5, 0.99]}]`.
-        ratings: Scores are reported as this many grades, equally common among the negatives, or
-            as grades cut at a list of false positive rates. A list of either gives each model's
-            scale, with 0 for none. `auc` stays that of the latent score.
-        top: Models rank only this share of the list, and the rest tie for last: one number, or
-            one for each model.
-        scores: In place of `auc`, observed scores as
-            `{"positive": (rows, models), "negative": (rows, models)}`. The empirical family
-            keeps each model's ROC curve and ignores their correlation. The resampled family
-            draws whole rows, so it keeps ties and any dependence.
-        segments: What the empirical family keeps of `scores`: each model's ROC curve, as the
-            counts of (positives, negatives) on each straight stretch.
+    Parameters
+    ----------
+    positives, negatives
+        The size of each class.
+    auc
+        Each model's expected AUC, or one number for the good ones among `models`.
+    observations
+        The two classes together.
+    prevalence
+        The share of positives.
+    models
+        How many there are, if `auc` is one number.
+    good_fraction
+        The share of `models` that have that AUC. The rest have 0.5.
+    correlation
+        Between the models' latent normal scores within a class: one number, a matrix, or
+        ``{"positive": ..., "negative": ...}`` with either for each class. By default it is 0, or
+        that of the `scores` if there are any.
+    copula_df
+        Joins the models by Student's copula with so many degrees of freedom, or one class alone,
+        as in ``{"negative": 4}``. The fewer they are, the more often the models' extreme scores
+        coincide. No model's own ROC curve changes. By default the copula is Gaussian.
+    family
+        The shape of the ROC curves: ``"binormal"``, ``"exponential"`` (proportional hazards),
+        ``"empirical"`` or ``"resampled"``.
+    spread
+        For binormal scores, the positives' standard deviation over the negatives': one number,
+        or one for each model.
+    skew
+        Bends scores to (exp(skew·x) − 1) / skew, where x is standard normal among the negatives:
+        one number, or one for each model. Only fusers of scores, such as ``zmean``, see it.
+    subtypes
+        In place of `auc`, kinds of positives that models tell apart unequally well, as
+        ``[{"share": 0.5, "auc": [0.99, 0.5]}, {"share": 0.5, "auc": [0.5, 0.99]}]``.
+    ratings
+        Scores are reported as this many grades, equally common among the negatives, or as grades
+        cut at a list of false positive rates. A list of either gives each model's scale, with 0
+        for none. `auc` stays that of the latent score.
+    top
+        Models rank only this share of the list, and the rest tie for last: one number, or one for
+        each model.
+    scores
+        In place of `auc`, observed scores as ``{"positive": rows, "negative": rows}``, each of
+        shape (rows, models). The empirical family keeps each model's ROC curve and each class's
+        correlations. The resampled family draws whole rows, so it keeps ties and any dependence.
+    segments
+        What the empirical family keeps of `scores`: each model's ROC curve, as the counts of
+        (positives, negatives) on each straight stretch.
 
+    Examples
+    --------
     >>> Scenario(positives=20, negatives=980, auc=[0.9, 0.5]).observations
     1000
     >>> Scenario(observations=1000, prevalence=0.02, auc=0.9, models=3, good_fraction=0.6)
@@ -78,52 +102,52 @@ class Scenario:
     ratings: traits.Scale | tuple[traits.Scale, ...] | None
     top: float | tuple[float, ...] | None
     scores: Rows | None
+    copula_df: float | PerClass | None
+    skew: float | tuple[float, ...]
 
     def __init__(
         self,
         positives: int | None = None,
         negatives: int | None = None,
-        auc: Any = None,
+        auc: ArrayLike | None = None,
         *,
         observations: int | None = None,
         prevalence: float | None = None,
         models: int | None = None,
         good_fraction: float | None = None,
-        correlation: Any = None,
-        family: str | None = None,
-        spread: Any = 1.0,
-        subtypes: Any = None,
-        ratings: Any = None,
-        top: Any = None,
-        scores: Any = None,
-        segments: Any = None,
+        correlation: ArrayLike | Mapping[str, ArrayLike] | None = None,
+        copula_df: float | Mapping[str, float | None] | None = None,
+        family: FamilyName | str | None = None,
+        spread: ArrayLike | Mapping[str, float] = 1.0,
+        skew: ArrayLike = 0.0,
+        subtypes: Sequence[Mapping[str, ArrayLike]] | None = None,
+        ratings: int | Sequence[float | Sequence[float]] | None = None,
+        top: ArrayLike | None = None,
+        scores: Mapping[str, ArrayLike] | None = None,
+        segments: Sequence[Sequence[Sequence[int]]] | None = None,
     ) -> None:
         counts = zip(COUNTS, (observations, positives, negatives, prevalence), strict=True)
         sizes = class_sizes({name: count for name, count in counts if count is not None})
-        whole("positives + negatives", sum(sizes), 2, MAX_OBSERVATIONS)
+        checked_integer("positives + negatives", sum(sizes), 2, MAX_OBSERVATIONS)
         observed = scores is not None or segments is not None
         usual = DEFAULT_OBSERVED_FAMILY if observed else DEFAULT_FAMILY
-        family = choice("family", family or usual, FAMILIES)
-        kind, rows = FAMILIES[family], None
-        if observed != ("scores" in kind.takes):
+        fields: dict[str, Any] = _DEFAULTS | {"family": choice("family", family or usual, FAMILIES)}
+        takes = FAMILIES[fields["family"]].takes
+        if observed != ("scores" in takes):
             raise InputError(
                 "scores are needed for the empirical and resampled families, and no other"
             )
-        if subtypes is not None and len(subtypes := listed(subtypes)) == 0:
-            subtypes = None
-        if subtypes is not None:
-            _check_takes(family, "subtypes")
+        if subtypes is not None and (subtypes := listed(subtypes)):
+            _check_takes(fields["family"], "subtypes")
+
         if observed:
-            rows, segments = _observed(family, scores, segments, correlation)
-            curves = rows.segments if rows else segments
+            fields |= _observed(fields["family"], scores, segments, correlation is None)
+            curves = fields["segments"] or fields["scores"].segments
             aucs = _derived([segments_auc(curve) for curve in curves], auc, "the scores")
-        elif subtypes is not None:
-            count = None if models is None else whole("models", models, 1, MAX_MODELS)
-            subtypes = traits.checked_subtypes(subtypes, count)
-            terms = zip(*([s.share * auc for auc in s.auc] for s in subtypes), strict=True)
-            total = math.fsum(s.share for s in subtypes)
-            aucs = _derived([math.fsum(each) / total for each in terms], auc, "the subtypes")
-            subtypes = subtypes if len(subtypes) > 1 else None
+        elif subtypes:
+            kinds = traits.checked_subtypes(subtypes, models)
+            aucs = _derived(traits.overall_aucs(kinds), auc, "the subtypes")
+            fields["subtypes"] = kinds if len(kinds) > 1 else None
         elif auc is None:
             raise InputError("auc is missing; give one number for each model")
         else:
@@ -132,17 +156,24 @@ class Scenario:
             raise InputError(
                 "models and good_fraction need auc to be one number for the good models"
             )
-        count = whole("the number of models (entries in auc)", len(aucs), 1, MAX_MODELS)
-        if type(spread) is not float or spread != 1:
-            spread = traits.checked_spread(spread, count)
-        correlation = 0.0 if correlation is None else checked_correlation(correlation, count)
-        for name, value in ("spread", spread), ("correlation", correlation):
-            if value != _DEFAULTS[name]:
-                _check_takes(family, name)
-        ratings = None if ratings is None else traits.checked_ratings(ratings, count)
-        top = None if top is None else traits.checked_top(top, count)
-        fields = correlation, family, spread, segments, subtypes, ratings, top, rows
-        _restore(self, [*sizes, aucs, *fields])
+        count = checked_integer("the number of models (entries in auc)", len(aucs), 1, MAX_MODELS)
+
+        if correlation is None:
+            correlation = fields["correlation"]
+        fields["correlation"] = checked_correlation(correlation, count)
+        fields["copula_df"] = traits.checked_copula_df(copula_df)
+        fields["spread"] = traits.checked_spread(spread, count)
+        fields["skew"] = traits.checked_skew(skew, count)
+        for name in "correlation", "copula_df", "spread", "skew":
+            if fields[name] != _DEFAULTS[name]:
+                _check_takes(fields["family"], name)
+        if ratings is not None:
+            fields["ratings"] = traits.checked_ratings(ratings, count)
+        if top is not None:
+            fields["top"] = traits.checked_top(top, count)
+        fields |= {"positives": sizes[0], "negatives": sizes[1], "auc": aucs}
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
 
     @classmethod
     def fit(
@@ -191,6 +222,10 @@ class Scenario:
     def _tied(self) -> bool:
         return bool(self.ratings or self.top or self.scores)
 
+    @property
+    def _dependent(self) -> bool:
+        return bool(self.correlation or self.copula_df)
+
     def __repr__(self) -> str:
         fields = definition(self, rows=False)
         if fields.pop("segments", None):
@@ -199,38 +234,23 @@ class Scenario:
         return f"Scenario({listing.replace('Ellipsis', '...')})"
 
 
-def _restore(scenario: Scenario, values: list[Any]) -> None:
-    """Set the fields in order. Those that an earlier release's pickle lacks are None."""
-    for name, value in itertools.zip_longest(scenario.__dataclass_fields__, values):
-        object.__setattr__(scenario, name, value)
-
-
-Scenario.__setstate__ = _restore  # type: ignore[attr-defined]  # `dataclass` would replace a method.
-
-
 def _check_takes(family: str, name: str) -> None:
     if name not in FAMILIES[family].takes:
         takers = " and ".join(key for key, kind in FAMILIES.items() if name in kind.takes)
         raise InputError(f"{name} applies to the {takers} family, not to {family!r}")
 
 
-def _observed(family: str, scores: Any, segments: Any, correlation: Any) -> tuple[Rows | None, Any]:
-    """The rows or else the curves, whichever the family keeps."""
+def _observed(family: str, scores: Any, segments: Any, correlate: bool) -> dict[str, Any]:
+    """The fields that come from observed scores: the rows, or else what the family keeps."""
     if scores is None:
         _check_takes(family, "segments")
-        return None, checked_segments(segments)
+        return {"segments": checked_segments(segments)}
     rows = scores if isinstance(scores, Rows) else Rows(scores)
-    whole("the number of models (columns)", len(rows.keys), 1, MAX_MODELS)
+    checked_integer("the number of models (columns)", len(rows.keys), 1, MAX_MODELS)
     if FAMILIES[family].keeps_rows:
-        whole("the number of scores to resample", rows.keys.size, 1, MAX_RESAMPLED_SCORES)
-        return rows, None
-    if correlation is None and (found := rows.dependence()):
-        warnings.warn(
-            f"these models have a rank correlation of {found:.2f}, which Scenario(scores=...) "
-            'ignores; use family="resampled" or Scenario.fit, or state correlation=0',
-            stacklevel=3,
-        )
-    return None, rows.segments
+        checked_integer("the number of scores to resample", rows.keys.size, 1, MAX_RESAMPLED_SCORES)
+        return {"scores": rows}
+    return {"segments": rows.segments, "correlation": rows.correlation if correlate else 0.0}
 
 
 def _derived(aucs: list[float], given: Any, source: str) -> tuple[float, ...]:
@@ -252,8 +272,10 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
     }
     for name, default in _DEFAULTS.items():
         value = getattr(scenario, name)
-        if value != default:
-            fields[name] = value._asdict() if isinstance(value, PerClass) else value
+        if isinstance(value, PerClass):
+            fields[name] = {key: each for key, each in value._asdict().items() if each is not None}
+        elif value != default:
+            fields[name] = value
     if scenario.subtypes:
         fields["subtypes"] = [
             {"share": share, "auc": list(auc)} for share, auc in scenario.subtypes
@@ -283,8 +305,6 @@ def checked_scenario(value: Any) -> Scenario:
 def models_of(scenario: Scenario) -> list[Model]:
     """A scenario's models."""
     count, family = scenario.models, scenario.family
-    if not (scenario._tied or scenario.segments or scenario.subtypes) and scenario.spread == 1:
-        return [_plain_model(family, auc) for auc in scenario.auc]
 
     def each(value: Any) -> Any:
         return value if isinstance(value, tuple) else (value,) * count

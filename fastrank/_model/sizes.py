@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.checks import is_list, nearest_count, share, whole
+from .._base.checks import checked_fraction, checked_integer, is_list, nearest_count
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS
 
@@ -18,9 +18,11 @@ def class_sizes(values: Mapping[str, Any]) -> tuple[int, int]:
         raise InputError(
             f"give exactly two of {', '.join(COUNTS)}; found {', '.join(given) or 'none'}"
         )
-    counts = {n: whole(n, values[n], 1, MAX_OBSERVATIONS) for n in given if n != "prevalence"}
+    counts = {
+        n: checked_integer(n, values[n], 1, MAX_OBSERVATIONS) for n in given if n != "prevalence"
+    }
     if "prevalence" in values:
-        prevalence = share("prevalence", values["prevalence"])
+        prevalence = checked_fraction("prevalence", values["prevalence"])
         if "observations" in counts:
             counts["positives"] = nearest_count(prevalence, counts["observations"])
         elif "positives" in counts:
@@ -46,8 +48,8 @@ def model_aucs(auc: Any, models: Any, good_fraction: Any) -> tuple[float, ...]:
             raise InputError(
                 "models and good_fraction need auc to be one number for the good models"
             )
-        return tuple([share("auc", value) for value in auc])
-    count = 1 if models is None else whole("models", models, 1, MAX_MODELS)
+        return tuple([checked_fraction("auc", value) for value in auc])
+    count = 1 if models is None else checked_integer("models", models, 1, MAX_MODELS)
     fraction = 1 if good_fraction is None else good_fraction
-    good = nearest_count(share("good_fraction", fraction, zero=True, one=True), count)
-    return (share("auc", auc),) * good + (0.5,) * (count - good)
+    good = nearest_count(checked_fraction("good_fraction", fraction, zero=True, one=True), count)
+    return (checked_fraction("auc", auc),) * good + (0.5,) * (count - good)

@@ -5,12 +5,14 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from .._base.checks import is_list, keyed, listed, real, share, whole
+from .._base.checks import checked_fraction, checked_integer, is_list, keyed, listed, real
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_GRADES, MAX_SUBTYPES
-from .correlation import per_class
+from .._base.limits import MAX_GRADES, MAX_MODELS, MAX_SUBTYPES
+from .correlation import PerClass, per_class
 
 SPREAD_RANGE = 0.05, 20.0
+MAX_SKEW = 5
+COPULA_DF_RANGE = 1, 10**6
 
 #: A number of grades, the false positive rates at the cuts, or 0 for a continuous score.
 Scale = int | tuple[float, ...]
@@ -29,16 +31,19 @@ def _subtype(entry: Any, count: int) -> Subtype:
     )
     if "auc" not in table:
         raise InputError('each subtype needs an auc, as in {"share": 0.5, "auc": [0.99, 0.5]}')
-    aucs = tuple([share("a subtype's auc", value) for value in listed(table["auc"])])
+    aucs = tuple([checked_fraction("a subtype's auc", value) for value in listed(table["auc"])])
     return Subtype(
-        share("a subtype's share", table.get("share", 1 / count), zero=True, one=True), aucs
+        checked_fraction("a subtype's share", table.get("share", 1 / count), zero=True, one=True),
+        aucs,
     )
 
 
 def checked_subtypes(value: Any, models: int | None) -> tuple[Subtype, ...]:
     """Accept subtypes, and leave out those of share 0. One AUC stands for every model's."""
+    if models is not None:
+        models = checked_integer("models", models, 1, MAX_MODELS)
     entries = listed(value)
-    whole("the number of subtypes", len(entries), 1, MAX_SUBTYPES)
+    checked_integer("the number of subtypes", len(entries), 1, MAX_SUBTYPES)
     subtypes = [_subtype(entry, len(entries)) for entry in entries]
     if abs((total := math.fsum(s.share for s in subtypes)) - 1) > 1e-9:
         raise InputError(
@@ -48,6 +53,13 @@ def checked_subtypes(value: Any, models: int | None) -> tuple[Subtype, ...]:
     if not models or any(len(s.auc) not in (1, models) for s in subtypes):
         raise InputError(f"each subtype's auc must be one number or {models}, one for each model")
     return tuple(Subtype(s.share, s.auc * (models // len(s.auc))) for s in subtypes if s.share)
+
+
+def overall_aucs(subtypes: tuple[Subtype, ...]) -> list[float]:
+    """Each model's AUC on the mixture of the subtypes."""
+    total = math.fsum(subtype.share for subtype in subtypes)
+    terms = [[subtype.share * auc for auc in subtype.auc] for subtype in subtypes]
+    return [math.fsum(of_model) / total for of_model in zip(*terms, strict=True)]
 
 
 def _by_model(name: str, values: list[Any], models: int, check: Callable[[Any], Any]) -> Any:
@@ -80,6 +92,42 @@ def _is_none(value: Any) -> bool:
     return value is None or value is False or (isinstance(value, str) and value.lower() == "none")
 
 
+def checked_skew(skew: Any, models: int) -> float | tuple[float, ...]:
+    """Accept how much all models' scores are bent, or each one's."""
+
+    def check(value: Any) -> float:
+        if abs(number := round(real("skew", value), 12) + 0.0) > MAX_SKEW:
+            raise InputError(
+                f"skew must lie between -{MAX_SKEW} and {MAX_SKEW}, not {shown(value)}"
+            )
+        return number
+
+    return _by_model("skew", listed(skew), models, check)  # type: ignore[no-any-return]
+
+
+def checked_copula_df(value: Any) -> float | PerClass | None:
+    """Accept degrees of freedom, for both classes or each. None is the Gaussian copula."""
+
+    def check(df: Any) -> float | None:
+        if _is_none(df) or (not is_list(df) and df in (math.inf, "inf", "gaussian")):
+            return None
+        least, most = COPULA_DF_RANGE
+        if not least <= (number := round(real("copula_df", df), 12)) <= most:
+            raise InputError(
+                f'copula_df must lie between {least} and {most:,}, or be "none" for the Gaussian '
+                f"copula, not {shown(df)}"
+            )
+        return number
+
+    if isinstance(value, PerClass):
+        value = value._asdict()
+    if not isinstance(value, Mapping):
+        return check(value)
+    table = keyed("copula_df", value, PerClass._fields)
+    positive, negative = check(table.get("positive")), check(table.get("negative"))
+    return positive if positive == negative else PerClass(positive, negative)
+
+
 def _are_cuts(value: Any) -> bool:
     return is_list(value) and any(
         not is_list(v) and not _is_none(v) and 0 < real("ratings", v) < 1 for v in value
@@ -88,9 +136,11 @@ def _are_cuts(value: Any) -> bool:
 
 def _scale(value: Any) -> Scale:
     if not is_list(value):
-        return 0 if _is_none(value) or value == 0 else whole("ratings", value, 2, MAX_GRADES)
-    cuts = tuple([share("each false positive rate in ratings", rate) for rate in value])
-    whole("the number of grades in ratings", len(cuts) + 1, 2, MAX_GRADES)
+        return (
+            0 if _is_none(value) or value == 0 else checked_integer("ratings", value, 2, MAX_GRADES)
+        )
+    cuts = tuple([checked_fraction("each false positive rate in ratings", rate) for rate in value])
+    checked_integer("the number of grades in ratings", len(cuts) + 1, 2, MAX_GRADES)
     if any(a >= b for a, b in itertools.pairwise(cuts)):
         raise InputError(f"the false positive rates in ratings must rise, unlike {shown(cuts)}")
     return cuts
@@ -115,6 +165,9 @@ def cuts_by_model(ratings: Any, models: int) -> list[tuple[float, ...]]:
 def checked_top(value: Any, models: int) -> float | tuple[float, ...] | None:
     """Accept the share of the list that all models rank, or each one's."""
     top = _by_model(
-        "top", listed(value), models, lambda v: 1.0 if _is_none(v) else share("top", v, one=True)
+        "top",
+        listed(value),
+        models,
+        lambda v: 1.0 if _is_none(v) else checked_fraction("top", v, one=True),
     )
     return None if top == 1 else top

@@ -10,7 +10,7 @@ from .._base.checks import choice, is_list, whole
 from .._base.containers import Column, Mask, as_array, named_columns, negated, numeric
 from .._base.containers import check_same_order as check_same_order
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_OBSERVATIONS
+from .._base.limits import MAX_ROWS
 from ..kernels._arrays import F64s, Integers
 
 MISSING_RULES = ("error", "drop", "last", "neutral", "absent")
@@ -127,8 +127,8 @@ def checked_scores(
         scores = _of_array(name, data, missing)
     if not len(scores.columns) or (size := scores.size) < least_rows:
         raise InputError(f"{name} is empty")
-    if size > MAX_OBSERVATIONS:
-        whole(f"the number of rows of {name}", size, 0, MAX_OBSERVATIONS)
+    if size > MAX_ROWS:
+        whole(f"the number of rows of {name}", size, 0, MAX_ROWS)
     if scores.absent is not None and scores.missing == "error":
         row = int(scores.absent.any(axis=0).argmax())
         column = "" if scores.flat else f" of {scores.called(int(scores.absent[:, row].argmax()))}"

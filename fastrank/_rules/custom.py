@@ -7,32 +7,38 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.errors import NumbaError
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from .._base.errors import InputError
-from ..kernels._columns import float_key
 
-_FUSER = types.int64(
-    types.CPointer(types.uint32), *[types.int64] * 3, types.CPointer(types.int64), types.int64
+_FLOATS, _INTEGER = types.CPointer(types.float64), types.int64
+#: As `step_values` calls a fuser: the table and its width, the input rows and their number, the
+#: ranks' unit, the parameters, and the values and their number. It returns 0 if it failed.
+_FUSER = _INTEGER(
+    _FLOATS, _INTEGER, types.CPointer(_INTEGER), _INTEGER, _INTEGER, _FLOATS, _FLOATS, _INTEGER
 )
 
 
 @functools.cache  # Which also keeps the machine code alive.
-def _fuser_callback(function: Any) -> Any:
+def _fuser_callback(function: Any, parameter_count: int) -> Any:
     @numba.njit  # type: ignore[untyped-decorator]
-    def apply(ranks: Any, unit: int, out: Any) -> bool:
-        column = np.empty(len(ranks))
+    def apply(table: Any, width: int, inputs: Any, unit: int, parameters: Any, out: Any) -> bool:
+        arguments = to_fixed_tuple(parameters, parameter_count)
+        ranks = np.empty(inputs.size)
         for i in range(out.size):
-            for model in range(column.size):
-                column[model] = ranks[model, i] / unit
-            value = float(function(column))
-            if np.isnan(value):
+            for at in range(inputs.size):
+                ranks[at] = table[inputs[at] * width + i] / unit
+            out[i] = function(ranks, *arguments)
+            if np.isnan(out[i]):
                 return False
-            out[i] = float_key(-value)  # The lowest value ranks first.
         return True
 
-    def callback(ranks: Any, stride: int, models: int, unit: int, out: Any, size: int) -> bool:
+    def callback(
+        table: Any, width: int, rows: Any, count: int, unit: int, given: Any, out: Any, size: int
+    ) -> bool:
+        inputs, parameters = numba.carray(rows, count), numba.carray(given, parameter_count)
         try:
-            return bool(apply(numba.carray(ranks, (models, stride)), unit, numba.carray(out, size)))
+            return bool(apply(table, width, inputs, unit, parameters, numba.carray(out, size)))
         except Exception:
             return False
 
@@ -60,18 +66,19 @@ def _metric_callback(function: Any) -> Any:
     return numba.cfunc(types.int64(types.CPointer(types.float64), types.int64))(callback)
 
 
-def _address(wrap: Any, function: Any, role: str, takes: str) -> int:
+def _address(wrap: Any, function: Any, role: str, takes: str, *more: int) -> int:
     try:
-        return int(wrap(function).address)
+        return int(wrap(function, *more).address)
     except (NumbaError, TypeError) as error:
         raise InputError(
             f"the {role} custom({function.__name__}) must take {takes} and return a number: {error}"
         ) from None
 
 
-def fuser_address(function: Any) -> int:
+def fuser_address(function: Any, parameter_count: int) -> int:
     """Where this process has a fuser's compiled wrapper."""
-    return _address(_fuser_callback, function, "fuser", "a float64 array of ranks")
+    takes = "a float64 array of ranks, and then a float for each parameter,"
+    return _address(_fuser_callback, function, "fuser", takes, parameter_count)
 
 
 def metric_address(function: Any) -> int:

@@ -1,18 +1,18 @@
-"""A fuser as users name it, and lists of them as the kernel's programs."""
+"""A fuser as users name it, and lists of them as the kernels' programs."""
 
 import ast
 import functools
+import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from .._base.checks import choice, keyed, listed, whole
+from .._base.checks import checked_integer, choice, keyed, listed, real
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_FUSED_COLUMNS, MAX_FUSERS, MAX_OBSERVATIONS
-from ..kernels._arrays import I64s
-from ..kernels._pass.fuse import Program
-from .fusers import OWN_CODE, REQUIRED, RULES, Rule
+from .._base.limits import MAX_FUSED_COLUMNS, MAX_FUSERS, MAX_ROWS
+from ..kernels._pass.steps import Program
+from .fusers import MODELS, OWN_CODE, REQUIRED, RULES, Rule
 from .programs import Builder, steps_of
 
 DEFAULT_FUSERS = ("min", "avg", "minavg")
@@ -20,45 +20,79 @@ TIE_RULES = ("midrank", "random")
 
 
 class Fuser(str):
-    """A rule that merges the models' ranks. It is its own label, as a string.
+    """A rule that merges the models' ranks or scores. It is its own label, as a string.
 
+    Parameters
+    ----------
+    label
+        A label such as ``"rrf"`` or ``"blend(weight=0.3)"``, or a function compiled with
+        `numba.njit`. The function takes one observation's ranks as a float64 array and returns a
+        number, of which the lowest ranks first.
+    **parameters
+        The rule's parameters. Every fuser takes ``models``: those to fuse, counted from 1, or
+        their column names on real scores. A function takes a ``name`` for its label, and a number
+        for each further argument that it has. A new number does not compile it again.
+
+    Attributes
+    ----------
+    name : str
+        The rule's name, which is ``"custom"`` for a function.
+    parameters : Mapping
+        Every parameter's value, with the defaults filled in.
+    function : callable or None
+        The function that it was made from, if any.
+
+    Examples
+    --------
     >>> Fuser("blend", weight=0.30)
     Fuser('blend(weight=0.3)')
     >>> Fuser("rrf(k=60)") == "rrf"
     True
-
-    A function compiled with `numba.njit` also makes a fuser, labelled `custom(its name)`. It
-    takes one observation's ranks as a float64 array and returns a number; lower ranks first.
+    >>> Fuser("min", models=[1, 3])
+    Fuser('min(models=[1, 3])')
     """
 
     name: str
     parameters: Mapping[str, Any]
     function: Callable[..., float] | None
+    _own_name: str | None
 
-    def __new__(cls, label: str | Callable[..., float], /, **parameters: Any) -> "Fuser":
+    def __new__(cls, label: str | Callable[..., float], /, **parameters: object) -> "Fuser":
         if isinstance(label, Fuser) and not parameters:
             return label
-        function = None
+        if isinstance(label, Fuser) and label.function:
+            parameters = {"name": label._own_name, **label.parameters, **parameters}
+            label = label.function
+        function = own_name = None
         if isinstance(label, str):
             name, given = _parse(label)
-            parameters = _checked(name, {**given, **parameters})
-            text = _label(name, parameters)
-        elif hasattr(label, "py_func") and not parameters:
-            name, function, text = "custom", label, f"custom({label.__name__})"
+            checked = _checked(name, {**given, **parameters})
+            defaults = {key: each.default for key, each in RULES[name].parameters.items()}
+            listing = ", ".join(_assignments(checked, defaults))
+            text = f"{name}({listing})" if listing else name
+        elif hasattr(label, "py_func"):
+            name, function = "custom", label
+            own_name, checked = _checked_for_function(label, parameters)
+            text = f"custom({', '.join([own_name, *_assignments(checked, {})])})"
         else:
             raise InputError(
                 "a fuser is a label such as 'min' or a function compiled with numba.njit, "
                 f"not {shown(label)}"
             )
         self = super().__new__(cls, text)
-        vars(self).update(name=name, parameters=MappingProxyType(parameters), function=function)
+        vars(self).update(name=name, parameters=MappingProxyType(checked))
+        vars(self).update(function=function, _own_name=own_name)
         return self
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a Fuser cannot be changed")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fuser, (self.function or self.label,)
+        if self.function:
+            return functools.partial(Fuser, name=self._own_name, **self.parameters), (
+                self.function,
+            )
+        return Fuser, (self.label,)
 
     def __repr__(self) -> str:
         return f"Fuser({self.label!r})"
@@ -77,12 +111,27 @@ class Fuser(str):
     def _rule(self) -> Rule:
         return OWN_CODE if self.function else RULES[self.name]
 
-    def prepare(self, models: int, observations: int) -> Any:
-        """This fuser as `fastrank.kernels.fuse_ranks` takes it, for one size of rank table."""
-        if self.function or self._rule.tables:
+    def prepare(self, models: int, observations: int) -> Program:
+        """Make this fuser ready for `fastrank.kernels.fuse_ranks`.
+
+        Parameters
+        ----------
+        models, observations
+            The size of the rank tables that it will be given.
+
+        Returns
+        -------
+        tuple
+            An opaque argument, which your own `@njit` code can pass on.
+
+        Examples
+        --------
+        >>> prepared = Fuser("minavg").prepare(models=3, observations=1000)
+        """
+        if self.function or self._rule.tables or self._rule.reads_scores:
             raise InputError(f"{self} cannot be prepared for fuse_ranks; use simulate or fuse")
-        models = whole("models", models, 1, MAX_FUSED_COLUMNS)
-        size = whole("observations", observations, 1, MAX_OBSERVATIONS)
+        models = checked_integer("models", models, 1, MAX_FUSED_COLUMNS)
+        size = checked_integer("observations", observations, 1, MAX_ROWS)
         return make_program([self], models, size, 2, False, {})
 
 
@@ -109,9 +158,9 @@ def _parse(label: str) -> tuple[str, dict[str, Any]]:
 
 
 def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    known, checked = RULES[name].parameters, {}
-    if given and not known:
-        raise InputError(f"the fuser {name} takes no parameters")
+    known, checked = {**RULES[name].parameters, "models": MODELS}, {}
+    if len(known) == 1 and {str(key).lower() for key in given} - {"models"}:
+        raise InputError(f"the fuser {name} takes no parameters but models")
     given = keyed(name, given, known)
     for key, parameter in known.items():
         value = given.get(key, parameter.default)
@@ -122,13 +171,31 @@ def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def _label(name: str, parameters: dict[str, Any]) -> str:
-    listing = ", ".join(
+def _checked_for_function(function: Any, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """A user's name for a function, and its parameters in the order in which it takes them."""
+    name, models = given.pop("name", None) or function.__name__, given.pop("models", None)
+    if not isinstance(name, str) or not re.fullmatch(r"[\w .<>=+-]+", name):
+        raise InputError(f"a fuser's name may hold letters, digits and ' .=+-_', not {shown(name)}")
+    checked: dict[str, Any] = {}
+    if given:
+        try:
+            call = inspect.signature(function.py_func).bind("ranks", **given)
+        except TypeError as error:
+            raise InputError(f"the parameters do not suit custom({name}): {error}") from None
+        call.apply_defaults()
+        _, *arguments = call.arguments.items()
+        checked = {key: real(f"{name}'s {key}", value) for key, value in arguments}
+    checked["models"] = None if models is None else MODELS.check(f"{name}'s models", models)
+    return name, checked
+
+
+def _assignments(parameters: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
+    """The parameters that differ from their defaults, as a label writes them."""
+    return [
         f"{key}={list(value) if isinstance(value, tuple) else value}"
         for key, value in parameters.items()
-        if value != RULES[name].parameters[key].default
-    )
-    return f"{name}({listing})" if listing else name
+        if value != defaults.get(key)
+    ]
 
 
 _from_label = functools.lru_cache(256)(Fuser)
@@ -140,8 +207,15 @@ def checked_fuser(fuser: Any) -> Fuser:
 
 
 def split_labels(text: str) -> list[str]:
-    """Part labels at the commas that stand outside brackets."""
-    return [part for part in re.split(r",(?![^()]*\))", text) if part.strip()]
+    """Part labels at the commas that stand outside brackets and quotes."""
+    parts, depth = [""], 0
+    for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", text, re.DOTALL):
+        depth += (piece == "(") - (piece == ")")
+        if piece == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [part for part in parts if part.strip()]
 
 
 def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
@@ -149,35 +223,62 @@ def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
     if type(fusers) is str:
         fusers = split_labels(fusers)
     items = listed(fusers)
-    whole("the number of fusers", len(items), 0, MAX_FUSERS)
+    checked_integer("the number of fusers", len(items), 0, MAX_FUSERS)
     checked = tuple(map(checked_fuser, items))
     if len(set(checked)) < len(checked):
         twice = next(fuser for fuser in checked if checked.count(fuser) > 1)
-        raise InputError(f"fusers lists {twice} twice")
+        mend = '; tell them apart with Fuser(function, name="...")' if twice.function else ""
+        raise InputError(f"fusers lists {twice} twice{mend}")
     return checked
 
 
-def check_fits(fuser: Fuser, models: int) -> None:
+def fused_models(fuser: Fuser, models: int, names: Sequence[str] | None = None) -> list[int]:
+    """The models that a fuser reads, counted from 0. `names` are those of real scores' columns."""
+    found = []
+    for model in fuser.parameters["models"] or range(1, models + 1):
+        if isinstance(model, str) and model not in (names or ()):
+            choices = f"they are {shown(list(names))}" if names else "count them from 1"
+            raise InputError(f"{fuser} names {model!r}, which is none of the models; {choices}")
+        if isinstance(model, int) and model > models:
+            raise InputError(f"{fuser} needs model {model}, but there are {models} models")
+        found.append(list(names or ()).index(model) if isinstance(model, str) else model - 1)
+    if len(set(found)) < len(found):
+        raise InputError(f"{fuser} has one model twice, by name and by number")
+    return found
+
+
+def check_fits(fuser: Fuser, models: int, names: Sequence[str] | None = None) -> None:
     """Refuse a fuser whose parameters do not suit this many models."""
-    for key, value in fuser.parameters.items():
-        if value is not None and (why := fuser._rule.parameters[key].misfit(value, models)):
-            raise InputError(f"{fuser} {why}, but there are {models} models")
+    count = len(fused_models(fuser, models, names))
+    for key, parameter in fuser._rule.parameters.items():
+        value = fuser.parameters[key]
+        if value is not None and (why := parameter.objection(value, count)):
+            fused = "it fuses" if fuser.parameters["models"] else "there are"
+            raise InputError(f"{fuser} {why}, but {fused} {count} models")
 
 
 def make_program(
     fusers: Sequence[Fuser],
     models: int,
-    size: int,
+    size: float,
     unit: int,
     random_ties: bool,
-    tables: Mapping[Fuser, I64s],
+    tables: Mapping[Fuser, Any],
+    *,
+    names: Sequence[str] | None = None,
+    weighted: bool = False,
+    counting: bool = False,
 ) -> Program:
-    """Translate fusers for `size` observations, given the tables of those that have any."""
-    builder = Builder(models, size, unit)
+    """Translate fusers, given the tables of those that have any. `Builder` explains the rest."""
+    builder = Builder(models, size, unit, weighted, counting)
     for column, fuser in enumerate(fusers):
-        check_fits(fuser, models)
-        given = dict(fuser.parameters) | ({"table": tables[fuser]} if fuser._rule.tables else {})
-        given |= {"function": fuser.function} if fuser.function else {}
+        check_fits(fuser, models, names)
+        builder.begin(fuser.label, fused_models(fuser, models, names))
+        given = {key: value for key, value in fuser.parameters.items() if key != "models"}
+        if fuser._rule.tables:
+            given["table"] = tables[fuser]
+        if fuser.function:
+            given["function"] = fuser.function
         builder.mark(fuser._rule.recipe(builder, **given), column=column)
     return builder.program(random_ties)
 

@@ -4,12 +4,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from .._base.checks import is_list, listed, real, share, truth, whole
+from .._base.checks import checked_fraction, checked_integer, is_list, listed, real, truth
 from .._base.errors import InputError
 from .._base.limits import MAX_FUSED_COLUMNS
 from .._model.scenario import Scenario
 from ..kernels._arrays import F64s, I64s, U32s
-from ..kernels._pass.fuse import CUSTOM, MAX, MIN, MIN_PLUS_SUM, WEIGHTED
+from ..kernels._pass import steps
+from ..kernels._pass.steps import MAX, MIN, UNIT_SCORES, WEIGHTED, Z_SCORES
 from . import likelihood, stack
 from .custom import fuser_address
 from .programs import Builder
@@ -23,7 +24,8 @@ class Parameter(NamedTuple):
 
     default: Any
     check: Callable[[str, Any], Any]  # of what to call it and its value; returns its one spelling
-    misfit: Callable[[Any, int], str | None] = lambda value, models: None  # why it cannot serve
+    #: Why a value does not suit a number of models, if it does not.
+    objection: Callable[[Any, int], str | None] = lambda value, models: None
 
 
 class Tables(NamedTuple):
@@ -32,6 +34,9 @@ class Tables(NamedTuple):
     check: Callable[[Mapping[str, Any], Scenario], None]
     simulated: Callable[[Mapping[str, Any], Scenario], F64s]  # N + 1 whole numbers, by rank
     observed: Callable[[Mapping[str, Any], U32s], I64s]  # by model and doubled rank
+    #: For rows that have weights: the entries at `octave_knots` of the doubled rank, counted from
+    #: the top and then from the bottom. It takes N, and the scenario if there is one.
+    knots: Callable[[Mapping[str, Any], float, Scenario | None], F64s]
 
 
 class Rule(NamedTuple):
@@ -44,6 +49,7 @@ class Rule(NamedTuple):
     nanoseconds: float = 0  # a score, beyond what any fuser costs
     bytes_a_rank: int = 0
     bytes_a_score: int = 0
+    reads_scores: bool = False  # and not ranks
     #: Whether a model adds nothing at the doubled rank 2 N + 2, which `missing="absent"` gives.
     skips_absent: bool = False
     #: Whether `Fusion.fit` learns its `weights` from labels.
@@ -54,8 +60,8 @@ def _plain(number: float) -> float:
     return int(number) if number.is_integer() and abs(number) < 1e15 else number
 
 
-def _share(what: str, value: Any, **ends: bool) -> float:
-    return _plain(share(what, value, **ends))
+def _fraction(what: str, value: Any, **ends: bool) -> float:
+    return _plain(checked_fraction(what, value, **ends))
 
 
 def _weights(what: str, value: Any) -> tuple[float, ...]:
@@ -81,9 +87,30 @@ def _offset(what: str, value: Any) -> float:
     return _plain(real(what, value))
 
 
+def _width(what: str, value: Any) -> float:
+    if not 1e-15 <= real(what, value) <= 1000:
+        raise InputError(f"{what} must lie between 1e-15 and 1000, not {value}")
+    return _plain(real(what, value))
+
+
+def _models(what: str, value: Any) -> tuple[int | str, ...]:
+    models = tuple(
+        str(model)
+        if isinstance(model, str)
+        else checked_integer(f"each of {what}, counted from 1,", model, 1, MAX_FUSED_COLUMNS)
+        for model in listed(value)
+    )
+    if not models or len(set(models)) < len(models):
+        raise InputError(f"{what} must list at least one model, and none twice")
+    return models
+
+
+#: Every fuser takes this parameter, besides those of its rule.
+MODELS = Parameter(None, _models)
+_WEIGHTS = Parameter(None, _weights, _one_each)
 _PLACE = Parameter(
     REQUIRED,
-    partial(whole, least=1, most=MAX_FUSED_COLUMNS),
+    partial(checked_integer, least=1, most=MAX_FUSED_COLUMNS),
     lambda k, models: f"needs {k} models" if k > models else None,
 )
 #: A table of eight bytes a rank is built with up to three temporaries.
@@ -93,36 +120,41 @@ RULES: dict[str, Rule] = {
     "min": Rule(lambda b: b.base(MIN)),
     "max": Rule(lambda b: b.base(MAX)),
     "avg": Rule(lambda b: b.base(WEIGHTED)),
-    "median": Rule(lambda b: b.order((b.models - 1) // 2, b.models // 2)),
+    "median": Rule(lambda b: b.order((len(b.inputs) - 1) // 2, len(b.inputs) // 2)),
     "minavg": Rule(lambda b: b.blend(MIN, 0.5)),
     "maxavg": Rule(lambda b: b.blend(MAX, 0.5)),
-    "minavg_raw": Rule(lambda b: b.add(MIN_PLUS_SUM, 2 * b.models)),
-    "product": Rule(Builder.product, bytes_a_rank=_TABLE_BYTES),
-    "rrf": Rule(
-        Builder.rrf, {"k": Parameter(60, _offset)}, bytes_a_rank=_TABLE_BYTES, skips_absent=True
+    "minavg_raw": Rule(lambda b: b.add(steps.MIN_PLUS_SUM, scale=2 * len(b.inputs))),
+    "product": Rule(Builder.product, {"weights": _WEIGHTS}, bytes_a_rank=16),
+    "rrf": Rule(Builder.rrf, {"k": Parameter(60, _offset), "weights": _WEIGHTS}, skips_absent=True),
+    "ecr": Rule(Builder.ecr, {"sigma": Parameter(0.05, _width)}, nanoseconds=20, skips_absent=True),
+    "zmean": Rule(
+        lambda b, weights: b.mean_score(Z_SCORES, weights), {"weights": _WEIGHTS}, reads_scores=True
+    ),
+    "zmax": Rule(lambda b: b.add(steps.SCORE_MAX, reads=Z_SCORES), reads_scores=True),
+    "minmax": Rule(
+        lambda b, weights: b.mean_score(UNIT_SCORES, weights),
+        {"weights": _WEIGHTS},
+        reads_scores=True,
     ),
     "blend": Rule(
         lambda b, weight: b.blend(MIN, weight),
-        {"weight": Parameter(REQUIRED, partial(_share, zero=True, one=True))},
+        {"weight": Parameter(REQUIRED, partial(_fraction, zero=True, one=True))},
     ),
     "order": Rule(lambda b, k: b.order(k - 1, k - 1), {"k": _PLACE}),
     "weighted": Rule(Builder.weighted, {"weights": Parameter(REQUIRED, _weights, _one_each)}),
     "vote": Rule(
         Builder.vote,
-        {
-            "weights": Parameter(None, _weights, _one_each),
-            "top": Parameter(0.1, partial(_share, one=True)),
-        },
+        {"weights": _WEIGHTS, "top": Parameter(0.1, partial(_fraction, one=True))},
         skips_absent=True,
     ),
     "stack": Rule(
-        lambda b, weights, table, **_: b.table(stack.weighted_tables(weights, table)),
+        lambda b, weights, table, **_: b.table(table, weights),
         {
             "weights": Parameter(None, _signed_weights, _one_each),
             "nonnegative": Parameter(False, truth),
             "penalty": Parameter(None, _offset),
         },
-        Tables(stack.check_learned, stack.scenario_table, stack.observed_table),
+        Tables(stack.check_learned, stack.scenario_table, stack.observed_table, stack.knots),
         bytes_a_rank=_TABLE_BYTES,
         bytes_a_score=16,
         learns=True,
@@ -130,16 +162,25 @@ RULES: dict[str, Rule] = {
     "likelihood": Rule(
         lambda b, table, **_: b.table(table),
         {
-            "auc": Parameter(None, _share),
-            "good_fraction": Parameter(None, partial(_share, one=True)),
-            "prevalence": Parameter(None, _share),
+            "auc": Parameter(None, _fraction),
+            "good_fraction": Parameter(None, partial(_fraction, one=True)),
+            "prevalence": Parameter(None, _fraction),
         },
-        Tables(likelihood.check_suits, likelihood.scenario_table, likelihood.observed_tables),
+        Tables(
+            likelihood.check_suits,
+            likelihood.scenario_table,
+            likelihood.observed_tables,
+            likelihood.knots,
+        ),
         bytes_a_rank=_TABLE_BYTES,
     ),
 }
 
-#: A user's own function, which its recipe gets as `function`.
-OWN_CODE = Rule(
-    lambda b, function: b.add(CUSTOM, None, fuser_address(function), b.unit), nanoseconds=20
-)
+
+def _own_steps(builder: Builder, function: Any, **parameters: float) -> int:
+    address = fuser_address(function, len(parameters))
+    return builder.add(steps.CUSTOM, [address], list(parameters.values()))
+
+
+#: A user's own function. Its recipe gets it as `function`, and its parameters in order.
+OWN_CODE = Rule(_own_steps, nanoseconds=20)

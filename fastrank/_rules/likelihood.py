@@ -8,20 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import nearest_count, whole
+from .._base.checks import checked_integer, nearest_count
 from .._base.errors import InputError
 from .._base.limits import MAX_EXACT_OBSERVATIONS
 from .._base.preparing import preparing
 from .._model.families import Model
 from .._model.scenario import Scenario, models_of
 from ..kernels._arrays import F64s, I64s, U32s
+from ..kernels._pass.knots import octave_knots
 
 #: Each probability is at least this share of the 1/N that chance would give.
 FLOOR = 1e-6
 _BITS = 32
+_BINS_A_SIDE = 250
 _CHANCE = Model("binormal", 0.5)
-#: The faster way, which rounds differently, is for the laws of over this many ranks each and in
-#: all. Other tables gain little, and keep the bits that earlier releases gave them.
+#: The faster way is for laws of over this many ranks each and in all. It rounds differently, so
+#: changing these would change the bits that a seed gives.
 _POOLED_RANKS, _POOLED_TOTAL = 50_000, 2_000_000
 _KEPT_LAWS, _KEPT_BYTES = 64, 64 << 20
 _LAWS: dict[Hashable, F64s] = {}
@@ -80,8 +82,6 @@ def _fixed_point(masses: F64s, size: int) -> F64s:
 
 def check_suits(assumed: Assumptions, scenario: Scenario) -> None:
     """Refuse a simulation that the fuser cannot serve."""
-    if scenario.observations > MAX_EXACT_OBSERVATIONS:
-        raise InputError(f"likelihood is limited to {MAX_EXACT_OBSERVATIONS:,} observations")
     if not assumed["auc"] and not all(model.solvable for model in models_of(scenario)):
         raise InputError(
             "likelihood needs exact rank distributions, which cover one of ratings, top and "
@@ -91,17 +91,54 @@ def check_suits(assumed: Assumptions, scenario: Scenario) -> None:
         raise InputError("likelihood with a good_fraction needs the auc of the good models too")
 
 
-def scenario_table(assumed: Assumptions, scenario: Scenario) -> F64s:
-    """The table by rank in a simulation. What the fuser does not assume is the scenario's."""
-    size = scenario.observations
-    tally = collections.Counter(models_of(scenario))
-    mixture = {model: count / scenario.models for model, count in tally.items()}
+def _population(
+    assumed: Assumptions, size: int, scenario: Scenario | None
+) -> tuple[dict[Model, float], int, int]:
+    """The mixture of models and the class sizes. What is not assumed is the scenario's."""
+    if assumed["auc"] and assumed["prevalence"]:
+        return _assumed(assumed), *_counts(assumed, size)
+    if scenario is None:
+        raise InputError(
+            "on real scores the likelihood fuser needs its assumptions, as in "
+            "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.02)"
+        )
+    models = models_of(scenario)
+    models = [models[number - 1] for number in assumed.get("models") or ()] or models
+    mixture = {model: count / len(models) for model, count in collections.Counter(models).items()}
     counts = scenario.positives, scenario.negatives
-    masses = _masses(
+    return (
         _assumed(assumed) if assumed["auc"] else mixture,
         *(_counts(assumed, size) if assumed["prevalence"] else counts),
     )
+
+
+def scenario_table(assumed: Assumptions, scenario: Scenario) -> F64s:
+    """The table by rank in a simulation."""
+    size = scenario.observations
+    if size > MAX_EXACT_OBSERVATIONS:
+        raise InputError(
+            f'past {MAX_EXACT_OBSERVATIONS:,} observations, likelihood needs method="thinned"'
+        )
+    masses = _masses(*_population(assumed, size, scenario))
     return np.concatenate([[0], _fixed_point(masses, size)])
+
+
+def knots(assumed: Assumptions, size: float, scenario: Scenario | None) -> F64s:
+    """The table at knots from the top, and then from the bottom, by way of exact bins."""
+    from ..exact._rank_law import binned_positive_ranks  # Loads SciPy.
+
+    size = max(round(size), 2)
+    mixture, positives, negatives = _population(assumed, size, scenario)
+    depths = np.geomspace(1, size / 2 + 1, _BINS_A_SIDE).astype(np.int64)
+    edges = np.unique([*depths, *(size + 2 - depths)])
+    shares = sum(
+        weight * binned_positive_ranks(model, positives, negatives, edges)
+        for model, weight in mixture.items()
+    )
+    positive = shares / np.diff(edges)
+    entries = _fixed_point(np.stack([positive, (1 - positives * positive) / negatives]), size)
+    middles, doubled = edges[:-1] + edges[1:] - 1, octave_knots(size + 1)
+    return np.interp([doubled, 2 * size + 2 - doubled], middles, entries)
 
 
 def observed_tables(assumed: Assumptions, doubled_ranks: U32s) -> I64s:
@@ -110,15 +147,11 @@ def observed_tables(assumed: Assumptions, doubled_ranks: U32s) -> I64s:
     A tie takes the mean probabilities of the ranks that it spans. A place between two ranks,
     where a new observation may fall, takes the mean of both.
     """
-    if assumed["auc"] is None or assumed["prevalence"] is None:
-        raise InputError(
-            "on real scores the likelihood fuser needs its assumptions, as in "
-            "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.02)"
-        )
-    size = whole(
+    size = checked_integer(
         "the number of rows for likelihood", doubled_ranks.shape[1], 1, MAX_EXACT_OBSERVATIONS
     )
-    masses = np.ones((2, 1)) if size == 1 else _masses(_assumed(assumed), *_counts(assumed, size))
+    population = _population(assumed, size, None)
+    masses = np.ones((2, 1)) if size == 1 else _masses(*population)
     places = np.arange(2 * size + 2)
     sides = [masses[:, (rank - 1).clip(0, size - 1)] for rank in (places // 2, (places + 1) // 2)]
     untied = _fixed_point((sides[0] + sides[1]) / 2, size).astype(np.int64)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import choice, decimal, listed, real, share, whole
+from .._base.checks import checked_fraction, checked_integer, choice, decimal, listed, real
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_METRICS, MAX_OBSERVATIONS
 from ..kernels._arrays import F64s
@@ -44,7 +44,9 @@ class Kind(NamedTuple):
 
 
 def _count(label: str, text: str) -> str:
-    return str(whole(f"the k of {label.partition('@')[0]}@k", float(text), 1, MAX_OBSERVATIONS))
+    return str(
+        checked_integer(f"the k of {label.partition('@')[0]}@k", float(text), 1, MAX_OBSERVATIONS)
+    )
 
 
 def _number(value: float) -> str:
@@ -52,11 +54,13 @@ def _number(value: float) -> str:
 
 
 def _rate(label: str, text: str, zero: bool = False) -> str:
-    return _number(share(f"the false positive rate in {label}", float(text), zero=zero, one=True))
+    return _number(
+        checked_fraction(f"the false positive rate in {label}", float(text), zero=zero, one=True)
+    )
 
 
 def _fraction(label: str, text: str) -> str:
-    return _number(share(f"the share of the list in {label}", float(text), one=True))
+    return _number(checked_fraction(f"the share of the list in {label}", float(text), one=True))
 
 
 def _emphasis(label: str, text: str) -> str:
@@ -91,7 +95,7 @@ def ranker_label(ranker: Any) -> str:
 def _test(label: str, text: str) -> str:
     versus, colon, alpha = text.partition(":")
     versus = BEST if versus.strip().lower() == BEST else ranker_label(versus.strip())
-    level = share(f"the alpha in {label}", float(alpha)) if colon else _ALPHA
+    level = checked_fraction(f"the alpha in {label}", float(alpha)) if colon else _ALPHA
     return versus if level == _ALPHA else f"{versus}:{_number(level)}"
 
 
@@ -239,7 +243,7 @@ def checked_metrics(labels: Any) -> tuple[str, ...]:
     """Accept a list of labels, or one comma-separated string. `auc` always comes first."""
     labels = () if labels is None else labels
     items = split_labels(labels) if type(labels) is str else listed(labels)
-    whole("the number of metrics", len(items), 0, MAX_METRICS)
+    checked_integer("the number of metrics", len(items), 0, MAX_METRICS)
     checked = {"auc": "auc"}
     for metric in map(checked_metric, items):
         if is_own_code(metric) and not isinstance(metric, OwnMetric):

@@ -1,6 +1,7 @@
-"""Build the programs that the fusion kernel runs: integer steps, weights and tables."""
+"""Build the programs that the fusion kernels run: their steps, weights and tables."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -8,40 +9,97 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import decimal
-from ..kernels._arrays import I64s
-from ..kernels._pass import fuse as kinds
-from ..kernels._pass.fuse import Program, Step
-from ..kernels._pass.logarithms import fill_logarithms
+from ..kernels._arrays import F64s, I64s
+from ..kernels._pass import steps as kinds
+from ..kernels._pass.counting import MAX_KEY_BITS
+from ..kernels._pass.logarithms import LOG_BITS, fill_logarithms
+from ..kernels._pass.steps import Program, Step
 
-#: Besides the models' rows, a rank table needs one each for the steps that fusers can share
-#: (min, max and avg) and one for all other steps.
-MAX_RESULT_ROWS = 4
+#: Besides the models' rows, a table needs one each for the steps that fusers can share (min, max
+#: and avg), two for a blend of some of the models, and one for all other steps.
+MAX_RESULT_ROWS = 6
 #: A step that reads other steps must not reuse their tie-breaks.
 _SECOND_TIE_STREAM = 256
-_ROW = Step._fields.index("row")
+#: Where not every rank is looked up, the table of logarithms ends here.
+_SHORT_TABLE = 1 << 14
+#: A weighted sum of table entries has weights of this many binary places.
+_WEIGHT_BITS = 30
+
+Weights = Sequence[float | Fraction]
 
 
 class Builder:
-    """Collects steps, and returns each one's index.
+    """Collects steps. Each method adds some, and returns the index of the last.
 
-    `unit` is 1 if the models have plain ranks, and 2 if they have doubled midranks.
+    Parameters
+    ----------
+    models
+        The rows of the table that hold the models.
+    size
+        The observations. Where rows have weights it is their sum, which may be a fraction.
+    unit
+        1 if the models have plain ranks, and 2 if they have doubled midranks.
+    weighted
+        Whether the program is for `step_values` on rows that have weights. Its tables are then
+        knots, since there may be too many ranks to give each an entry.
+    counting
+        Whether only the positives' fused ranks are needed, and `count_step` has room to find them.
     """
 
-    def __init__(self, models: int, size: int, unit: int) -> None:
+    def __init__(self, models: int, size: float, unit: int, weighted: bool, counting: bool) -> None:
         self.models, self.size, self.unit = models, size, unit
+        self._weighted, self._counting = weighted, counting
         self._steps: list[Step] = []
-        self._pool: list[I64s] = [np.empty(0, np.int64)]
+        self._integers: list[I64s] = [np.empty(0, np.int64)]
+        self._reals: list[F64s] = [np.empty(0)]
         self._rows: dict[str, int] = {}
         self._shared: dict[int, int] = {}
+        self.begin("", range(models))
 
-    def add(self, kind: int, scale: int | None, *numbers: Any, row: str = "") -> int:
-        """A step whose values reach `scale` times a doubled rank; None for 64 bits."""
-        wide = scale is None or scale * (2 * self.size + 1) >= 2**32
-        place = self._rows.setdefault(row, self.models + len(self._rows))
-        start = sum(map(len, self._pool))
-        self._pool += [np.asarray(part, np.int64).ravel() for part in numbers]
-        length = sum(map(len, self._pool)) - start
-        self._steps.append(Step(kind, place, -1, 0, wide, start, length, kind, 0))
+    def begin(self, label: str, inputs: Sequence[int]) -> None:
+        """Start on a fuser, which reads these models' rows."""
+        self._label, self.inputs = label, list(inputs)
+
+    @property
+    def _past_last_rank(self) -> float:
+        """The rank of an absent score."""
+        return self.unit * (self.size + 1)
+
+    def add(
+        self,
+        kind: int,
+        integers: Sequence[Any] = (),
+        reals: Sequence[Any] = (),
+        *,
+        scale: int | None = None,
+        inputs: Sequence[int] = (),
+        row: str = "",
+        reads: int = kinds.RANKS,
+    ) -> int:
+        """Add one step. If its values are at most `scale` times a rank, they may fit 32 bits."""
+        inputs_at, reals_at = sum(map(len, self._integers)), sum(map(len, self._reals))
+        inputs = inputs or self.inputs
+        self._integers += [np.asarray(part, np.int64).ravel() for part in (inputs, *integers)]
+        self._reals += [np.asarray(part, np.float64).ravel() for part in reals]
+        step = Step(
+            kind=kind,
+            reads=reads,
+            row=self._rows.setdefault(row, self.models + len(self._rows)),
+            column=-1,
+            shared=False,
+            wide=scale is None or scale * (2 * self.size + 1) >= 2**32,
+            margin=0,
+            # The sums of look-ups and of formulas all break their ties alike.
+            tie_stream=kind if kind <= kinds.CUSTOM else kinds.TABLE,
+            fingerprint=zlib.crc32(f"{kind} {row or self._label} {self.inputs}".encode()),
+            failed=False,
+            inputs_at=inputs_at,
+            integers_at=inputs_at + len(inputs),
+            integers_end=sum(map(len, self._integers)),
+            reals_at=reals_at,
+            reals_end=sum(map(len, self._reals)),
+        )
+        self._steps.append(step)
         return len(self._steps) - 1
 
     def mark(self, index: int, **fields: int) -> int:
@@ -50,74 +108,121 @@ class Builder:
         return index
 
     def base(self, kind: int) -> int:
-        """The one step for the least rank, the greatest or the plain sum, which others share."""
-        if kind not in self._shared:
-            self._shared[kind] = (
-                self.weighted([1] * self.models, row=str(kind))
-                if kind == kinds.WEIGHTED
-                else self.add(kind, 1, row=str(kind))
+        """The least rank, the greatest or the plain sum. Fusers of all models share these steps."""
+        every_model = self.inputs == list(range(self.models))
+        if every_model and kind in self._shared:
+            return self._shared[kind]
+        if kind == kinds.WEIGHTED:
+            index = self.weighted([1] * len(self.inputs), row="sum" if every_model else "some sum")
+        else:
+            index = self.add(
+                kind, scale=1, row=f"extreme {kind}" if every_model else "some extreme"
             )
-        return self._shared[kind]
+        if every_model:
+            self._shared[kind] = index
+        return index
 
-    def integers(self, weights: Sequence[float | Fraction]) -> list[int]:
+    def _whole_weights(self, weights: Weights | None, largest_term: float) -> list[int]:
         """Decimal weights as integers in the same ratio, rounded only if sums could overflow."""
-        exact = [w if isinstance(w, Fraction | int) else decimal(w) for w in weights]
+        given = weights or [1] * len(self.inputs)
+        exact = [w if isinstance(w, Fraction | int) else decimal(w) for w in given]
         scale = math.lcm(*(weight.denominator for weight in exact))
         whole = [int(weight * scale) for weight in exact]
-        common, total, room = math.gcd(*whole), sum(whole), 2**61 // (self.size + 1)
+        common, total = math.gcd(*whole), sum(whole)
+        room = max(2**61 // math.ceil(largest_term), len(whole))
         if total // common <= room:
             return [weight // common for weight in whole]
         return [weight * room // total for weight in whole]
 
-    def weighted(
-        self, weights: Sequence[float | Fraction], rows: Sequence[int] = (), row: str = ""
-    ) -> int:
+    def weighted(self, weights: Weights, inputs: Sequence[int] = (), row: str = "") -> int:
         """A weighted sum of the models' rows, or of the given result rows."""
-        whole = self.integers(weights)
-        terms = list(zip(rows or range(self.models), whole, strict=True))
-        return self.add(kinds.WEIGHTED, sum(whole), terms, row=row)
+        whole = self._whole_weights(weights, self.size + 1)
+        return self.add(kinds.WEIGHTED, [whole], scale=sum(whole), inputs=inputs, row=row)
 
     def blend(self, extreme: int, weight: float) -> int:
         """A weighted sum of the ranks by an extreme and by the mean."""
-        sources = [self.mark(self.base(kind), shared=1) for kind in (extreme, kinds.WEIGHTED)]
+        sources = [self.mark(self.base(kind), shared=True) for kind in (extreme, kinds.WEIGHTED)]
         rows = [self._steps[index].row for index in sources]
         step = self.weighted([decimal(weight), 1 - decimal(weight)], rows)
         return self.mark(step, tie_stream=_SECOND_TIE_STREAM)
 
     def order(self, first: int, second: int) -> int:
         """The sum of two order statistics, counted from 0."""
-        return self.add(kinds.ORDER, None, first, second)
+        return self.add(kinds.ORDER, [first, second])
 
-    def vote(self, weights: Sequence[float] | None, top: float) -> int:
+    def vote(self, weights: Weights | None, top: float) -> int:
         """The weight of the models that put an observation below their top."""
-        whole = self.integers(weights or [1] * self.models)
-        cut = math.floor(decimal(top) * self.size * self.unit)
-        return self.add(kinds.VOTE, sum(whole) // self.size + 1, cut, whole)
+        whole = self._whole_weights(weights, self.size + 1)
+        last = decimal(top) * Fraction(self.size) * self.unit
+        cut = float(last) if self._weighted else math.floor(last)
+        return self.add(kinds.VOTE, [whole], [cut], scale=int(sum(whole) // self.size) + 1)
 
-    def table(self, table: I64s) -> int:
-        """A sum of look-ups by rank, in one table or in one for each model."""
-        return self.add(kinds.TABLE, None, table.shape[1] if table.ndim == 2 else 0, table)
+    def table(self, table: Any, weights: Sequence[float] | None = None) -> int:
+        """A sum of look-ups by rank, each times its weight if there are any.
 
-    def product(self) -> int:
-        """The sum of the ranks' logarithms."""
-        table = np.empty(self.unit * (self.size + 1), np.int64)
+        `table` has an entry for each rank, or a row of them for each model. For rows that have
+        weights it is the knots that `Tables.knots` gives.
+        """
+        factors = np.ones(len(self.inputs))
+        if weights is not None:
+            factors = np.array(weights, np.float64) / (max(map(abs, weights)) or 1)
+            factors = np.rint(factors / (math.fsum(abs(factors)) or 1) * 2.0**_WEIGHT_BITS)
+        if self._weighted:
+            return self.add(kinds.CURVE, reals=[self._past_last_rank, factors, table])
+        if table.ndim == 2:
+            table = table[self.inputs]
+        if weights is not None:
+            table = factors.astype(np.int64)[:, None] * table
+        return self.add(kinds.TABLE, [table.shape[1] if table.ndim == 2 else 0, table])
+
+    def _can_count(self, largest_factor: float) -> bool:
+        return self._counting and len(self.inputs) * math.log2(largest_factor) < MAX_KEY_BITS - 64
+
+    def _counted(self, index: int, error: float) -> int:
+        """Let the dense pass count a step, whose quick and exact values differ by this share."""
+        return self.mark(index, margin=math.ceil(4 * error * 2**53))
+
+    def product(self, weights: Weights | None) -> int:
+        """The weighted sum of the ranks' logarithms."""
+        whole = self._whole_weights(weights, math.log(2 * self.size + 2) * 2.0 ** (LOG_BITS - 1))
+        counted = set(whole) == {1} and self._can_count(self.size)
+        length = math.ceil(self._past_last_rank)
+        if counted or self._weighted:
+            length = min(length, _SHORT_TABLE)
+        table = np.empty(length, np.int64)
         fill_logarithms(table)
-        return self.table(table)
+        index = self.add(kinds.LOGARITHM, [whole, table])
+        if not counted:
+            return index
+        # A rank has at most log2(N) prime factors, each with a rounded logarithm.
+        return self._counted(index, len(whole) * math.log2(self.size) * 2.0**-LOG_BITS)
 
-    def rrf(self, k: float) -> int:
-        """Minus the sum of 1 / (k + rank)."""
-        ranks = np.arange(self.unit * (self.size + 1)).clip(1) / self.unit
-        scale = 2.0 ** (61 - self.models.bit_length())
-        terms = -np.rint((k + 1) / (k + ranks) * scale).astype(np.int64)
-        return self.table(np.append(terms, 0))  # An absent model adds nothing.
+    def rrf(self, k: float, weights: Sequence[float] | None) -> int:
+        """Minus the sum of weight / (k + rank), in fixed point."""
+        count = len(self.inputs)
+        shares = np.array(weights or [1] * count, np.float64)
+        factors = shares / shares.max() * 2.0 ** (61 - count.bit_length())
+        index = self.add(kinds.RECIPROCAL, reals=[self._past_last_rank, k, factors])
+        if not self._can_count(self.size + k):
+            return index
+        least_sum = factors.sum() * (k + 1) / (k + self.size)
+        return self._counted(index, count * (1 / least_sum + 2.0**-50))
+
+    def ecr(self, sigma: float) -> int:
+        """Minus the sum of exp(-rank / (sigma * N))."""
+        rate = 1 / (sigma * self.size * self.unit)
+        return self.add(kinds.DECAY, reals=[self._past_last_rank, rate])
+
+    def mean_score(self, reads: int, weights: Sequence[float] | None) -> int:
+        """Minus the weighted sum of standardised scores."""
+        shares = np.array(weights or [1] * len(self.inputs), np.float64)
+        return self.add(kinds.SCORE_SUM, reals=[shares / shares.max()], reads=reads)
 
     def program(self, random_ties: bool) -> Program:
         """All the steps so far."""
-        if random_ties:
-            kinds.broken_ties.need()
         steps = np.array(self._steps, np.int64).reshape(-1, len(Step._fields))
-        pool = np.concatenate(self._pool)
-        return Program(steps, pool, self.models, random_ties, self.size, self.unit)
+        numbers = np.concatenate(self._integers), np.concatenate(self._reals)
+        return Program(steps, *numbers, self.models, random_ties, math.ceil(self.size), self.unit)
 
 
 def steps_of(program: Program) -> list[Step]:
@@ -126,5 +231,5 @@ def steps_of(program: Program) -> list[Step]:
 
 
 def table_rows(program: Program) -> int:
-    """The rows of the rank table that a program reads or writes."""
-    return int(max(program.steps[:, _ROW].tolist(), default=program.models - 1)) + 1
+    """The rows of the table that a program reads or writes."""
+    return max((step.row + 1 for step in steps_of(program)), default=program.models)

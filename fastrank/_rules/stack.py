@@ -1,7 +1,6 @@
 """The stack: a weighted sum of the ranks' normal scores, with weights learned from labels."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from .._base.errors import InputError
 from .._model.scenario import Scenario
 from ..kernels._arrays import F64s, I64s, U32s
+from ..kernels._pass.knots import octave_knots
 
 #: Normal scores are within ±8, so a table stays within 2³¹ and a weighted sum within 2⁶¹.
-_SCORE_BITS, _WEIGHT_BITS = 28, 30
+_SCORE_BITS = 28
 
 Parameters = Mapping[str, Any]
 
@@ -48,8 +48,11 @@ def observed_table(asked: Parameters, doubled_ranks: U32s) -> I64s:
     return _fixed_point(np.arange(2 * size + 2), size).astype(np.int64)
 
 
-def weighted_tables(weights: Sequence[float], table: I64s) -> I64s:
-    """A table for each model: the normal scores times its weight, in fixed point."""
-    shares = np.array(weights, np.float64) / (max(map(abs, weights)) or 1)
-    shares /= math.fsum(abs(shares)) or 1
-    return np.asarray(np.rint(shares * 2.0**_WEIGHT_BITS).astype(np.int64)[:, None] * table)
+def knots(asked: Parameters, size: float, scenario: Scenario | None) -> F64s:
+    """Minus the normal score at knots from the top, and then from the bottom."""
+    from scipy.special import ndtri
+
+    check_learned(asked)
+    shares = octave_knots(size + 1) / (2 * size + 2)
+    top = ndtri(shares) * 2.0**_SCORE_BITS
+    return np.stack([top, -top])

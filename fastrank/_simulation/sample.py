@@ -1,24 +1,22 @@
 """One replicate's scores."""
 
-from typing import Any
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import whole
+from .._base.checks import checked_integer
 from .._base.errors import InputError
-from .._base.limits import MAX_REPLICATES, check_memory
+from .._base.limits import MAX_REPLICATES, MAX_ROWS, check_memory
 from .._base.seeds import Seed, settled_seed
-from .._engine.arguments import prepare_draw
-from .._engine.draws import keying_of, make_draw, score_constants, seeded_key
-from .._engine.methods import DEFAULT_METHOD
+from .._engine.constants import make_constants
+from .._engine.dense import prepare_source
+from .._engine.draws import make_draws
 from .._engine.options import checked_options
-from .._engine.plan import source_of
-from .._engine.reuse import kept_for_the_last
 from .._model.scenario import Scenario, checked_scenario
 from ..kernels._arrays import F64s, U32s
-from ..kernels._pass.draw import Draw
 from ..kernels._pass.inspection import replicate_heights
+from ..kernels._pass.scores import LARGEST_EXPONENT
 from ..kernels._pass.ties import Reporting
 from ..kernels._sort.scratch import padded, scratch_bytes
 
@@ -34,29 +32,12 @@ def _reported(scores: F64s, keys: U32s, reporting: Reporting, model: int) -> F64
     return np.where(doubled <= 2 * reporting.listed[model], told, last)
 
 
-@kept_for_the_last
-def _prepared(scenario: Scenario, method: str, common: bool) -> tuple[Any, ...]:
-    """All that does not depend on the seed."""
-    options = checked_options(seed=0, method=method, common=common, fusers=())
-    if not options.drawn.ranks_negatives:
-        raise InputError(f'method="{options.method}" draws no scores to look at')
-    check_memory(
-        (16 * scenario.models + 64) * scenario.observations, "use fewer observations or models"
-    )
-    constants, source = score_constants(scenario), source_of(scenario, options)
-    keying = keying_of(scenario, constants)
-    draw, sampler, reporting = make_draw(scenario, options, constants, keying)
-    prepare_draw(draw, sampler, source)
-    width = padded(scenario.observations + (draw.run - 1) * draw.positives)
-    return draw, sampler, reporting, keying, source, width, scratch_bytes(width, 1)
-
-
 def sample(
     scenario: Scenario,
     *,
     seed: Seed = None,
     replicate: int = 0,
-    method: str = DEFAULT_METHOD,
+    method: str = "dense",
     common: bool = False,
 ) -> tuple[NDArray[np.bool_], F64s]:
     """The labels (N,) and scores (N, models) of one replicate of `simulate`, counted from 0.
@@ -72,15 +53,27 @@ def sample(
     (array([ True,  True, False, False, False]), (5, 2))
     """
     size, models = checked_scenario(scenario).observations, scenario.models
-    replicate = whole("replicate", replicate, 0, MAX_REPLICATES - 1)
-    seed = settled_seed(seed)
-    draw, sampler, reporting, keying, source, width, room = _prepared(scenario, method, common)
-    draw = Draw(seeded_key(scenario, seed, bool(common)), *draw[1:])
-    keys = np.empty((models * (1 + (draw.run > 1)) + 2, width), np.uint32)
-    heights = np.empty((models, size))
-    replicate_heights(draw, sampler, source, replicate, keys, np.empty(room, np.uint8), heights)
+    replicate = checked_integer("replicate", replicate, 0, MAX_REPLICATES - 1)
+    options = checked_options(seed=settled_seed(seed), method=method, common=common, fusers=())
+    if not options.drawn.ranks_negatives:
+        raise InputError(f'method="{options.method}" draws no scores to look at')
+    checked_integer("the number of observations to sample", size, 2, MAX_ROWS)
+    check_memory((16 * models + 64) * size, "use fewer observations or models")
+
+    draw, sampler, reporting, keying = make_draws(
+        scenario, options, make_constants(scenario, options)
+    )
+    source = prepare_source(scenario, options)
+    width = padded(size + (draw.run - 1) * draw.positives)
+    keys = np.empty(((2 if draw.run > 1 else 1) * models + 3, width), np.uint32)
+    heights, scratch = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)
+    replicate_heights(draw, sampler, source, replicate, keys, scratch, heights)
 
     scores = scenario._family.scores(heights, keying, scenario.scores)
+    for model in np.flatnonzero(reporting.skews).tolist():
+        skew = reporting.skews[model]
+        exponents = np.minimum(skew * math.sqrt(2) * scores[model], LARGEST_EXPONENT)
+        scores[model] = np.expm1(exponents) / skew
     for model in range(models if scenario.ratings or scenario.top else 0):
         scores[model] = _reported(scores[model], keys[model, :size], reporting, model)
     return np.arange(size) < scenario.positives, np.ascontiguousarray(scores.T)

@@ -11,8 +11,7 @@ import h5py
 import numpy as np
 
 from .._base.limits import check_disk
-from .._engine.constants import constant_count
-from .._engine.draws import score_constant_count
+from .._engine.constants import constant_count, score_constant_count
 from .._engine.options import Options
 from .._simulation.catalogue import Catalogue
 from .._simulation.study import Study

@@ -73,5 +73,7 @@ inner = _decorator(_nrt=False, no_cpython_wrapper=True)
 inline = _decorator(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 #: A serial kernel that makes or returns arrays.
 allocating = _decorator()
+#: The same for one that only other kernels call.
+inner_allocating = _decorator(no_cpython_wrapper=True)
 #: A thin `prange` loop over a serial kernel.
-driver = _decorator(parallel=True)
+driver = _decorator(parallel=True, no_cpython_wrapper=True)

@@ -51,6 +51,11 @@ class Deferred:
                     self._fill(arguments)
                 self._needed = True
 
+    def need_if(self, reached: object) -> None:
+        """Call `need` if a job will reach the kernel."""
+        if reached:
+            self.need()
+
     def need_in_kernels(self) -> Callable[[], None]:
         """A `need` for kernels to call. It runs when they are compiled or loaded, not after."""
         function = self._kernel.py_func

@@ -9,10 +9,9 @@ from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._random import fill_normals
 from .._vector.simd import F32, LANES, U32, Memory, Value, Variable, emit, loop, strips
+from .copula import Copula, draw_scales, join
+from .knots import interpolate
 
-#: Warp tables have a knot every 1/128 from -8 to 8.
-REACH, KNOTS_PER_UNIT = 8, 128
-KNOTS = 2 * REACH * KNOTS_PER_UNIT + 1
 MIDDLE_KEY = 1 << 31
 
 f32 = np.float32
@@ -33,14 +32,8 @@ class Draw(NamedTuple):
     quantiles: F64s  # (models, observed, 2): (first key, width) of each observed score
     observed_positives: int  # among `quantiles` or `rows`
     run: int  # the replicates that share their negatives; see `sharing.py`
-
-
-@inline
-def _interpolate(table: F32s, normal: np.float32) -> float:
-    place = (min(max(np.float64(normal), -REACH), REACH - 2.0**-20) + REACH) * KNOTS_PER_UNIT
-    knot = np.uint32(place)
-    low = np.float64(table[knot])
-    return float(low + (place - knot) * (table[knot + 1] - low))
+    positive_copula: Copula
+    negative_copula: Copula
 
 
 @emit
@@ -64,7 +57,7 @@ def _correlate(table: Memory, start: Value, factor: Memory, out: Memory) -> None
 @inner
 def _look_up(keys: U32s, cdf: F32s, cells: F64s) -> None:
     for i in range(keys.size):
-        place = _interpolate(cdf, -np.uint32(keys[i]).view(f32)) * cells.shape[0]
+        place = interpolate(cdf, -np.uint32(keys[i]).view(f32)) * cells.shape[0]
         cell = min(np.int64(place), cells.shape[0] - 1)
         keys[i] = np.int64(cells[cell, 0] + (place - cell) * cells[cell, 1])
 
@@ -72,7 +65,7 @@ def _look_up(keys: U32s, cdf: F32s, cells: F64s) -> None:
 @inner
 def _reshape(keys: U32s, warp: F32s) -> None:
     for i in range(keys.size):
-        keys[i] = f32(_interpolate(warp, np.uint32(keys[i]).view(f32))).view(np.uint32)
+        keys[i] = f32(interpolate(warp, np.uint32(keys[i]).view(f32))).view(np.uint32)
 
 
 @inner
@@ -106,30 +99,61 @@ def _mix_models(draw: Draw, model: int, table: U32s, row: int) -> None:
     )
 
 
-correlated = Deferred(_mix_models)
+@inner
+def _join_models(draw: Draw, model: int, table: U32s, row: int) -> None:
+    """Apply Student's copula. The row after the models' holds each observation's own normal."""
+    first, models = draw.run * draw.positives, draw.affine.shape[0]
+    scales, normals = table[models, : first + draw.negatives], table[row, : first + draw.negatives]
+    if model == models - 1:
+        draw_scales(draw.positive_copula, scales[:first])
+        draw_scales(draw.negative_copula, scales[first:])
+    join(draw.positive_copula, scales[:first], normals[:first])
+    join(draw.negative_copula, scales[first:], normals[first:])
+
+
+correlated, joined = Deferred(_mix_models), Deferred(_join_models)
 
 
 @inline
+def has_copula(draw: Draw) -> bool:
+    """Whether either class has Student's copula."""
+    return draw.positive_copula.scales.size + draw.negative_copula.scales.size > 0
+
+
+@inline
+def make_dependent(draw: Draw, model: int, table: U32s, row: int) -> None:
+    """Turn a model's independent normals into those that its correlation and copula ask for."""
+    if draw.mixing.size:
+        correlated(draw, model, table, row)
+    if has_copula(draw):
+        joined(draw, model, table, row)
+
+
+@inner
 def draw_keys(draw: Draw, replicate: int, model: int, table: U32s, row: int) -> None:
     """Write one model's keys to a row of the table.
 
-    Correlated models need a row each, and must be drawn from the last to the first.
+    Dependent models need a row each, and must be drawn from the last to the first.
     """
     positives, size = draw.positives, draw.positives + draw.negatives
-    for other in models_to_draw(draw, model):
-        fill_normals(table[other if draw.mixing.size else row], size, draw.key, other, replicate)
-    if draw.mixing.size:
-        correlated(draw, model, table, row)
+    for dimension in dimensions_to_draw(draw, model):
+        normals = table[row if dimension == model else dimension]
+        fill_normals(normals, size, draw.key, dimension, replicate)
+    make_dependent(draw, model, table, row)
     normals_to_keys(draw, model, 0, table[row, :positives])
     normals_to_keys(draw, model, -1, table[row, positives:size])
 
 
 @inline
-def models_to_draw(draw: Draw, model: int) -> range:
-    """Those whose normals a model needs next. The last of correlated models draws for all."""
-    if not draw.mixing.size:
+def dimensions_to_draw(draw: Draw, model: int) -> range:
+    """The normals that a model needs next: each model has one dimension, and a copula one more.
+
+    The last of dependent models draws for all.
+    """
+    models = draw.affine.shape[0]
+    if not draw.mixing.size and not has_copula(draw):
         return range(model, model + 1)
-    return range(model + 1 if model == draw.affine.shape[0] - 1 else 0)
+    return range(models + has_copula(draw) if model == models - 1 else 0)
 
 
 @inner
@@ -142,5 +166,5 @@ def convert_subtypes(draw: Draw, shares: U32s, model: int, words: U32s, keys: U3
             subtype += words[i] >= shares[start]
         normal = np.uint32(keys[i]).view(f32)
         if draw.warp.size:
-            normal = f32(_interpolate(draw.warp[first + subtype], normal))
+            normal = f32(interpolate(draw.warp[first + subtype], normal))
         keys[i] = np.int64(affine[subtype, 1]) - np.int32(normal * f32(affine[subtype, 0]))

@@ -11,6 +11,7 @@ from .._vector.primitives import copy
 from .draw import MIDDLE_KEY, Draw
 from .replicates import SAMPLED, SHARED, draw_model, joint_ranks, shared_ranks
 from .sampling import Sampler
+from .sharing import own_keys
 
 
 @inline
@@ -46,11 +47,11 @@ def replicate_heights(
 ) -> None:
     """Write how far each key lies above the middle one, as (models, N) distinct numbers.
 
-    `keys` has a padded row for each model, which ends up with its keys, as many again if the
-    negatives are shared, and two more.
+    `keys` has a padded row for each model, which ends up with its keys, and one for a copula's
+    scales. It then has a row for each model if the negatives are shared, and two to work in.
     """
     models, size = out.shape
-    work, ranks, joint = carve(buffer, keys.shape[1]), keys[-1, :size], keys[models:-2]
+    work, ranks, joint = carve(buffer, keys.shape[1]), keys[-1, :size], keys[models + 1 : -2]
     if source == SHARED:
         joint_ranks(draw, sampler, replicate, keys, joint, work)
     for model in range(models - 1, -1, -1):
@@ -58,10 +59,7 @@ def replicate_heights(
         draw_model(draw, sampler, drawn, replicate, model, keys, model, work)
         row = keys[model]
         if source == SHARED:
-            member, positives = replicate % draw.run, draw.positives
-            for i in range(size):
-                key = np.int64(row[i + positives * (member if i < positives else draw.run - 1)])
-                row[i] = -key if member % 2 and i >= positives else key
+            own_keys(draw, replicate, row)
             shared_ranks(draw, replicate, joint[model], ranks, work)
         else:
             copy(row, ranks)

@@ -10,7 +10,8 @@ from .._jit.decorators import inline, inner, kernel
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
 from .._vector.primitives import call_address, copy, fill
-from .logarithms import natural_log
+from .._vector.simd import LANES, U32, U64, Memory, Value, emit, loop, strips, when
+from .logarithms import decay, natural_log
 
 AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(8)
 BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = range(8, 12)
@@ -34,6 +35,17 @@ def rank_sum(ranks: U32s) -> int:
     return total
 
 
+@emit
+def _count_ties(ranks: Memory, worst: Value, sizes: Memory) -> None:
+    """Count the observations that have each doubled midrank up to `worst`."""
+    for strip in strips(ranks.size):
+        with when(ranks.read(strip, rest=-1).compare("<=", worst).mask().compare("!=", 0)):
+            for i in loop((strip.at + LANES).call("umin", ranks.size), start=strip.at):
+                counted = ranks.item(i).compare("<=", worst.to(U32))
+                tie = (ranks.item(i).call("umin", worst.to(U32)) >> 1).to(U64)
+                sizes.put(tie, sizes.item(tie) + counted.to(U32))
+
+
 @inner
 def trace_curve(ranks: U32s, positives: int, unit: int, curve: F64s, work: Scratch) -> int:
     """Write the ROC curve's vertices as rows of (false, true positives), and count them.
@@ -51,9 +63,9 @@ def trace_curve(ranks: U32s, positives: int, unit: int, curve: F64s, work: Scrat
     # A tie's midrank, rounded down, lies within the tie and so names it.
     sizes = work.entries.view(np.uint32)
     if unit == 2:
-        fill(sizes[: ranks.size + 1], 0)
-        for i in range(ranks.size):
-            sizes[ranks[i] >> 1] += 1
+        worst = ordered[positives - 1]
+        fill(sizes[: (worst >> 1) + 1], 0)
+        _count_ties(ranks, worst, sizes)
 
     curve[0, 0] = curve[0, 1] = 0.0
     count, start = 1, 0
@@ -116,16 +128,6 @@ def _edge(curve: F64s, i: int) -> tuple[float, float, float]:
     return above, curve[i, 0] + curve[i, 1] - above, curve[i, 1] - curve[i - 1, 1]
 
 
-@inner
-def _decay(x: float) -> float:
-    """exp(-x) for x from 0, by its series, since a library's `exp` differs between platforms."""
-    halvings = min(int(x / math.log(2) + 0.5), 1023)
-    rest, total = max(halvings * math.log(2) - x, -1.0), 1.0
-    for power in range(14, 0, -1):
-        total = 1 + total * rest * (1 / power)
-    return float(total * np.int64((1023 - halvings) << 52).view(np.float64))
-
-
 @inline
 def _bedroc(curve: F64s, alpha: float) -> float:
     """Truchon and Bayly's: exponential weights on the ranks, scaled from the worst to the best."""
@@ -134,8 +136,8 @@ def _bedroc(curve: F64s, alpha: float) -> float:
     for i in range(1, curve.shape[0]):
         above, tied, true = _edge(curve, i)
         if true:
-            total += true / tied * (_decay(rate * above) - _decay(rate * (above + tied)))
-    best, worst = 1 - _decay(rate * positives), _decay(rate * negatives) - _decay(alpha)
+            total += true / tied * (decay(rate * above) - decay(rate * (above + tied)))
+    best, worst = 1 - decay(rate * positives), decay(rate * negatives) - decay(alpha)
     return float(min(max((total - worst) / (best - worst), 0.0), 1.0))
 
 

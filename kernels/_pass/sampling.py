@@ -9,14 +9,14 @@ from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._random import CHOICES, fill_normals, fill_words
 from .._sort.scratch import Scratch, padded
-from .draw import Draw, convert_subtypes, correlated, models_to_draw, normals_to_keys
+from .draw import Draw, convert_subtypes, dimensions_to_draw, make_dependent, normals_to_keys
 from .lattice import fill_lattice, invert_normal, reflect
 
 
 class Sampler(NamedTuple):
     """What these draws need besides a `Draw`. What is not used is empty."""
 
-    lattice: U32s  # the generating vector: each model's number, and then that of the choices
+    lattice: U32s  # the generating vector: each dimension's number, and then the choices'
     axes: F32s  # (class, models): for correlated models on a lattice, what to `reflect` along
     shares: U32s  # the word at which each subtype but the first begins
     rows: U32s  # (models, observed): the keys of the rows to resample, the positives first
@@ -69,19 +69,18 @@ def sample_keys(
         return
     positives = draw.run * draw.positives
     size = positives + draw.negatives
-    for other in models_to_draw(draw, model):
-        normals = table[other if draw.mixing.size else row]
+    for dimension in dimensions_to_draw(draw, model):
+        normals = table[row if dimension == model else dimension]
         if sampler.lattice.size:
             counts = draw.positives, draw.negatives, draw.run
-            fill_lattice(normals, counts, draw.key, other, sampler.lattice, replicate)
+            fill_lattice(normals, counts, draw.key, dimension, sampler.lattice, replicate)
             invert_normal(normals[: padded(size)])
         else:
-            fill_normals(normals, size, draw.key, other, replicate)
+            fill_normals(normals, size, draw.key, dimension, replicate)
     if sampler.axes.size and model == sampler.axes.shape[1] - 1:
         reflect(table, 0, sampler.axes[0], positives)
         reflect(table, positives, sampler.axes[1], draw.negatives)
-    if draw.mixing.size:
-        correlated(draw, model, table, row)
+    make_dependent(draw, model, table, row)
     if sampler.shares.size:
         subtyped(draw, sampler, replicate, model, table[row, :positives], work)
     else:

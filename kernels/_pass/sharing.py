@@ -39,9 +39,20 @@ def rank_jointly(
         keys = table[row, : draw.run * positives + draw.negatives]
         for member in range(1, draw.run, 2):
             for i in range(member * positives, (member + 1) * positives):
-                keys[i] = -np.int64(keys[i])  # About the middle key.
+                keys[i] = -np.int64(keys[i])  # This mirrors it about the middle key.
         rank_distinct(keys, tie_salt(draw.key, model, first), work)
         copy(table[row], joint[model])
+
+
+@inner
+def own_keys(draw: Draw, replicate: int, keys: U32s) -> None:
+    """Replace the keys that `sample_keys` drew for a whole run by those of one replicate."""
+    positives, member = draw.positives, replicate % draw.run
+    for i in range(positives):
+        keys[i] = keys[member * positives + i]
+    for i in range(positives, positives + draw.negatives):
+        key = np.int64(keys[(draw.run - 1) * positives + i])
+        keys[i] = -key if member % 2 else key  # Negating a key mirrors it about the middle one.
 
 
 @emit

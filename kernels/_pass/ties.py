@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import I64s, U32s
+from .._arrays import F64s, I64s, U32s
 from .._jit.decorators import inline, inner
 from .._random import mix
 from .._sort.midranks import rank_narrow
@@ -17,12 +17,20 @@ u32, u64 = np.uint32, np.uint64
 
 
 class Reporting(NamedTuple):
-    """How the models report their scores. All is empty if none ties."""
+    """How the models report their scores."""
 
     cuts: U32s  # the key at which each grade but the highest begins, one model after another
     starts: I64s  # (models + 1,): where each model's cuts begin
     listed: I64s  # (models,): the observations that each ranks; the rest tie for last
     spans: I64s  # (models,): how many keys there are, if equal ones are ties; else 0
+    skews: F64s  # (models,)
+    levels: F64s  # (models, keys): the score of each key of resampled rows; else empty
+
+
+@inline
+def cuts_of(reporting: Reporting, model: int) -> slice:
+    """Where `reporting.cuts` has one model's."""
+    return slice(reporting.starts[model], reporting.starts[model + 1])
 
 
 @emit
@@ -37,7 +45,7 @@ def _grade(keys: Memory, cuts: Memory, out: Memory) -> None:
 @inline
 def _levels(keys: U32s, reporting: Reporting, model: int, salt: np.uint64, work: Scratch) -> int:
     """Replace keys by small numbers that are equal within a tie. Return how many there may be."""
-    cuts = reporting.cuts[reporting.starts[model] : reporting.starts[model + 1]]
+    cuts = reporting.cuts[cuts_of(reporting, model)]
     size, listed, span = keys.size, reporting.listed[model], reporting.spans[model]
     if listed == size and cuts.size:
         _grade(keys, cuts, keys)
@@ -68,10 +76,10 @@ def _scatter(levels: U32s, ends: U32s, salt: np.uint64, room: U32s, out: U32s) -
         left[levels[i]] += 1
     for i in range(levels.size):
         above, level = ends[levels[i]], levels[i]
-        reach = ends[level + 1] - left[level] + 1 - np.int64(above)
+        choices = ends[level + 1] - left[level] + 1 - np.int64(above)
         left[level] -= 1
-        place = above + np.int64((mix(salt + u64(i)) >> u64(32)) * u64(reach) >> u64(32))
-        place = above + reach - 1 if taken[place] else place
+        place = above + np.int64((mix(salt + u64(i)) >> u64(32)) * u64(choices) >> u64(32))
+        place = above + choices - 1 if taken[place] else place
         taken[place], out[i] = 1, place + 1
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from .._arrays import I64s, U32s
 from .._jit.decorators import inner, kernel
 from .._random import tie_priority
-from .._vector.primitives import bit_length, copy
+from .._vector.primitives import bit_length, copy, fill
 from .._vector.simd import LANES, U32, Memory, Value, Variable, emit, strips
 from .ranking import need_long_rankings, rank_keys
 from .scratch import Scratch
@@ -58,3 +58,21 @@ def break_ties(ranks: U32s, salt: np.uint64, work: Scratch) -> None:
     for i in range(ranks.size):
         values[i] = (u64(ranks[i]) << u64(32)) | tie_priority(salt, u64(i))
     rank_wide(values, ranks, work)
+
+
+@inner
+def sort_order(values: I64s, out: U32s, work: Scratch) -> None:
+    """Write the indices that sort some values, the lowest first. Equal ones keep their order."""
+    rank_wide(values, out, work)
+    starts, order = work.tally[: values.size + 1], work.tally[values.size + 1 :]
+    fill(starts, 0)
+    for rank in out:
+        starts[rank >> 1] += 1  # A tie's midrank, rounded down, lies within the tie and names it.
+    total = np.uint32(0)
+    for tie in range(starts.size):
+        starts[tie], total = total, np.uint32(total + starts[tie])
+    for i in range(values.size):
+        tie = out[i] >> 1
+        order[starts[tie]] = i
+        starts[tie] += 1
+    copy(order, out)

@@ -2,11 +2,11 @@
 
 Bounds checks cannot see two users of one region, so each region has an owner. Below, "a
 ranking" is a call of `rank_distinct`, `rank_narrow` or `rank_wide`, or of what uses them:
-`break_ties` and `run_fuser`. Nothing is zero at first, and no ranking relies on an earlier one.
+`break_ties` and `run_step`. Nothing is zero at first, and no ranking relies on an earlier one.
 
 `values`, at least 8 bytes an observation
     The caller's. The three rankings never write it, so their input or output may lie there.
-    `break_ties` and `run_fuser` overwrite it.
+    `break_ties` and `run_step` overwrite it.
 `entries` and `tally`, two views of the same bytes, at least 16 an observation
     The running ranking's. Between rankings anyone may use them, but every ranking overwrites
     them, so its input and output may not lie there.
@@ -59,7 +59,9 @@ def tally_words(size: int) -> int:
 def scratch_bytes(size: int, models: int) -> int:
     """The size of buffer that `carve` needs."""
     # Ranking by columns takes up to 7 words a key, and a few spare columns.
-    tally = max(tally_words(size) + 4 * CAPACITY * (size > CAPACITY), TILE * models)
+    tally = tally_words(size) + (4 * CAPACITY if size > CAPACITY else 0)
+    # A step needs up to a tile of float64 for each model, and two more for its scale.
+    tally = max(tally, 2 * (TILE + 2) * models)
     return int(64 + _SMALL_BYTES + 8 * padded(size) + max(17 * padded(size), 4 * padded(tally)))
 
 

@@ -19,7 +19,8 @@ from .._jit.typing import callable_in_kernels
 #: 32-bit lanes in a register. It changes speed only, never a result.
 LANES = 16 if "+avx512f" in CPU_FEATURES else 8
 
-U8, U32, U64, F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+U8, U32, U64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+F32, F64 = ir.FloatType(), ir.DoubleType()
 
 
 class Value:
@@ -48,7 +49,7 @@ class Value:
         return self._wrap(ir.Constant(self.raw.type, other))
 
     def _binary(self, name: str, other: "Operand") -> "Value":
-        instruction = getattr(self.builder, "f" * self.is_float + name)
+        instruction = getattr(self.builder, f"f{name}" if self.is_float else name)
         return self._wrap(instruction(self.raw, self.like(other).raw))
 
     def __add__(self, other: "Operand") -> "Value":
@@ -89,7 +90,9 @@ class Value:
     def call(self, name: str, *others: "Operand") -> "Value":
         """Apply an LLVM intrinsic such as `umin`, `sqrt` or `fma`."""
         args = [self.raw, *(self.like(other).raw for other in others)]
-        suffix = f"v{self.lanes}" * bool(self.lanes) + self.element.intrinsic_name
+        suffix = self.element.intrinsic_name
+        if self.lanes:
+            suffix = f"v{self.lanes}{suffix}"
         return _intrinsic(self.builder, f"{name}.{suffix}", self.raw.type, args)
 
     def to(self, element: Any, *, signed: bool = False) -> "Value":
@@ -98,7 +101,7 @@ class Value:
             return self
         if self.is_float:
             convert = self.builder.fptosi
-        elif element == F32:
+        elif element in (F32, F64):
             convert = self.builder.sitofp if signed else self.builder.uitofp
         else:
             convert = (

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import fastrank as fr
-from fastrank._engine.compute import Piece, compute, compute_many
+from fastrank._engine.compute import Piece, compute
 from fastrank._engine.constants import make_constants
-from fastrank._engine.options import Options, Relation, checked_options
+from fastrank._engine.options import Options, checked_options
 
 
 def piece(scenario, options, start, stop):
@@ -31,27 +31,6 @@ def test_a_lattice_depends_on_neither_threads_nor_pieces(sizes):
         first.tally.absorb(part.tally)
     values, _, ranks = zip(first, *parts, strict=True)
     assert_equal(first._replace(values=np.vstack(values), ranks=np.vstack(ranks)), whole)
-
-
-@pytest.mark.parametrize("given", [{"keep": "ranks"}, {"method": "lattice", "keep": "summary"}])
-def test_tiny_scenarios_in_one_call_keep_their_bits(given):
-    options = checked_options(seed=1, **given)
-    scenarios = [
-        fr.Scenario(2, 9 + i % 2, [0.5 + i / 200, 0.7], spread=[1, 3]) for i in range(19)
-    ] * 4
-    pieces = [piece(scenario, options, 3, 10) for scenario in scenarios]
-    for each, found in zip(pieces, compute_many(pieces, options), strict=True):
-        assert_equal(found, compute(each, options))
-
-
-def test_reordered_sums_are_those_of_the_reordered_options():
-    scenario = fr.Scenario(4, 20, [0.9, 0.7])
-    common = {"seed": 1, "common": True, "keep": "summary", "fused_counts": True}
-    old = checked_options(fusers="min,avg,rrf,max", metrics="ap,hits@5", **common)
-    new = checked_options(fusers="rrf,min,max,avg", metrics="hits@5,ap", **common)
-    was, now = (compute(piece(scenario, options, 0, 50), options) for options in (old, new))
-    assert new.relation_to(old) == (Relation.REORDERED, [])
-    assert_equal(was._replace(tally=was.tally.reordered(old, new, 2)), now)
 
 
 def test_an_option_that_a_file_lacks_takes_its_default_and_is_compared():

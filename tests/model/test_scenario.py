@@ -52,17 +52,16 @@ def test_a_scenario_survives_files_pickles_and_replace(traits):
     assert len({fr.sample(each, seed=1)[1].tobytes() for each in (scenario, *copies)}) == 1
 
 
-def test_observed_scores_are_matched_by_name_and_their_correlation_is_spoken_of():
+def test_observed_scores_are_matched_by_name():
     labels, scores = fr.sample(fr.Scenario(200, 200, [0.9, 0.6], correlation=0.8), seed=1)
     frame = pd.DataFrame(scores, columns=["a", "b"])
     rows = {"positive": frame[labels], "negative": frame[~labels][["b", "a"]]}
-    with pytest.warns(UserWarning, match=r"correlation of 0\.[78].*ignores"):
-        scenario = fr.Scenario(5, 20, scores=rows)
-    assert scenario == fr.Scenario(5, 20, scores=rows, correlation=0)
+    scenario = fr.Scenario(5, 20, scores=rows)
+    assert scenario.correlation.negative == pytest.approx(0.8, abs=0.1)
     np.testing.assert_allclose(scenario.auc, fr.auc(labels, scores))
     turned = rows["negative"]
     for same in [row for _, row in turned.iterrows()], turned.to_dict("list"), pl.LazyFrame(turned):
-        assert fr.Scenario(5, 20, scores=rows | {"negative": same}, correlation=0) == scenario
+        assert fr.Scenario(5, 20, scores=rows | {"negative": same}) == scenario
 
 
 @pytest.mark.parametrize(

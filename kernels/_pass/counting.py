@@ -1,0 +1,177 @@
+"""The positives' ranks under `rrf` or `product`, by counting the negatives between them.
+
+A fuser's last step needs no negative's rank, so it need not sort them. Each observation gets a
+key: its value in floating point, which is quick to compute and nearly right. The positives' keys
+are sorted, and every other key is placed among them. Only where two keys lie within the step's
+`margin` of each other do the exact values, in fixed point, decide.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import I64s, U32s
+from .._jit.decorators import inline, inner
+from .._random import TILE
+from .._sort.midranks import sort_order
+from .._sort.scratch import Scratch
+from .._vector.primitives import bit_length, fill, lowest_bit
+from .._vector.simd import F64, LANES, U64, Memory, Value, Variable, emit, loop, when
+from .logarithms import factored_logarithm
+from .steps import LOGARITHM, Program, operands, step_at
+from .values import reciprocal_term
+
+u32, u64 = np.uint32, np.uint64
+#: The scratch memory has room if there are at least so many observations for each positive.
+OBSERVATIONS_PER_POSITIVE = 4
+#: Keys are products of the models' ranks, which must stay below 2 to this power.
+MAX_KEY_BITS = 1000
+
+
+class _Positives(NamedTuple):
+    """The positives in the order of their keys, and what has been counted against each."""
+
+    keys: I64s  # followed by two that are above all keys
+    order: U32s  # each one's observation
+    passed: U32s  # the observations that are clearly above it, but not above the one before
+    close: U32s  # twice those within the margin that are above it, plus those that tie
+    cells: U32s  # for each equal stretch of keys, the first positive that is not clearly below
+
+
+@emit
+def _tile_keys(
+    ranks: Memory, start: Value, inputs: Memory, reals: Memory, limit: Value, out: Memory
+) -> Value:
+    """Write a tile's keys, and return a bit for each that is at most `limit`.
+
+    Without `reals`, a key is the product of the ranks. With them it is 1 over the sum of
+    factor / (k + rank), which is kept as a fraction so that one division serves all models.
+    """
+    chosen, width = Variable(start.like(0)), 2 * LANES
+    one = start.like(1).to(F64).splat(width)
+
+    def rank(at: Value, model: Value) -> Value:
+        row = inputs.item(model) * ranks.shape[1]
+        return ranks.load(row + start + at, width).to(F64, signed=True)
+
+    for at in loop(start.like(TILE), width):
+        product = Variable(one)
+        with when(reals.size.compare("==", 0)):
+            for model in loop(inputs.size):
+                product.value *= rank(at, model)
+        with when(reals.size.compare("!=", 0)):
+            numerator = Variable(one * 0.0)
+            for model in loop(inputs.size):
+                divisor = rank(at, model) + reals.item(at.like(1))
+                term = product.value * reals.item(model + 2)
+                numerator.value = numerator.value.call("fma", divisor, term)
+                product.value *= divisor
+            product.value /= numerator.value
+        keys = product.value.view(U64)
+        out.store(at, keys)
+        chosen.value |= ((limit.splat(width) - keys) >> 63).compare("==", 0).mask() << at
+    return chosen.value
+
+
+@inner
+def _exact_value(ranks: U32s, program: Program, index: int, observation: int) -> int:
+    step, total = step_at(program, index), 0
+    inputs, integers, reals = operands(program, step)
+    for at in range(inputs.size):
+        rank = int(np.int64(ranks[inputs[at], observation]))
+        if step.kind == LOGARITHM:
+            total += factored_logarithm(rank, integers[inputs.size :])
+        else:
+            total += reciprocal_term(float(rank), reals[1], reals[2 + at])
+    return total
+
+
+@inner
+def _compare_closely(
+    ranks: U32s, program: Program, index: int, observation: int, at: int, ordered: _Positives
+) -> bool:
+    """Count an observation against the positive at one place, and say whether the two tie."""
+    positive = int(np.int64(ordered.order[at]))
+    if positive == observation:
+        ordered.close[at] += 1
+        return False
+    own = _exact_value(ranks, program, index, observation)
+    other = _exact_value(ranks, program, index, positive)
+    ordered.close[at] += int(own < other) + int(own <= other)
+    return own == other
+
+
+@inline
+def _sort_positives(keys: I64s, row: U32s, work: Scratch) -> _Positives:
+    """Sort the positives' keys, and lay out the rest in the memory that the sort has left."""
+    count = keys.size
+    sort_order(keys, row[:count], work)
+    words = work.tally[2 * count + 4 :]
+    cells = min(8 * count, max(2 * count, 1 << 16), words.size - 3 * count - 2)
+    ordered = _Positives(
+        work.entries.view(np.int64)[: count + 2],
+        words[:count],
+        words[count : 2 * count + 1],
+        words[2 * count + 1 : 3 * count + 1],
+        words[3 * count + 1 : 3 * count + 1 + cells],
+    )
+    fill(words[count : 3 * count + 1], 0)
+    for at in range(count):
+        ordered.order[at], ordered.keys[at] = row[at], keys[row[at]]
+    ordered.keys[count] = ordered.keys[count + 1] = 2**63 - 1
+    return ordered
+
+
+@inner
+def count_step(ranks: U32s, program: Program, index: int, positives: int, work: Scratch) -> None:
+    """Write the positives' doubled midranks to the step's row. The rows must be whole tiles.
+
+    A negative gets the same as a positive with which it ties, and else a rank past the last.
+    """
+    step, size = step_at(program, index), program.size
+    inputs, _, reals = operands(program, step)
+    row, margin, unranked = ranks[step.row, :size], step.margin, 2 * size + 2
+    for start in range(0, positives, TILE):
+        _tile_keys(ranks, start, inputs, reals, 0, work.values[start:])
+    ordered = _sort_positives(work.values[:positives], row, work)
+    keys, cells, tile = ordered.keys, ordered.cells, work.values[:TILE]
+
+    low, limit = keys[0] - margin, keys[positives - 1] + margin
+    shift = bit_length((limit - low) // cells.size)
+    fill(cells, 0)
+    for at in range(positives):
+        cells[u64((keys[at] + margin - low) >> shift)] += 1
+    total = u32(0)
+    for cell in range(cells.size):
+        cells[cell], total = total, u32(total + cells[cell])
+
+    fill(row, unranked)
+    any_tie = False
+    for start in range(0, size, TILE):
+        chosen = u64(_tile_keys(ranks, start, inputs, reals, limit, tile))
+        if size - start < TILE:
+            chosen &= (u64(1) << u64(size - start)) - u64(1)
+        while chosen:
+            i = lowest_bit(chosen)
+            chosen &= chosen - u64(1)
+            key = tile[u64(i)]
+            place = u64(cells[u64(max(key - low, 0) >> shift)])
+            # A cell seldom holds more than one positive, so the first step takes no branch.
+            place += u64(keys[place] < key - margin)
+            while keys[place] < key - margin:
+                place += u64(1)
+            while keys[place] <= key + margin:
+                at = int(np.int64(place))
+                if _compare_closely(ranks, program, index, start + i, at, ordered):
+                    row[start + i], any_tie = at, True
+                place += u64(1)
+            ordered.passed[place] += 1
+
+    above = 0
+    for at in range(positives):
+        above += ordered.passed[at]
+        ordered.close[at] += 2 * above + 1
+        row[ordered.order[at]] = ordered.close[at]
+    for i in range(positives, size if any_tie else 0):
+        if row[i] != unranked:
+            row[i] = ordered.close[row[i]]
