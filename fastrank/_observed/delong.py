@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import checked_fraction, choice
-from .._base.containers import Mask
+from .._base.containers import Mask, check_same_order
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
 from ..kernels._pass.delong import paired_variance, place
@@ -227,6 +227,7 @@ def delong(
     """
     confidence = checked_fraction("confidence", confidence)
     kind = choice("interval", interval, INTERVALS)
+    check_same_order(labels=labels, scores=scores)
     (ranker,) = _placed_columns(labels, one_column(scores, missing), positive)
     return estimate(ranker, confidence, kind)
 
@@ -275,6 +276,7 @@ def delong_test(
     """
     confidence = checked_fraction("confidence", confidence)
     kind = choice("method", method, _METHODS)
+    check_same_order(labels=labels, a=a, b=b)
     first, second = one_column(a, missing, "a"), one_column(b, missing, "b")
     if first.size != second.size:
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")

@@ -11,11 +11,26 @@ from ._style import COLOURS, GUIDE, legend, literal, prepared
 
 
 def power_curve(source: SampleSize | Iterable[Power], *, ax: Axes | None = None) -> Axes:
-    """The power of a comparison by the number of positives, with its 95% Monte Carlo band.
+    """The power of a comparison by the number of positives, with its 95% band.
 
-    Args:
-        source: What `positives_for_power` returns, or `power`'s results at several counts.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    source : SampleSize or iterable of Power
+        What `positives_for_power` returns, or the results of `power` at several counts.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes drawn on.
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> points = [fr.power(fr.Scenario(p, 100, [0.9, 0.7]), seed=1) for p in (10, 20, 40)]
+    >>> power_curve(points).get_xlabel()
+    'Positives'
     """
     given = source.points if isinstance(source, SampleSize) else source
     points = list(given) if isinstance(given, Iterable) else [given]
@@ -31,9 +46,10 @@ def power_curve(source: SampleSize | Iterable[Power], *, ax: Axes | None = None)
     low, high = np.array([point.interval for point in points]).T
     ax.fill_between(counts, low, high, color=COLOURS[0], alpha=0.2, linewidth=0)
     entries = [(line, f"{literal(first.ranker, 24)} against {literal(first.versus, 24)}")]
-    if isinstance(source, SampleSize):
+    if isinstance(source, SampleSize) and source.positives:
         ax.axhline(source.wanted, color=GUIDE, linewidth=1, linestyle=":")
-        ax.axvspan(*source.interval, color=COLOURS[5], alpha=0.15, linewidth=0)
+        fewest, most = source.interval
+        ax.axvspan(fewest or 0, most or counts[-1], color=COLOURS[5], alpha=0.15, linewidth=0)
         needed = ax.axvline(source.positives, color=COLOURS[5], linewidth=1.5)
         entries.append((needed, f"{source.positives:,} positives for power {source.wanted:g}"))
     ax.set_xlim(left=0)

@@ -10,6 +10,7 @@ import fastrank as fr
 
 MODELS = fr.Scenario(20, 1000, [0.85, 0.8, 0.8], correlation=0.3)
 SMALL = fr.Scenario(20, 150, [0.9, 0.75])
+LARGE = dataclasses.replace(SMALL, positives=100, negatives=400)
 
 
 def test_power_and_coverage_are_those_of_a_loop_over_samples():
@@ -78,11 +79,48 @@ def test_the_command_from_flags_and_from_a_file(cli, tmp_path):
     assert (status, json.loads(out)) == (0, [expected.row()])
 
     path, figure = tmp_path / "scores.csv", tmp_path / "power.svg"
-    np.savetxt(path, np.c_[fr.sample(SMALL, seed=1)], "%.9g", ",", header="y,a,b", comments="")
+    np.savetxt(path, np.c_[fr.sample(LARGE, seed=1)], "%.9g", ",", header="y,a,b", comments="")
     command = "power", path, "--label", "y", "--versus", "b", "--replicates", 300
     status, out, _ = cli(*command, "--figure", figure)
     assert status == 0
     assert "give power 0.8 to tell minavg from model 2" in out
+    assert "In the pilot, minavg leads b by" in out
     assert figure.exists()
     assert "--auc is calibrated" in cli(*command, "--auc", 0.9)[2]
     assert "--auc with --negatives" in cli("power")[2]
+
+
+def piloted(scenario, replicate, **options):
+    rows = fr.sample(scenario, seed=1, replicate=replicate)
+    fitted = fr.Scenario.fit(*rows)
+    return fr.positives_for_power(fitted, "model 1", pilot=rows, replicates=200, seed=1, **options)
+
+
+def test_pilots_of_equal_models_seldom_give_a_count():
+    found = [piloted(fr.Scenario(30, 150, [0.8, 0.8]), replicate) for replicate in range(20)]
+    unsettled = [size for size in found if size.positives is None]
+    assert len(unsettled) >= 17
+    assert unsettled[0].interval[1] is None
+    assert "cannot settle" in str(unsettled[0])
+    assert all(point.interval[0] <= 0.05 for point in unsettled[0].points)
+    fr.plot.power_curve(unsettled[0], ax=Figure().add_subplot())
+    with pytest.raises(fr.InputError, match="cannot settle"):
+        int(unsettled[0])
+
+
+def test_the_pilots_interval_holds_the_true_count():
+    truth = fr.Scenario(60, 240, [0.7, 0.85])
+    count = fr.positives_for_power(truth, "model 1", fixed="prevalence", seed=1).positives
+    found = [piloted(truth, replicate, fixed="prevalence") for replicate in range(20)]
+    assert sum(s.interval[0] <= count <= (s.interval[1] or np.inf) for s in found) >= 18
+    assert all("model 2 leads model 1" in str(size) for size in found)
+
+
+def test_a_model_is_never_compared_with_itself():
+    alone = fr.Scenario(15, 60, 0.7)
+    found = fr.power(alone, replicates=200, seed=1)
+    samples = (fr.sample(alone, seed=1, replicate=replicate) for replicate in range(200))
+    low, high = np.transpose([fr.delong(*rows).interval for rows in samples])
+    assert (found.ranker, found.versus) == ("model 1", "chance")
+    assert found.power == np.mean((low > 0.5) | (high < 0.5))
+    assert fr.power(MODELS, "model 1", replicates=20, seed=1).versus == "model 2"

@@ -12,6 +12,7 @@ from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
     from ..._model.scenario import Scenario
+    from ..._observed.inputs import Labelled
 
 #: The flags that describe the models, in place of a file.
 _MODEL_FLAGS = ("auc", "correlation", "spread", "ratings", "top")
@@ -36,18 +37,18 @@ def add_parser(commands: Any) -> None:
     models.add_argument("--spread", type=_numbers, metavar="S", help="as in study files")
     models.add_argument("--ratings", type=_numbers, metavar="N", help="as in study files")
     models.add_argument("--top", type=_numbers, metavar="SHARE", help="as in study files")
-    parser.add_argument("--family", metavar="NAME", help="default: binormal; for a file, empirical")
+    parser.add_argument("--family", metavar="NAME", help="default: binormal, or what fits the file")
     parser.add_argument("--positives", type=_numbers, metavar="P,Q", help="give the power at these")
     parser.add_argument("--negatives", type=number, metavar="N", help="default: the file's")
     parser.add_argument("--prevalence", type=float, metavar="SHARE", help="in place of --negatives")
     parser.add_argument(
-        "--ranker", "--fuser", default="minavg", metavar="LABEL", help="default: minavg"
+        "--ranker", "--fuser", metavar="LABEL", help="default: minavg, or the only model"
     )
     parser.add_argument(
         "--versus",
         default="best",
         metavar="LABEL",
-        help="a fuser, a column, 'model 1', or best (the default): each sample's best model",
+        help="a fuser, a column, 'model 1', chance, or best (the default): the best model",
     )
     parser.add_argument("--power", type=float, metavar="SHARE", help="to solve for (default: 0.8)")
     parser.add_argument("--alpha", type=float, default=0.05, metavar="LEVEL", help="default: 0.05")
@@ -62,8 +63,8 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(execute=_execute)
 
 
-def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", dict[str, str]]:
-    """The models, and the label of each column of any file."""
+def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", "Labelled | None"]:
+    """The models, and the rows of any file."""
     from ..._model.scenario import Scenario
     from ..score_file import read_labelled
 
@@ -78,15 +79,13 @@ def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", dict[str, str]
             raise InputError(
                 "give a file of labelled scores, or --auc with --negatives or --prevalence"
             )
-        return Scenario(20, 20, **given), {}
+        return Scenario(20, 20, **given), None
     if strays := given.keys() & _MODEL_FLAGS:
         raise InputError(f"--{min(strays)} is calibrated on the file; leave one of them out")
     if arguments.label is None:
         raise InputError("name the column of true classes with --label")
     data = read_labelled(arguments)
-    names = {name: f"model {place}" for place, name in enumerate(data.scores.names or (), 1)}
-    say(f"Calibrated on these rows, with {', '.join(f'{n!r} as {m}' for n, m in names.items())}.")
-    return Scenario.fit(data.labels, data.scores, **given), names
+    return Scenario.fit(data.labels, data.scores, **given), data
 
 
 def _execute(arguments: argparse.Namespace) -> None:
@@ -97,31 +96,43 @@ def _execute(arguments: argparse.Namespace) -> None:
     if arguments.positives and arguments.power is not None:
         raise InputError("give --positives to find the power, or --power to find the positives")
     with compile_notice():
-        models, names = _scenario(arguments)
-        held = {
-            "negatives": models.negatives if arguments.negatives is None else arguments.negatives
-        }
-        held = held if arguments.prevalence is None else {"prevalence": arguments.prevalence}
+        models, pilot = _scenario(arguments)
+        columns = pilot.scores.names or () if pilot else ()
+        names = {name: f"model {place}" for place, name in enumerate(columns, 1)}
+        if names:
+            listing = ", ".join(f"{name!r} as {label}" for name, label in names.items())
+            say(f"Calibrated on these rows, with {listing}.")
+        fixed: Any = "negatives" if arguments.prevalence is None else "prevalence"
+        held = models.negatives if getattr(arguments, fixed) is None else getattr(arguments, fixed)
 
         def sized(count: float) -> "Scenario":
-            positives, negatives = class_sizes({"positives": count, **held})
+            positives, negatives = class_sizes({"positives": count, fixed: held})
             return dataclasses.replace(models, positives=positives, negatives=negatives)
 
         ranker, versus = (names.get(text, text) for text in (arguments.ranker, arguments.versus))
         options = {name: getattr(arguments, name) for name in ("alpha", "replicates", "method")}
         options |= {"versus": versus, "seed": arguments.seed, "threads": arguments.threads}
+        options["pilot"] = (pilot.labels, pilot.scores) if pilot else None
+        tell = print if arguments.format == "table" else say
         found: Any
         if arguments.positives:
             found = [power(sized(p), ranker, common=True, **options) for p in arguments.positives]
             table = Table(point.row() for point in found)
+            if seen := found[0].pilot:
+                unsettled = ", so it cannot settle the power"
+                tell(f"{seen}{'' if seen.shows_a_difference else unsettled}.\n")
         else:
             options |= {"power": 0.8 if arguments.power is None else arguments.power}
-            found = positives_for_power(sized(models.positives), ranker, fixed=min(held), **options)
+            found = positives_for_power(sized(models.positives), ranker, fixed=fixed, **options)
             table = found.curve
-            (print if arguments.format == "table" else say)(f"{found}.\n")
+            tell(f"{found}.\n")
     write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.format == "table":
-        print("\nlow and high bound power. coverage is that of DeLong's interval for the ranker.")
+        doubt = "how few rows the pilot has" if pilot else "the Monte Carlo error"
+        print(
+            f"\ndifference is the ranker's mean AUC less that of versus. low and high allow for"
+            f"\n{doubt}. coverage is that of the interval for the ranker's AUC."
+        )
     if arguments.figure:
         from ...plot._files import write_power_figure
 
