@@ -5,8 +5,8 @@ from typing import Any
 
 import numba
 import numpy as np
-
 from fastrank._engine.arguments import make_arguments
+
 from fastrank._engine.constants import make_constants
 from fastrank._engine.options import checked_options
 from fastrank.kernels import make_scratch
@@ -45,7 +45,7 @@ def _repeat(
 
 def stage_nanoseconds(size: int) -> dict[str, float]:
     """Nanoseconds a score."""
-    scenario, options = headline(size), checked_options(seed=1)
+    scenario, options = headline(size), checked_options(seed=1, method="dense", bins="ranks")
     given = make_arguments(scenario, options, make_constants(scenario, options), range(1))
     rows, width = given.buffers.rows, given.buffers.width
     table = aligned(given.buffers.words[0]).view(np.uint32)[: rows * width].reshape(rows, width)

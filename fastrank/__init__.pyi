@@ -18,6 +18,7 @@ from ._observed.roc import Roc as Roc
 from ._observed.roc import roc as roc
 from ._rules.fuser import Fuser as Fuser
 from ._rules.perceptrons import advisor_weights as advisor_weights
+from ._run import run as run
 from ._simulation.blocks import Block as Block
 from ._simulation.blocks import blocks as blocks
 from ._simulation.power import Power as Power
@@ -29,7 +30,6 @@ from ._simulation.simulate import simulate as simulate
 from ._simulation.study import Study as Study
 from ._store.results_file import Results as Results
 from ._store.results_file import load as load
-from ._store.run import run as run
 
 __version__: str
 __all__: list[str]

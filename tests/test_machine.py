@@ -33,6 +33,7 @@ SLURM_V2 = {"job/memory.max": 5000, "job/task/memory.max": "max", "job/task/cpu.
     ("membership", "settings"),
     [
         ("4:memory:/slurm/job_7/step_0\n2:cpu,cpuacct:/slurm/job_7\n1:pids:/", SLURM_V1),
+        ("4:memory:/slurm/job_7/step_0\n2:cpuacct,cpu:/slurm/job_7", SLURM_V1),
         ("0::/job/task", SLURM_V2 | {"job/cpu.max": "250 100"}),
         ("0::/the/hosts/name/for/a/container", {"memory.max": 5000, "cpu.max": "300 100"}),
     ],
@@ -43,7 +44,25 @@ def test_the_tightest_control_group_counts(tmp_path, monkeypatch, membership, se
         (tmp_path / name).write_text(f"{value}\n")
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(machine, "_GROUPS", tmp_path)
-    assert (machine.memory_bytes.__wrapped__(), machine.cpu_quota.__wrapped__()) == (5000, 3)
+    assert (machine._installed_bytes.__wrapped__(), machine.cpu_quota.__wrapped__()) == (5000, 3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="does not enforce this limit")
+def test_the_memory_check_sees_what_ulimit_leaves():
+    code = """
+import resource
+import fastrank as fr
+scenario = fr.Scenario(5, 95, [0.9, 0.8])
+mapped = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (mapped + 2**30,) * 2)
+try:
+    fr.simulate(scenario, 2**30 // 40, bins=None)
+except fr.InputError as error:
+    print(error)
+"""
+    message = python(code)
+    assert "needs 1.0 GiB of memory" in message
+    assert "bins" not in message
 
 
 def test_threads_follow_a_quota_and_numba():

@@ -1,7 +1,7 @@
 """Where, along one factor, the lead between two fusers changes hands."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,11 @@ from scipy.special import stdtrit
 from .._base.errors import InputError
 from .._base.table import Row, Table
 from ..kernels._arrays import F64s
-from .bands import SIZES, are_numbers, column, spans_decades
+from .bands import SIZES, are_numbers, spans_decades
+from .estimates import Contrast
 from .pooling import FuserMeans
 
-COLUMNS = "crossover", "low", "high", "below", "above", "points"
+_COLUMNS = "crossover", "low", "high", "below", "above", "points"
 _COVERAGE = 0.95
 _STEPS = 400
 #: A class size with this rank correlation to another says the same again.
@@ -26,8 +27,8 @@ class _Curve(NamedTuple):
 
     x: F64s
     gap: F64s
-    reach: F64s
-    sure: F64s  # the half-width that holds at all levels at once
+    half_width: F64s
+    joint_half_width: F64s  # which holds at all levels of all the table's curves at once
 
 
 def _scaled(levels: F64s) -> F64s:
@@ -36,11 +37,12 @@ def _scaled(levels: F64s) -> F64s:
     return np.asarray(2 * (levels - levels.min()) / (np.ptp(levels) or 1) - 1)
 
 
-def _reaches(error: F64s, freedom: Any, looks: int) -> list[F64s]:
-    return [error * stdtrit(freedom, 1 - (1 - _COVERAGE) / (2 * k)) for k in (1, looks)]
+def _curve(x: F64s, gap: F64s, error: F64s, freedom: Any, risk_of_each: float) -> _Curve:
+    half_width = -error * stdtrit(freedom, (1 - _COVERAGE) / 2)
+    return _Curve(x, gap, half_width, -error * stdtrit(freedom, risk_of_each / 2))
 
 
-def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
+def _fitted(x: F64s, gap: F64s, others: list[F64s], risk: float) -> _Curve | None:
     """The difference along `x`, averaged over other scattered factors, by least squares.
 
     The others' terms are centred, so they only take noise out. What they leave sets the errors.
@@ -51,7 +53,8 @@ def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
     own, wanted = np.split(legendre(places, degree), [len(x)])
     rest = [legendre(_scaled(levels), min(degree, 2))[:, 1:] for levels in others]
     rest = [terms - terms.mean(0) for terms in rest]
-    rest += [terms[:, :1] * own[:, 1:3] for terms in rest if len(x) > 30 * len(others)]
+    if len(x) > 30 * len(others):  # There are points enough for interactions.
+        rest += [terms[:, :1] * own[:, 1:3] for terms in rest]
     terms = np.hstack([own, *rest])
     freedom = len(x) - np.linalg.matrix_rank(terms)
     if freedom < 3:
@@ -61,18 +64,18 @@ def _fitted(x: F64s, gap: F64s, others: list[F64s]) -> _Curve | None:
     misses = (gap - terms @ (solve @ gap)) / (1 - (terms * solve.T).sum(1)).clip(0.01)
     weights = solve[: degree + 1]
     variance = ((wanted @ ((weights * misses**2) @ weights.T)) * wanted).sum(1)
-    return _Curve(grid, wanted @ (weights @ gap), *_reaches(np.sqrt(variance), freedom, degree))
+    return _curve(grid, wanted @ (weights @ gap), np.sqrt(variance), freedom, risk / (degree + 1))
 
 
 def _crossings(curve: _Curve) -> Iterator[tuple[float, float, float, bool]]:
     """Each (place, low, high, whether the difference rises) between two clear, opposite leads."""
-    x, gap, reach, sure = curve
-    clear = np.flatnonzero(np.abs(gap) > sure).tolist()
+    x, gap, half_width, joint_half_width = curve
+    clear = np.flatnonzero(np.abs(gap) > joint_half_width).tolist()
     for a, b in itertools.pairwise(clear):
         if gap[a] * gap[b] > 0:
             continue
         fine = np.linspace(x[a], x[b], _STEPS * 10)
-        smooth, width = PchipInterpolator(x, gap)(fine), np.interp(fine, x, reach)
+        smooth, width = PchipInterpolator(x, gap)(fine), np.interp(fine, x, half_width)
         # Between levels the curve is a guess, so the interval allows for a straight line too.
         straight = np.interp(fine, x, gap)
         width += np.abs(smooth - straight)
@@ -81,36 +84,34 @@ def _crossings(curve: _Curve) -> Iterator[tuple[float, float, float, bool]]:
         yield float(place), low, high, bool(gap[b] > 0)
 
 
-def _measured(means: FuserMeans, along: str, pair: tuple[str, str]) -> _Curve:
+def _measured(means: FuserMeans, along: str, contrast: Contrast, risk: float) -> _Curve:
     """The difference at each level, pooled over the points that have it."""
-    rows = [row for row in means.pooled([along]) if {row.ranker, row.versus} == set(pair)]
-    rows.sort(key=lambda row: row.factors[along])
-    x, gap, error = np.array([(row.factors[along], row.mean, row.se) for row in rows], float).T
-    freedom = np.array([row.freedom for row in rows])
-    return _Curve(
-        x, gap * (1 if rows[0].ranker == pair[0] else -1), *_reaches(error, freedom, len(x))
-    )
+    rows = [
+        (levels[along], *means.pool(points, contrast)) for levels, points in means.groups(along)
+    ]
+    x, gap, error, freedom = np.array(sorted(rows), float).T
+    return _curve(x, gap, error, freedom, risk / len(x))
 
 
-def _held_fixed(means: FuserMeans, along: str, scattered: Sequence[str]) -> list[str]:
+def _held_fixed(means: FuserMeans, along: str) -> list[str]:
     """The listed factors, less those that only restate `along`."""
     names = list(dict.fromkeys(name for levels in means.factors for name in levels))
     moving = {along, *(("auc", "mean_auc") if along in ("auc", "mean_auc") else ())}
     if along in SIZES:  # Any two sizes give the rest, so at most one other is held.
         sizes = [name for name in names if name in SIZES and name != along]
-        fewest = min(sizes, key=lambda name: len(set(column(means, name))), default=along)
-        x, held = column(means, along), column(means, fewest)
+        fewest = min(sizes, key=lambda name: len(set(means.column(name))), default=along)
+        x, held = means.column(along), means.column(fewest)
         restates = len(set(zip(x, held, strict=True))) == len(set(held))
         moving |= {name for name in sizes if name != fewest or restates}
-    if "mean_auc" in scattered:
+    if "mean_auc" in means.scattered:
         moving.add("auc")
-    return [name for name in names if name not in moving and name not in scattered]
+    return [name for name in names if name not in moving and name not in means.scattered]
 
 
-def _others(means: FuserMeans, x: F64s, along: str, scattered: Sequence[str]) -> list[F64s]:
+def _others(means: FuserMeans, x: F64s, along: str) -> list[F64s]:
     """The levels of the other scattered factors, less class sizes that only follow `along`."""
-    own = (name for name in scattered if name != along and name in means.factors[0])
-    found = {n: np.array(c, float) for n in own if are_numbers(c := column(means, n)) and np.ptp(c)}
+    own = (name for name in means.scattered if name != along and name in means.factors[0])
+    found = {n: np.array(c, float) for n in own if are_numbers(c := means.column(n)) and np.ptp(c)}
     sizes = {name: found.pop(name) for name in SIZES if name in found and along in SIZES}
     order = x.argsort().argsort()
     ties = {n: abs(np.corrcoef(order, c.argsort().argsort())[0, 1]) for n, c in sizes.items()}
@@ -118,30 +119,26 @@ def _others(means: FuserMeans, x: F64s, along: str, scattered: Sequence[str]) ->
     return [*found.values(), *(sizes[name] for name in free[:1])]
 
 
-def crossover(
-    means: FuserMeans, pair: tuple[str, str], along: str, scattered: Sequence[str]
-) -> Table:
+def crossover(means: FuserMeans, pair: tuple[str, str], along: str) -> Table:
     """See `Results.crossover`."""
-    x = {point: found[along] for point, found in means.levels([along]).items()}
-    if not (x := {point: level for point, level in x.items() if are_numbers([level])}):
+    numeric = [point for point, found in means.levels(along).items() if are_numbers(found.values())]
+    if not numeric:
         raise InputError(f"a crossover lies along numbers, and the levels of {along} are not")
-    groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
-    for point, levels in means.levels(_held_fixed(means, along, scattered)).items():
-        if point in x:
-            groups.setdefault(repr(levels), (levels, []))[1].append(point)
-    first, second = map(means.fusers.index, pair)
-    table = Table()
-    for levels, points in groups.values():
-        places, some = np.array([x[point] for point in points], float), means.only(points)
+    held_fixed, means = _held_fixed(means, along), means.only(numeric)
+    contrast = means.fusers.index(pair[0]), means.fusers.index(pair[1])
+    groups, table = means.groups(held_fixed), Table()
+    for levels, points in groups:
+        some, risk = means.only(points), means.risk / len(groups)
+        places = np.array(some.column(along), float)
         if len(set(places)) < 2:
             continue
-        rest = _others(some, places, along, scattered)
-        if along in scattered and rest:
-            gaps = means.means[some.of_point, first] - means.means[some.of_point, second]
-            curve = _fitted(places, gaps, rest)
+        others = _others(some, places, along)
+        if means.is_scattered(along) and others:
+            curve = _fitted(places, means.means(points, contrast), others, risk)
         else:
-            curve = _measured(some, along, pair)
+            curve = _measured(some, along, contrast, risk)
         for place, low, high, rises in _crossings(curve) if curve else ():
-            found = place, low, high, pair[rises], pair[not rises], len(points)
-            table.append(Row(levels, **dict(zip(COLUMNS, found, strict=True))))
+            below, above = pair[::-1] if rises else pair
+            found = place, low, high, below, above, len(points)
+            table.append(Row(levels, **dict(zip(_COLUMNS, found, strict=True))))
     return table

@@ -1,27 +1,35 @@
-"""Every mean and standard error, from a scenario's integer sums.
+"""Every mean and standard error, from a scenario's integer moments.
 
 The arithmetic is exact until the last division, so that nothing cancels.
 """
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import NamedTuple
 
 from .._engine.options import Options
 from .._engine.sums import fixed_bits, moment_rows, pair_place
-from .._rules.metrics import ranker_labels
+from .._model.scenario import Scenario
+from .._rules.metrics import greatest, largest_step, ranker_labels
 from ..kernels._arrays import U64s
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._pass.record import EXACT_BITS
 
-#: A lead counts as clear beyond this many standard errors, or Student's equivalent of them.
-CLEAR_LEAD = 2.0
-_BEYOND_CLEAR = 2 * NormalDist().cdf(-CLEAR_LEAD)
+#: The replicates after which a run with `until` is first looked at.
+FIRST_LOOK = 128
 
-#: Places among the rankers: of one, and of any other that is subtracted from it.
-Column = tuple[int, int | None]
+#: A ranker's position, and that of any other ranker that is subtracted from it.
+Contrast = tuple[int, int | None]
+
+
+class Sizes(NamedTuple):
+    """All that statistics need of a scenario. A file gives these without building the scenario."""
+
+    positives: int
+    negatives: int
+    models: int
 
 
 class Estimate(NamedTuple):
@@ -34,15 +42,14 @@ class Estimate(NamedTuple):
     se: float
 
 
-def reach(freedom: float, beyond: float = _BEYOND_CLEAR) -> float:
-    """The standard errors that chance passes, either way, this often; by default, for `clear`."""
+def critical_t(freedom: float, risk: float = 0.05) -> float:
+    """The number of standard errors that chance exceeds, either way, with probability `risk`."""
     from scipy.special import stdtrit
 
-    return -float(stdtrit(freedom, beyond / 2))
+    return -float(stdtrit(freedom, risk / 2))
 
 
-@functools.lru_cache(16)
-def pairs_of(models: int, fusers: tuple[str, ...]) -> list[Column]:
+def fuser_pairs(models: int, fusers: Sequence[str]) -> list[Contrast]:
     """Each two fusers. The average is the usual benchmark, so others are set against it."""
     return [
         (models + b, models + a) if fuser == "avg" else (models + a, models + b)
@@ -51,10 +58,20 @@ def pairs_of(models: int, fusers: tuple[str, ...]) -> list[Column]:
     ]
 
 
+def allow_for_rare_events(error: float, event: float) -> float:
+    """Widen a standard error that rests on few events, each of which moves the mean by `event`.
+
+    A run that has seen no such event, or fewer than its share, understates its own error. With
+    this floor, two standard errors cover any Poisson mean at least 93% of the time. The floor
+    has no effect once the error is that of about 23 events.
+    """
+    return max(error, math.hypot(0.95 * error, 1.5 * event))
+
+
 def _ratio(above: int, below: int) -> float:
     try:
         return above / below
-    except OverflowError:  # Only the difference of two enormous values.
+    except OverflowError:  # Only the difference of two enormous values overflows.
         return math.inf if above > 0 else -math.inf
 
 
@@ -76,85 +93,112 @@ def stream_deviations(totals: Sequence[int], counts: Sequence[int], bits: int = 
     return [scale * _ratio(own * count - n * total, count * count << bits) for own, n in pairs]
 
 
-class Sums(NamedTuple):
-    """A scenario's moments, with what it takes to read them."""
+@dataclass(frozen=True)
+class Estimates:
+    """Reads means and errors from one scenario's moments.
 
+    Each is decoded when it is asked for, since the pairs of fusers can be very many. `a` and `b`
+    are positions among the rankers, as in a `Contrast`.
+    """
+
+    options: Options
+    sizes: Sizes | Scenario
     moments: U64s
     replicates: int
-    metrics: tuple[str, ...]
-    models: int
-    fusers: tuple[str, ...]
-    evenly_spread: bool
 
-    @classmethod
-    def of(cls, options: Options, models: int, moments: U64s, replicates: int) -> "Sums":
-        """The sums of a run with these options."""
-        spread = options.drawn.evenly_spread
-        return cls(moments, replicates, options.metrics, models, options.fusers, spread)
+    @property
+    def fusers(self) -> range:
+        """The fusers' positions among the rankers."""
+        return range(self.sizes.models, self.sizes.models + len(self.options.fusers))
 
     @property
     def stream_counts(self) -> list[int]:
-        """Each stream's replicates, if the sums are kept by stream."""
-        return self.moments[0, -STREAMS:, 0].tolist()  # type: ignore[no-any-return]
+        """Each stream's replicates, if the moments are kept by stream."""
+        return list(self.moments[0, -STREAMS:, 0].tolist())
 
     @property
     def freedom(self) -> int:
         """The degrees of freedom of a standard error."""
-        return (sum(map(bool, self.stream_counts)) if self.evenly_spread else self.replicates) - 1
+        if self.options.drawn.evenly_spread:
+            return sum(map(bool, self.stream_counts)) - 1
+        return self.replicates - 1
 
-    def estimates(self) -> Iterator[Estimate]:
-        """Each ranker's mean, then each difference between fusers, for each metric in turn."""
-        labels = ranker_labels(self.models, tuple(map(str.__str__, self.fusers)))
-        columns = [(a, None) for a in range(len(labels))] + pairs_of(self.models, self.fusers)
-        for metric in self.metrics if self.replicates else ():
-            moments = Moments(self, metric)
-            for a, b in columns:
-                versus = None if b is None else labels[b]
-                yield Estimate(metric, labels[a], versus, *moments.estimate(a, b))
-
-
-class Moments:
-    """One metric's sums. Each is decoded when it is asked for, since pairs can be very many."""
-
-    __slots__ = ("_bits", "_exact", "_rankers", "_words", "sums")
-
-    def __init__(self, sums: Sums, metric: str) -> None:
-        bits = fixed_bits(metric)
-        self.sums, self._rankers = sums, sums.models + len(sums.fusers)
-        self._exact, self._bits = bits is None, EXACT_BITS if bits is None else bits
-        self._words = sums.moments[moment_rows(sums.metrics)[sums.metrics.index(metric)]]
-
-    def _sum(self, place: int, signed: bool = True) -> int:
-        if not self._exact:
-            return self._words.item(0, place, 0) + (self._words.item(0, place, 1) << 64)
-        rows = [low + (high << 64) for low, high in self._words[:, place].tolist()]
-        if signed:
+    def _sum(self, metric: str, column: int, signed: bool = True) -> int:
+        """One of a metric's sums, in fixed point."""
+        metrics = self.options.metrics
+        words = self.moments[moment_rows(metrics)[metrics.index(metric)], column].tolist()
+        rows = [low + (high << 64) for low, high in words]
+        if len(rows) == 1:
+            return int(rows[0])
+        if signed:  # A metric without bounds keeps its negative terms in the upper rows.
             rows = [plus - minus for plus, minus in zip(rows, rows[len(rows) // 2 :], strict=False)]
         return sum(row << 32 * index for index, row in enumerate(rows))
 
-    def _total(self, start: int, a: int, b: int | None) -> int:
-        return self._sum(start + a) - (0 if b is None else self._sum(start + b))
+    def _total(self, metric: str, first: int, a: int, b: int | None) -> int:
+        subtracted = 0 if b is None else self._sum(metric, first + b)
+        return self._sum(metric, first + a) - subtracted
 
-    def deviations(self, a: int, b: int | None = None) -> list[float]:
-        """The `stream_deviations` of a ranker, or of its difference from another."""
-        first = self._words.shape[1] - STREAMS * (self._rankers + 1)
-        totals = [self._total(first + s * self._rankers, a, b) for s in range(STREAMS)]
-        return stream_deviations(totals, self.sums.stream_counts, self._bits)
+    def mean(self, metric: str, a: int, b: int | None = None) -> float:
+        """The mean of a ranker, or of its difference from another."""
+        return _ratio(self._total(metric, 0, a, b), self.replicates << _bits(metric))
 
-    def estimate(self, a: int, b: int | None = None) -> tuple[float, float]:
-        """The mean and standard error of a ranker, or of a fuser's difference from another."""
-        count, total, rankers = self.sums.replicates, self._total(0, a, b), self._rankers
-        mean = _ratio(total, count << self._bits)
-        if self.sums.evenly_spread:
-            return mean, math.hypot(*self.deviations(a, b))
+    def deviations(self, metric: str, a: int, b: int | None = None) -> list[float]:
+        """The `stream_deviations` of that mean."""
+        rankers = self.fusers.stop
+        first = self.moments.shape[1] - STREAMS * (rankers + 1)
+        totals = [self._total(metric, first + stream * rankers, a, b) for stream in range(STREAMS)]
+        return stream_deviations(totals, self.stream_counts, _bits(metric))
+
+    def sampling_error(self, metric: str, a: int, b: int | None = None) -> float:
+        """The standard error that the scatter of the replicates, or of the streams, shows."""
+        if self.options.drawn.evenly_spread:
+            return math.hypot(*self.deviations(metric, a, b))
+        count, rankers = self.replicates, self.fusers.stop
         if count == 1:
-            return mean, math.nan
-        place = rankers + a if b is None else pair_place(rankers, self.sums.models, a, b)
-        scatter = count * self._sum(place, signed=False) - total * total
-        return mean, _root(scatter, count * count * (count - 1) << 2 * self._bits)
+            return math.nan
+        column = rankers + a if b is None else pair_place(rankers, self.sizes.models, a, b)
+        total = self._total(metric, 0, a, b)
+        scatter = count * self._sum(metric, column, signed=False) - total * total
+        return _root(scatter, count * count * (count - 1) << 2 * _bits(metric))
+
+    def rare_event(self, metric: str, a: int, b: int | None = None) -> float:
+        """How far one misplaced observation in one replicate can move a mean.
+
+        In a short run this would swamp any error, so there it counts only for a ranker that is so
+        near an end of the metric's range that most of its replicates misplace nothing.
+        """
+        step = largest_step(metric, self.sizes.positives, self.sizes.negatives)
+        if self.replicates < FIRST_LOOK:
+            means = [self.mean(metric, ranker) for ranker in (a, b) if ranker is not None]
+            most = greatest(metric, self.sizes.positives)
+            if all(step / 4 < mean < most - step / 4 for mean in means):
+                return 0.0
+        return step / self.replicates
+
+    def error(self, metric: str, a: int, b: int | None = None) -> float:
+        """The standard error that is reported."""
+        return allow_for_rare_events(
+            self.sampling_error(metric, a, b), self.rare_event(metric, a, b)
+        )
+
+    def __iter__(self) -> Iterator[Estimate]:
+        """Each ranker's mean, then each difference between fusers, for each metric in turn."""
+        models, fusers = self.sizes.models, self.options.fusers
+        labels = list(map(str.__str__, ranker_labels(models, fusers)))
+        contrasts = [(a, None) for a in range(len(labels))] + fuser_pairs(models, fusers)
+        for metric in self.options.metrics if self.replicates else ():
+            for a, b in contrasts:
+                versus = None if b is None else labels[b]
+                mean, error = self.mean(metric, a, b), self.error(metric, a, b)
+                yield Estimate(metric, labels[a], versus, mean, error)
 
 
-def share_estimate(
+def _bits(metric: str) -> int:
+    bits = fixed_bits(metric)
+    return EXACT_BITS if bits is None else bits
+
+
+def probability_estimate(
     hits: Sequence[int], counts: Sequence[int], fallback: float, confidence: float
 ) -> tuple[float, float, float, float]:
     """A probability, its standard error and Wilson's interval, from one count or each stream's.
@@ -162,11 +206,12 @@ def share_estimate(
     Streams are worth as many independent replicates as would give their error, less an allowance
     for Student's t. Where they show no error at all, they are worth `fallback`.
     """
-    share, z = sum(hits) / sum(counts), -NormalDist().inv_cdf((1 - confidence) / 2)
-    worth, error = fallback, math.sqrt(share * (1 - share) / fallback)
+    rate, z = sum(hits) / sum(counts), -NormalDist().inv_cdf((1 - confidence) / 2)
+    worth, error = fallback, math.sqrt(rate * (1 - rate) / fallback)
     if len(counts) > 1 and (found := math.hypot(*stream_deviations(hits, counts))):
-        widened = found * reach(sum(map(bool, counts)) - 1, 1 - confidence) / z
-        worth, error = share * (1 - share) / widened**2, found
-    centre = (share * worth + z * z / 2) / (worth + z * z)
-    half = z * math.sqrt(worth * share * (1 - share) + z * z / 4) / (worth + z * z)
-    return share, error, min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
+        widened = found * critical_t(sum(map(bool, counts)) - 1, 1 - confidence) / z
+        worth, error = rate * (1 - rate) / widened**2, found
+    centre = (rate * worth + z * z / 2) / (worth + z * z)
+    half = z * math.sqrt(worth * rate * (1 - rate) + z * z / 4) / (worth + z * z)
+    low, high = min(max(centre - half, 0.0), rate), max(min(centre + half, 1.0), rate)
+    return rate, allow_for_rare_events(error, 1 / sum(counts)), low, high

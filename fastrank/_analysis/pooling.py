@@ -6,123 +6,140 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.checks import listed
 from .._base.errors import InputError
-from .._base.table import Row, Table, level_text
+from .._base.table import Band, Row, Table, level_text
 from .._engine.options import WINNER, Options
 from ..kernels._arrays import F64s, I64s
-from ..kernels._pass.lattice import STREAMS
-from .estimates import Column, Moments, pairs_of, reach
-from .stopping import winner_chance
+from .bands import SIZES, in_bands
+from .estimates import Contrast, Estimates, Sizes, allow_for_rare_events, fuser_pairs
+from .stopping import RISK, part_of_risk
 
 #: A factor of words with more levels than this is a name, not something to correlate.
 _MOST_WORD_LEVELS = 24
 
 
 class Pooled(NamedTuple):
-    """Some columns' weighted sums over design points."""
+    """A weighted sum of some design points' means."""
 
-    means: F64s
-    errors: F64s
-    freedom: F64s
+    mean: float
+    se: float
+    freedom: float
+
+
+def size_levels(sizes: Sizes) -> dict[str, Any]:
+    """The four ways to give class sizes, each of which can serve as a factor of any study."""
+    observations = sizes.positives + sizes.negatives
+    prevalence = round(sizes.positives / observations, 12)
+    return dict(zip(SIZES, (prevalence, observations, *sizes[:2]), strict=True))
+
+
+def holm(p_values: Sequence[float], risk: float) -> list[bool]:
+    """Which tests reject by Holm's rule. The chance that any does so wrongly is at most `risk`."""
+    rejected = [False] * len(p_values)
+    for done, test in enumerate(np.argsort(p_values).tolist()):
+        if not p_values[test] * (len(p_values) - done) <= risk:
+            break
+        rejected[test] = True
+    return rejected
 
 
 @dataclass(frozen=True)
 class FuserMeans:
-    """One metric of a study's fusers. A column counts the fusers from 0."""
+    """One metric of a study's fusers. A `Contrast` here counts the fusers from 0."""
 
     metric: str
     options: Options
-    moments: Sequence[Moments | None]  # each scenario's; None if it has no replicates
-    of_point: I64s
-    factors: list[dict[str, Any]]
-    prevalence: F64s
+    estimates: Sequence[Estimates]  # each scenario's
+    of_point: I64s  # each point's scenario
+    factors: list[dict[str, Any]]  # each point's levels
+    sizes: list[dict[str, Any]]  # each scenario's `size_levels`
     published: Mapping[str, Mapping[str, float]]  # correlations, by difference and factor
-    _tables: dict[int, F64s] = field(default_factory=dict)
+    scattered: Sequence[str]  # the factors that form no grid
+    risk: float = RISK  # of any wrong verdict in one table
+    _known: dict[tuple[int, Contrast], tuple[float, float, float]] = field(default_factory=dict)
 
     @property
     def fusers(self) -> list[str]:
-        """The fusers' labels, or none if no point has begun."""
-        return list(map(str.__str__, self.options.fusers)) if any(self.moments) else []
-
-    def _columns(self, differences: bool) -> list[Column]:
-        fusers = tuple(self.fusers)
-        return [(a, None) for a in range(len(fusers))] + pairs_of(0, fusers) * differences
-
-    def _numbers(self, scenarios: Sequence[int], columns: Sequence[Column]) -> F64s:
-        """(scenarios, columns, numbers): the mean, its error, and with `common` its deviations."""
-        common = self.options.common
-        found = np.full((len(scenarios), len(columns), 2 + STREAMS * common), np.nan)
-        for row, scenario in zip(found, scenarios, strict=True):
-            if (moments := self.moments[scenario]) and columns:
-                skip = moments.sums.models
-                rankers = [(a + skip, None if b is None else b + skip) for a, b in columns]
-                row[:, :2] = [moments.estimate(*pair) for pair in rankers]
-                if common:
-                    row[:, 2:] = [moments.deviations(*pair) for pair in rankers]
-        return found
-
-    def _table(self, differences: bool) -> F64s:
-        if differences not in self._tables:
-            every = range(len(self.moments))
-            self._tables[differences] = self._numbers(every, self._columns(differences))
-        return self._tables[differences]
-
-    @property
-    def means(self) -> F64s:
-        """Each fuser's mean, as (scenarios, fusers). NaN marks a scenario that has not begun."""
-        return self._table(False)[..., 0]
+        """The fusers' labels."""
+        return list(self.options.fusers)
 
     def begun(self) -> list[int]:
-        """The points that have replicates."""
-        scenarios = self.of_point.tolist() if self.options.fusers else []
-        return [point for point, scenario in enumerate(scenarios) if self.moments[scenario]]
+        """The points that have replicates of some fuser."""
+        scenarios = self.of_point.tolist() if self.fusers else []
+        return [point for point, index in enumerate(scenarios) if self.estimates[index].replicates]
 
-    def weighted(
-        self, points: Sequence[int], weights: Any, columns: bool | Sequence[Column]
+    def _positions(self, scenario: int, contrast: Contrast) -> Contrast:
+        fusers, (a, b) = self.estimates[scenario].fusers, contrast
+        return fusers[a], None if b is None else fusers[b]
+
+    def _estimate(self, scenario: int, contrast: Contrast) -> tuple[float, float, float]:
+        """One scenario's mean, its sampling error, and how far a rare event would move it."""
+        if (scenario, contrast) not in self._known:
+            own, asked = (
+                self.estimates[scenario],
+                (self.metric, *self._positions(scenario, contrast)),
+            )
+            self._known[scenario, contrast] = (
+                own.mean(*asked),
+                own.sampling_error(*asked),
+                own.rare_event(*asked),
+            )
+        return self._known[scenario, contrast]
+
+    def means(self, points: Sequence[int], contrast: Contrast) -> F64s:
+        """The mean at each of some points that have begun."""
+        scenarios = self.of_point[points].tolist()
+        return np.array([self._estimate(scenario, contrast)[0] for scenario in scenarios])
+
+    def pool(
+        self, points: Sequence[int], contrast: Contrast, weights: ArrayLike | None = None
     ) -> Pooled:
-        """A weighted sum over points, for some columns, or for all with or without differences.
+        """A weighted sum over points, by default their average.
 
         Repeats of a scenario move together, and with `common` all scenarios do, stream by stream.
         """
-        scenarios, inverse = np.unique(self.of_point[points], return_inverse=True)
-        if isinstance(columns, bool):
-            numbers = self._table(columns)[scenarios]
-        else:
-            numbers = self._numbers(scenarios.tolist(), columns)
-        merged = np.zeros(numbers.shape[:2])
-        np.add.at(merged, inverse, weights)
-        means, parts = (merged * numbers[..., 0]).sum(0), merged * numbers[..., 1]
-        sums = [moments.sums for s in scenarios.tolist() if (moments := self.moments[s])]
-        if self.options.common and len(sums) > 1:
-            parts = (merged[..., None] * numbers[..., 2:]).sum(0).T
-            freedom = np.full(len(means), min(sum(map(bool, s.stream_counts)) for s in sums) - 1.0)
-        else:
-            freedom = np.full(len(means), float(sum(each.freedom for each in sums)))
-        scale = np.ldexp(
-            1.0, np.frexp(np.abs(parts).max(0))[1] - 1
-        )  # So that squares are in range.
-        squares = (parts / scale) ** 2
-        if self.options.drawn.evenly_spread and not self.options.common:
-            # Few streams need Satterthwaite's count, since one point's error may outweigh the rest.
-            each = np.array([[max(s.freedom, 1)] for s in sums])
-            spread = (squares**2 / each).sum(0)
-            np.divide(squares.sum(0) ** 2, spread, out=freedom, where=spread > 0)
-        return Pooled(means, np.sqrt(squares.sum(0)) * scale, freedom)
+        merged: dict[int, float] = {}
+        each = [1 / len(points)] * len(points) if weights is None else np.asarray(weights).tolist()
+        for point, weight in zip(points, each, strict=True):
+            scenario = self.of_point.item(point)
+            merged[scenario] = merged.get(scenario, 0) + weight
+        mean, event, parts = 0.0, 0.0, []
+        for scenario, weight in merged.items():
+            own_mean, own_error, own_event = self._estimate(scenario, contrast)
+            mean += weight * own_mean
+            event = max(event, abs(weight) * own_event)
+            parts.append((weight * own_error, self.estimates[scenario].freedom))
+        error, freedom = math.hypot(*(part for part, _ in parts)), float(parts[0][1])
+        if self.options.common and len(merged) > 1:
+            deviations = [
+                self.estimates[s].deviations(self.metric, *self._positions(s, contrast))
+                for s in merged
+            ]
+            error = math.hypot(*np.array(list(merged.values())) @ np.array(deviations))
+            freedom = min(sum(map(bool, self.estimates[s].stream_counts)) for s in merged) - 1
+        elif error > 0:  # This is Satterthwaite's count, since one point may outweigh the rest.
+            freedom = 1 / sum((part / error) ** 4 / own for part, own in parts)
+        return Pooled(mean, allow_for_rare_events(error, event), freedom)
+
+    def column(self, name: str) -> list[Any]:
+        """A factor's level at every point, begun or not. A level that a point lacks is None."""
+        pairs = zip(self.factors, self.of_point.tolist(), strict=True)
+        return [own.get(name, self.sizes[scenario].get(name)) for own, scenario in pairs]
 
     def levels(self, by: str | Sequence[str]) -> dict[int, dict[str, Any]]:
-        """Some factors' levels at each point that has begun. A level it lacks is None."""
-        names, known = listed(by), {name for factors in self.factors for name in factors}
-        for name in names:
-            if name not in known | {"prevalence"}:
-                choices = ", ".join(sorted(known | {"prevalence"}))
+        """Some factors' levels at each point that has begun."""
+        known = {name for factors in self.factors for name in factors} | set(SIZES)
+        for name in listed(by):
+            if name not in known:
+                choices = ", ".join(sorted(known))
                 raise InputError(f"the study has no factor {name!r}; choose from {choices}")
-        found = {}
-        for point in self.begun():
-            every = {"prevalence": round(self.prevalence.item(self.of_point[point]), 12)}
-            found[point] = {name: (every | self.factors[point]).get(name) for name in names}
-        return found
+        columns = {name: self.column(name) for name in listed(by)}
+        return {
+            point: {n: column[point] for n, column in columns.items()} for point in self.begun()
+        }
 
     def only(self, points: list[int]) -> "FuserMeans":
         """The same means over some of the points."""
@@ -133,52 +150,79 @@ class FuserMeans:
         """The same means, with each point's position as its one factor, `point`."""
         return replace(self, factors=[{"point": point} for point in range(len(self.factors))])
 
-    def _groups(self, by: str | Sequence[str]) -> list[tuple[dict[str, Any], list[int]]]:
+    def is_scattered(self, name: str) -> bool:
+        """Whether a factor forms no grid. One scattered class size scatters the others."""
+        return name in self.scattered or (name in SIZES and "prevalence" in self.scattered)
+
+    def banded(self, by: str | Sequence[str]) -> "FuserMeans":
+        """The same means, with the levels of the scattered factors among `by` in bands."""
+        factors = self.factors
+        for name in filter(self.is_scattered, listed(by)):
+            bands = in_bands(self.column(name))
+            factors = [own | {name: band} for own, band in zip(factors, bands, strict=True)]
+        return replace(self, factors=factors)
+
+    def groups(self, by: str | Sequence[str]) -> list[tuple[dict[str, Any], list[int]]]:
+        """Each combination of levels with its points, in order of first use, but bands rising."""
         groups: dict[str, tuple[dict[str, Any], list[int]]] = {}
         for point, levels in self.levels(by).items():
             groups.setdefault(repr(levels), (levels, []))[1].append(point)
-        return list(groups.values())
+        found, first_use = list(groups.values()), dict[str, int]()
+        if any(isinstance(level, Band) for levels, _ in found for level in levels.values()):
+            found.sort(
+                key=lambda group: [
+                    level.middle
+                    if isinstance(level, Band)
+                    else first_use.setdefault(repr(level), len(first_use))
+                    for level in group[0].values()
+                ]
+            )
+        return found
 
-    def _labels(self) -> list[tuple[str, str | None]]:
-        fusers = self.fusers
-        return [(fusers[a], None if b is None else fusers[b]) for a, b in self._columns(True)]
-
-    def pooled_rows(self, by: str | Sequence[str]) -> Iterator[Row]:
-        """The rows of `pooled` one at a time. Each has its error's `freedom` as an attribute."""
-        labels = self._labels()
-        for levels, points in self._groups(by):
-            numbers = (array.tolist() for array in self.weighted(points, 1 / len(points), True))
-            for (ranker, versus), mean, se, freedom in zip(labels, *numbers, strict=True):
-                row = Row(levels, metric=self.metric, ranker=ranker, versus=versus)
-                row.update(mean=mean, se=se, points=len(points))
-                vars(row)["freedom"] = freedom
-                yield row
+    def _labels(self, contrast: Contrast) -> dict[str, Any]:
+        a, b = contrast
+        return {"ranker": self.fusers[a], "versus": None if b is None else self.fusers[b]}
 
     def pooled(self, by: str | Sequence[str]) -> Table:
         """See `Results.pooled`."""
-        return Table(self.pooled_rows(by))
+        contrasts = [(a, None) for a in range(len(self.fusers))] + fuser_pairs(0, self.fusers)
+        table = Table()
+        for levels, points in self.groups(by):
+            for contrast in contrasts:
+                mean, se, _ = self.pool(points, contrast)
+                labels = {"metric": self.metric} | self._labels(contrast)
+                table.append(Row(levels, **labels, mean=mean, se=se, points=len(points)))
+        return table
 
-    def _clear_beyond(self, points: list[int], freedom: float) -> float:
-        """The standard errors of a clear lead. A run that stops at one has had many tries."""
-        if WINNER not in dict(self.options.until or ()):
-            return reach(freedom)
-        most = max(m.sums.replicates for s in self.of_point[points] if (m := self.moments[s]))
-        return reach(freedom, winner_chance(most, len(self.options.fusers)))
+    def _p_value(self, points: list[int], leads: list[Pooled]) -> float:
+        """How easily chance alone would put some fuser so far ahead of each of the others."""
+        from scipy.special import stdtr
+
+        with np.errstate(invalid="ignore", divide="ignore"):
+            means, errors, freedom = np.array(leads).T
+            p_value = len(self.fusers) * float(stdtr(freedom, -means / errors).max())
+        if WINNER in dict(self.options.until or ()):  # Such a run has had many tries at a lead.
+            p_value /= part_of_risk(
+                max(self.estimates[s].replicates for s in self.of_point[points])
+            )
+        return p_value
 
     def winners(self, by: str | Sequence[str]) -> Table:
         """See `Results.winners`."""
-        fusers, table = self.fusers, Table()
-        for levels, points in self._groups(by):
-            means, errors, _ = self.weighted(points, 1 / len(points), False)
-            best, *rest = np.argsort(-means, kind="stable").tolist()
-            row = Row(levels, winner=fusers[best], mean=means.item(best), se=errors.item(best))
-            row.update(runner_up=None, lead=None, lead_se=None, clear=None, points=len(points))
+        fusers, table, p_values = self.fusers, Table(), []
+        for levels, points in self.groups(by):
+            found = [self.pool(points, (a, None)) for a in range(len(fusers))]
+            best, *rest = sorted(range(len(fusers)), key=lambda a: -found[a].mean)
+            verdict: dict[str, Any] = dict.fromkeys(["runner_up", "lead", "lead_se", "clear"])
             if rest:
-                pair = self.weighted(points, 1 / len(points), [(best, rest[0])])
-                lead, error, freedom = (abs(array.item()) for array in pair)
-                row.update(runner_up=fusers[rest[0]], lead=lead, lead_se=error)
-                row["clear"] = lead > self._clear_beyond(points, freedom) * error
-            table.append(row)
+                leads = [self.pool(points, (best, other)) for other in rest]
+                lead, lead_se, _ = leads[0]
+                verdict.update(runner_up=fusers[rest[0]], lead=abs(lead), lead_se=lead_se)
+                p_values.append(self._p_value(points, leads))
+            winner = {"winner": fusers[best], "mean": found[best].mean, "se": found[best].se}
+            table.append(Row(levels, **winner, **verdict, points=len(points)))
+        for row, clear in zip(table, holm(p_values, self.risk), strict=False):
+            row["clear"] = clear
         return table
 
     def _predictors(self) -> Iterator[tuple[str, list[int], F64s]]:
@@ -195,7 +239,7 @@ class FuserMeans:
                 for word in dict.fromkeys(words):
                     yield f"{name}={word}", points, np.array([w == word for w in words], np.float64)
 
-    def _published(self, ranker: str, versus: str | None, factor: str) -> float | None:
+    def _published(self, factor: str, ranker: str, versus: str | None) -> float | None:
         """A published correlation, whichever way round its difference was written."""
         for pair, sign in (f"{ranker} - {versus}", 1), (f"{versus} - {ranker}", -1):
             if factor in self.published.get(pair, {}):
@@ -204,28 +248,18 @@ class FuserMeans:
 
     def correlations(self) -> Table:
         """See `Results.correlations`."""
-        found = []
-        for name, points, levels in self._predictors():
-            if len(points) < 2 or np.ptp(levels) == 0:
-                continue
-            x = (levels - levels.mean())[:, None]
-            x /= math.sqrt((x * x).sum())
-            y = self._table(True)[self.of_point[points], :, 0]
-            y = y - y.mean(0)
-            with np.errstate(invalid="ignore", divide="ignore"):
-                norm = np.sqrt((y * y).sum(0))
-                r = (x * y).sum(0) / norm
-                # The delta method: each point's error times the correlation's slope in its mean.
-                found.append(
-                    (name, r, self.weighted(points, (x - r * y / norm) / norm, True).errors)
-                )
-        table, labels = Table(), self._labels()
-        for index, (ranker, versus) in enumerate(labels):
-            if versus is not None or len(labels) == 1:
-                for name, r, errors in found:
-                    row = Row(ranker=ranker, versus=versus, factor=name)
-                    row.update(correlation=r.item(index), se=errors.item(index))
-                    if self.published:
-                        row["published"] = self._published(ranker, versus, name)
-                    table.append(row)
+        predictors = [each for each in self._predictors() if len(set(each[2])) > 1]
+        table = Table()
+        for contrast in fuser_pairs(0, self.fusers) or [(0, None)]:
+            for name, points, levels in predictors:
+                means, labels = self.means(points, contrast), self._labels(contrast)
+                with np.errstate(invalid="ignore", divide="ignore"):
+                    x, y = levels - levels.mean(), means - means.mean()
+                    x, y, length = x / np.linalg.norm(x), y / np.linalg.norm(y), np.linalg.norm(y)
+                    # By the delta method, a point's weight is the correlation's slope in its mean.
+                    error = self.pool(points, contrast, (x - (x @ y) * y) / length).se
+                row = Row(**labels, factor=name, correlation=float(x @ y), se=error)
+                if self.published:
+                    row["published"] = self._published(name, **labels)
+                table.append(row)
         return table

@@ -2,68 +2,78 @@
 
 import html
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._base.checks import listed, real, share
-from .._base.errors import InputError
+from .._base.bins import rank_edges
+from .._base.checks import checked_fraction, listed, real
+from .._base.errors import InputError, shown
 from .._base.table import Row, Table
-from .._engine.bins import Bins, rank_edges
 from .._engine.compute import Computed
-from .._engine.methods import DEFAULT_METHOD, METHODS
-from .._engine.options import Options, Until
+from .._engine.options import Options
 from .._engine.sums import Tally, counts_exactly, histogram_density
 from .._model.scenario import Scenario
-from .._rules.metrics import measured, ranker_labels
-from ..kernels._arrays import F64s, I64s, U32s
+from .._rules.metrics import measured, ranker_label, ranker_labels
+from ..kernels._arrays import F64s, I64s
 from ..kernels._pass.lattice import STREAMS
-from .estimates import Sums, share_estimate
-from .stopping import standing
+from .estimates import Estimates, probability_estimate
+from .stopping import is_capped, standing
 
 if TYPE_CHECKING:
     import pandas
     import xarray
 
+#: A metric's label, or the user's own function that was measured.
+Metric = str | Callable[..., float]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """The replicates of one scenario. Its arrays are read-only.
+    """The replicates of one scenario, as `simulate` returns them. Its arrays are read-only.
 
-    Attributes:
-        scenario: What was simulated.
-        fusers: The fusers' labels, in the order of their columns.
-        metrics: The metrics' labels; `auc` is the first.
-        seed: The integer that reproduces this result.
-        replicates: How many replicates it holds.
-        factors: Its design point's levels, if it comes from a study.
+    Attributes
+    ----------
+    scenario : Scenario
+        What was simulated.
+    factors : dict
+        Its design point's levels, if it comes from a study.
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> result = fr.simulate(fr.Scenario(20, 980, auc=[0.9, 0.8]), 100, seed=1)
+    >>> result.rankers
+    ('model 1', 'model 2', 'min', 'avg', 'minavg')
+    >>> result.metric("auc").shape
+    (100, 5)
     """
 
     scenario: Scenario
-    fusers: tuple[str, ...]
-    metrics: tuple[str, ...]
-    seed: int
-    replicates: int
-    _bins: Bins
+    factors: Mapping[str, Any]
+    _options: Options  # Its fusers and metrics are only labels.
+    _numbers: range  # of its replicates
     _values: F64s | None
     _tally: Tally
-    factors: Mapping[str, Any] = field(default_factory=dict)
-    _method: str = DEFAULT_METHOD
-    _until: Until | None = None
-    _ranks: U32s | None = None
-    _first: int = 0  # the number of its first replicate
+    _ranks: NDArray[np.integer[Any]] | None  # doubled
 
     def __post_init__(self) -> None:
         for array in (self._values, self._ranks, *self._tally):
             if array is not None:
                 array.setflags(write=False)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self.__post_init__()
+    @property
+    def fusers(self) -> tuple[str, ...]:
+        """The fusers' labels, in the order of their columns."""
+        return self._options.fusers
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The metrics' labels, of which `auc` is the first."""
+        return self._options.metrics
 
     @property
     def rankers(self) -> tuple[str, ...]:
@@ -71,28 +81,43 @@ class Result:
         return ranker_labels(self.scenario.models, self.fusers)
 
     @property
-    def _sums(self) -> Sums:
-        shape = self.replicates, self.metrics, self.scenario.models, self.fusers
-        return Sums(self._tally.moments, *shape, METHODS[self._method].evenly_spread)
+    def seed(self) -> int:
+        """The integer that reproduces this result."""
+        assert self._options.seed is not None
+        return self._options.seed
+
+    @property
+    def method(self) -> str:
+        """The method that drew the replicates, such as `"dense"` or `"lattice"`."""
+        return str(self._options.method)
+
+    @property
+    def replicates(self) -> int:
+        """How many replicates it holds."""
+        return len(self._numbers)
+
+    @property
+    def _estimates(self) -> Estimates:
+        return Estimates(self._options, self.scenario, self._tally.moments, self.replicates)
 
     @property
     def stream(self) -> I64s:
         """Each replicate's stream, as (replicates,). Only streams are independent of each other.
 
-        With `method="lattice"` there are 16. Otherwise each replicate is its own.
+        A method that spreads its replicates evenly has 16. Otherwise each replicate is its own.
         """
-        numbers, method = np.arange(self.replicates) + self._first, METHODS[self._method]
+        numbers, method = np.arange(self._numbers.start, self._numbers.stop), self._options.drawn
         return numbers // method.run(self.scenario) % STREAMS if method.evenly_spread else numbers
 
     @property
     def freedom(self) -> int:
         """The degrees of freedom of each `se`, for Student's t: one less than the streams."""
-        return self._sums.freedom
+        return self._estimates.freedom
 
     @property
     def capped(self) -> bool:
-        """Whether the run has stopped short of its `until`."""
-        return self._until is not None and not standing(self._until, self._sums).met
+        """Whether the run used all its replicates without reaching its `until`."""
+        return is_capped(self._estimates)
 
     @property
     def positive_ranks(self) -> F64s:
@@ -103,8 +128,18 @@ class Result:
         ranks.setflags(write=False)
         return ranks
 
-    def metric(self, label: Any) -> F64s:
-        """One metric for each replicate, as (replicates, rankers)."""
+    def metric(self, label: Metric) -> F64s:
+        """One metric for each replicate.
+
+        Parameters
+        ----------
+        label : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        ndarray of shape (replicates, rankers)
+        """
         label = measured(label, self.metrics)
         if self._values is None:
             raise InputError('keep="summary" holds no per-replicate rows; run with keep="all"')
@@ -120,8 +155,12 @@ class Result:
         """Each fuser's AUC, as (replicates, fusers)."""
         return self.metric("auc")[:, self.scenario.models :]
 
+    @property
+    def _has_counts(self) -> bool:
+        return self._options.bins != "none"
+
     def _counts(self) -> I64s:
-        if self._bins == "none":
+        if not self._has_counts:
             raise InputError('rank histograms were left out; run with bins="ranks" or some bins')
         return self._tally.counts
 
@@ -135,7 +174,7 @@ class Result:
     def rank_edges(self) -> I64s:
         """The bins' edges, from 1 to N + 1. Bin k holds ranks `edges[k]` to `edges[k + 1] - 1`."""
         self._counts()
-        return rank_edges(self._bins, self.scenario.observations)
+        return rank_edges(self._options.bins, self.scenario.observations)
 
     @property
     def positive_counts(self) -> I64s:
@@ -159,6 +198,46 @@ class Result:
         """As `negative_counts`, for (fusers, bins)."""
         return self._negatives(self.fused_positive_counts)
 
+    def _check_begun(self) -> None:
+        if not self.replicates:
+            raise InputError("this design point has no replicates yet")
+
+    def rank_quantiles(self, levels: ArrayLike = (0.5, 0.9)) -> F64s:
+        """The ranks within which given shares of the positives lie, over all replicates.
+
+        With `keep="ranks"` they come from the kept ranks. Otherwise they come from the rank
+        histograms, and are interpolated within a bin that holds several ranks.
+
+        Parameters
+        ----------
+        levels : float or array_like
+            Shares of the positives, such as 0.5 for the median rank.
+
+        Returns
+        -------
+        ndarray of shape (levels, rankers)
+            The models come first. The fusers follow if their ranks were counted or kept.
+
+        Examples
+        --------
+        >>> import fastrank as fr
+        >>> result = fr.simulate(fr.Scenario(20, 980, auc=[0.9, 0.5]), 5000, seed=1)
+        >>> result.rank_quantiles(0.5).round(-1)
+        array([[ 40., 500.]])
+        """
+        shares = _checked_levels(levels)
+        self._check_begun()
+        if self._ranks is not None:
+            return np.asarray(np.quantile(self._ranks, shares, (0, 2), method="inverted_cdf") / 2)
+        edges, columns = self.rank_edges, []
+        wanted = np.maximum(shares * self.replicates * self.scenario.positives, 1)
+        for counts in self._counts():
+            totals = counts.cumsum()
+            bins = totals.searchsorted(wanted)
+            into_bin = 1 - (totals[bins] - wanted) / counts[bins]
+            columns.append(edges[bins] - 1 + np.ceil(into_bin * np.diff(edges)[bins]))
+        return np.column_stack(columns)
+
     def _histogram(self, label: str) -> tuple[I64s, float]:
         """A metric's (rankers, bins) counts, and the bins for each of its units."""
         count, density = len(self.rankers), histogram_density(label, self.scenario.positives)
@@ -167,41 +246,62 @@ class Result:
             raise InputError(f'these results hold no histogram of {label}; run with keep="all"')
         return counts, density
 
-    def _begun(self, label: Any) -> str:
-        if not self.replicates:
-            raise InputError("this design point has no replicates yet")
-        return measured(label, self.metrics)
-
-    def quantiles(self, metric: Any, levels: ArrayLike) -> F64s:
-        """Quantiles of each ranker's metric over the replicates, as (levels, rankers).
+    def quantiles(self, metric: Metric, levels: ArrayLike) -> F64s:
+        """Quantiles of each ranker's metric over the replicates.
 
         With `keep="summary"` they come from a histogram, and are good to 1/2000 of the metric's
         range. Your own metric has no range, and so no histogram.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+        levels : float or array_like
+            Probabilities, from 0 to 1.
+
+        Returns
+        -------
+        ndarray of shape (levels, rankers)
         """
-        wanted = [share("each level", level, zero=True, one=True) for level in listed(levels)]
-        label = self._begun(metric)
+        shares, label = _checked_levels(levels), measured(metric, self.metrics)
+        self._check_begun()
         if self._values is not None:
-            return np.quantile(self.metric(label), wanted, axis=0, method="inverted_cdf")
+            return np.quantile(self.metric(label), shares, axis=0, method="inverted_cdf")
         counts, density = self._histogram(label)
-        places = np.maximum(np.ceil(np.array(wanted) * self.replicates), 1)
+        places = np.maximum(np.ceil(shares * self.replicates), 1)
         bins = np.array([row.cumsum().searchsorted(places) for row in counts], np.float64).T
         return (bins + (0 if counts_exactly(label, self.scenario.positives) else 0.5)) / density
 
     def auc_quantiles(self, levels: ArrayLike) -> F64s:
-        """The `quantiles` of the AUC."""
+        """The `quantiles` of the AUC.
+
+        Parameters
+        ----------
+        levels : float or array_like
+            Probabilities, from 0 to 1.
+
+        Returns
+        -------
+        ndarray of shape (levels, rankers)
+        """
         return self.quantiles("auc", levels)
 
-    def _shares(self, hits: NDArray[np.bool_], confidence: float) -> list[tuple[float, ...]]:
-        """Each column's `share_estimate`, given whether each replicate counts."""
-        method = METHODS[self._method]
-        streams = self.stream * method.evenly_spread
-        counts, worth = np.bincount(streams).tolist(), self.replicates / method.run(self.scenario)
-        found = (np.bincount(streams[column], minlength=len(counts)).tolist() for column in hits.T)
-        return [share_estimate(each, counts, worth, confidence) for each in found]
+    def _shares(
+        self, hits: NDArray[np.bool_], confidence: float
+    ) -> list[tuple[float, float, float, float]]:
+        """Each column's `probability_estimate`, given whether each replicate counts."""
+        method = self._options.drawn
+        streams = self.stream if method.evenly_spread else np.zeros(self.replicates, np.int64)
+        totals, independent = (
+            np.bincount(streams).tolist(),
+            self.replicates / method.run(self.scenario),
+        )
+        counts = (np.bincount(streams[column], minlength=len(totals)).tolist() for column in hits.T)
+        return [probability_estimate(own, totals, independent, confidence) for own in counts]
 
     def probability(
         self,
-        metric: Any,
+        metric: Metric,
         *,
         at_least: float | None = None,
         at_most: float | None = None,
@@ -209,24 +309,41 @@ class Result:
     ) -> Table:
         """Each ranker's chance that one sample's metric lies within some bounds.
 
-        A row has the `ranker`, its `probability`, that estimate's `se`, and an interval from
-        `low` to `high`. With `keep="summary"` only counts such as `hits@50` can be asked about.
+        With `keep="summary"` only counts such as `hits@50` can be asked about.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+        at_least, at_most : float, optional
+            The bounds, which are included. Give one or both.
+        confidence : float
+            The level of the interval.
+
+        Returns
+        -------
+        Table
+            A row has the `ranker`, its `probability`, that estimate's `se`, and an interval from
+            `low` to `high`.
         """
-        label, confidence = self._begun(metric), share("confidence", confidence)
+        label = measured(metric, self.metrics)
+        confidence = checked_fraction("confidence", confidence)
+        self._check_begun()
         if at_least is None and at_most is None:
             raise InputError("give at_least, at_most or both")
         low = -math.inf if at_least is None else real("at_least", at_least)
         high = math.inf if at_most is None else real("at_most", at_most)
         if low > high:
             raise InputError(f"at_least is {low}, which is above at_most, {high}")
-        whole = counts_exactly(label, self.scenario.positives)
-        whole &= all(bound is None or bound % 1 == 0 for bound in (at_least, at_most))
+        about_counts = counts_exactly(label, self.scenario.positives) and all(
+            bound is None or bound % 1 == 0 for bound in (at_least, at_most)
+        )
         low, high = low - 1e-14 * abs(low), high + 1e-14 * abs(high)  # A value may be rounded.
-        if self._values is None and whole and not self._sums.evenly_spread:
-            counts, density = self._histogram(label)
-            edges, total = np.arange(counts.shape[1]) / density, self.replicates
-            hits = counts[:, (low <= edges) & (edges <= high)].sum(1).tolist()
-            found: Any = [share_estimate([each], [total], total, confidence) for each in hits]
+        if self._values is None and about_counts and not self._options.drawn.evenly_spread:
+            histogram, density = self._histogram(label)
+            values, total = np.arange(histogram.shape[1]) / density, self.replicates
+            hits = histogram[:, (low <= values) & (values <= high)].sum(1).tolist()
+            found = [probability_estimate([each], [total], total, confidence) for each in hits]
         else:
             values = self.metric(label)
             found = self._shares((low <= values) & (values <= high), confidence)
@@ -236,14 +353,29 @@ class Result:
         )
 
     def summary(self) -> Table:
-        """Every mean, and every paired difference between fusers, with its standard error."""
-        rows = self._sums.estimates()
-        return Table(Row(self.factors, **row._asdict(), replicates=self.replicates) for row in rows)
+        """Every mean, and every paired difference between fusers, with its standard error.
+
+        Returns
+        -------
+        Table
+            A row has the `metric`, `ranker`, `mean`, `se` and `replicates`. If it has a `versus`,
+            its mean is the ranker's less that fuser's.
+        """
+        count = self.replicates
+        return Table(Row(self.factors, **e._asdict(), replicates=count) for e in self._estimates)
 
     def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
         """The rows of `summary` as a tidy pandas frame.
 
-        With `per_replicate`, the columns are the factors, replicate, metric, ranker and value.
+        Parameters
+        ----------
+        per_replicate : bool
+            Whether to give every replicate's values in place of their means. The columns are
+            then the factors, replicate, metric, ranker and value.
+
+        Returns
+        -------
+        pandas.DataFrame
         """
         from .to_pandas import replicate_frame
 
@@ -253,27 +385,53 @@ class Result:
         return replicate_frame(values, self.metrics, self.scenario.models, self.fusers, False)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
-        """As `Results.to_xarray`, with one level of each factor, and with any rank counts."""
+        """As `Results.to_xarray`, with one level of each factor, and with any rank counts.
+
+        Parameters
+        ----------
+        per_replicate : bool
+            Whether to add every replicate's `value`.
+
+        Returns
+        -------
+        xarray.Dataset
+        """
         from .to_xarray import add_counts, dataset
 
         values = [replicate_values(self)] if per_replicate else None
-        found = dataset(self, [self.factors], self.scenario.models, self.summary(), values)
-        if self._bins != "none":
+        found = dataset(self._options, [self.factors], self.scenario.models, self.summary(), values)
+        if self._has_counts:
             add_counts(found, self.rank_edges, self._counts(), self._negatives(self._counts()))
-        return found
+        return found.assign_attrs(method=self.method)
+
+    def _heading(self) -> str:
+        heading = (
+            f"{self.replicates:,} {self.method} replicates of {self.scenario}, seed {self.seed}"
+        )
+        if self.capped:
+            goal, reached, wanted = standing(self._estimates)
+            heading += f"; stopped short of until: {goal} has reached {reached:.2g}, not {wanted:g}"
+        return heading
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading())}</p>{self.summary()._repr_html_()}"
 
-    def _heading(self) -> str:
-        heading = f"{self.replicates:,} replicates of {self.scenario}, seed {self.seed}"
-        if self._until and self.capped:
-            goal, reached, wanted = standing(self._until, self._sums)
-            heading += f"; stopped short of until: {goal} has reached {reached:.2g}, not {wanted:g}"
-        return heading
-
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.summary()!r}"
+
+
+def _checked_levels(levels: ArrayLike) -> F64s:
+    return np.array(
+        [checked_fraction("each level", x, zero=True, one=True) for x in listed(levels)]
+    )
+
+
+def known_ranker(ranker: object, labels: Sequence[str], kind: str = "ranker") -> str:
+    """The one among some labels that a model or a fuser has, however it is spelt."""
+    label = str(ranker if ranker in labels else ranker_label(ranker))
+    if label not in labels:
+        raise InputError(f"there is no {kind} {label!r}; choose from {shown(labels)}")
+    return label
 
 
 def replicate_values(result: Result) -> F64s:
@@ -289,20 +447,9 @@ def result_of(
     factors: Mapping[str, Any] | None = None,
 ) -> Result:
     """Some replicates as users get them, holding labels in place of any functions."""
-    assert options.seed is not None
-    until = options.until and tuple((str.__str__(goal), error) for goal, error in options.until)
-    return Result(
-        scenario,
-        tuple(map(str.__str__, options.fusers)),
-        tuple(map(str.__str__, options.metrics)),
-        options.seed,
-        len(replicates),
-        options.bins,
-        computed.values,
-        computed.tally,
-        factors or {},
-        options.method,
-        None if replicates.start else until,
-        computed.ranks,
-        replicates.start,
-    )
+    labels: dict[str, Any] = {
+        "fusers": tuple(map(str.__str__, options.fusers)),
+        "metrics": tuple(map(str.__str__, options.metrics)),
+        "until": options.until and tuple((str.__str__(goal), x) for goal, x in options.until),
+    }
+    return Result(scenario, factors or {}, replace(options, **labels), replicates, *computed)

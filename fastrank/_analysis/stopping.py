@@ -7,15 +7,14 @@ its draws, and each of a lattice's streams is then whole.
 import math
 from typing import NamedTuple
 
-from .._engine.options import WINNER, Options, Until
+from .._engine.options import WINNER, Options
 from .._model.scenario import Scenario
 from .._rules.metrics import greatest
 from ..kernels._arrays import U64s
-from .estimates import Moments, Sums, pairs_of, reach
+from .estimates import FIRST_LOOK, Estimates, Sizes, critical_t, fuser_pairs
 
-FIRST_LOOK = 128
-#: At most this is the chance that a winner which is called clear at any look is not the best.
-WRONG_WINNERS = 0.05
+#: The greatest chance that a run, table, map or report calls any lead clear wrongly.
+RISK = 0.05
 
 
 class Standing(NamedTuple):
@@ -27,56 +26,69 @@ class Standing(NamedTuple):
 
     @property
     def met(self) -> bool:
-        """Whether it has met them all."""
+        """Whether it has met all its goals."""
         return self.reached <= self.wanted
 
 
-def winner_chance(replicates: int, fusers: int) -> float:
-    """The part of `WRONG_WINNERS` that one pair of fusers may use at one look."""
+def part_of_risk(replicates: int) -> float:
+    """The part of the risk that the look at so many replicates may use. The parts add up to 1."""
     look = max(replicates // FIRST_LOOK, 1).bit_length()
-    return WRONG_WINNERS / (look * (look + 1)) / math.comb(fusers, 2)
+    return 1 / (look * (look + 1))
 
 
-def _unsettled(sums: Sums) -> float:
-    moments, fusers = Moments(sums, "auc"), range(sums.models, sums.models + len(sums.fusers))
-    best = max(fusers, key=lambda fuser: moments.estimate(fuser)[0])
-    errors = reach(sums.freedom, winner_chance(sums.replicates, len(fusers)))
-    leads = [moments.estimate(best, other) for other in fusers if other != best]
-    return max(0.0 if lead > errors * se else lead + errors * se for lead, se in leads)
+def _unsettled_lead(estimates: Estimates) -> float:
+    """The most that the best fuser may lead by, among the fusers that it does not clearly beat."""
+    fusers = estimates.fusers
+    best = max(fusers, key=lambda fuser: estimates.mean("auc", fuser))
+    risk = RISK * part_of_risk(estimates.replicates) / math.comb(len(fusers), 2)
+    t = critical_t(estimates.freedom, risk)
+    leads = [
+        (estimates.mean("auc", best, other), t * estimates.error("auc", best, other))
+        for other in fusers
+        if other != best
+    ]
+    return max(0.0 if lead > margin else lead + margin for lead, margin in leads)
 
 
-def _largest_error(sums: Sums, metric: str) -> float:
+def _largest_error(estimates: Estimates, metric: str) -> float:
     """Among the fusers and their differences, or among the models if there are no fusers."""
-    moments, models = Moments(sums, metric), sums.models
-    rankers = range(models, models + len(sums.fusers)) or range(models)
-    errors, most = (
-        [moments.estimate(*pair)[1] for pair in pairs_of(models, sums.fusers)],
-        greatest(metric),
-    )
-    for mean, se in map(moments.estimate, rankers):
-        # A metric that has never left an end of its range may yet do so, as if once in these.
-        stuck = not se and mean in (0, most) and math.isfinite(most)
-        errors.append(most / sums.replicates if stuck else se)
+    models, most = estimates.sizes.models, greatest(metric)
+    rankers = estimates.fusers or range(models)
+    contrasts = [(a, None) for a in rankers] + fuser_pairs(models, estimates.options.fusers)
+    errors = [estimates.error(metric, *contrast) for contrast in contrasts]
+    # A metric that has never left an end of its range may yet jump to the other end.
+    if math.isfinite(most) and any(estimates.mean(metric, a) in (0, most) for a in rankers):
+        errors.append(most / estimates.replicates)
     return max(errors)
 
 
-def standing(until: Until, sums: Sums) -> Standing:
-    """How far some sums are from `until`."""
-    if sums.freedom < 1:
-        return Standing(until[0][0], math.inf, until[0][1])
-    found = [
-        Standing(goal, _unsettled(sums) if goal == WINNER else _largest_error(sums, goal), wanted)
-        for goal, wanted in until
-    ]
+def standing(estimates: Estimates) -> Standing:
+    """How far a scenario is from its `until`."""
+    found = []
+    for goal, wanted in estimates.options.until or ():
+        if estimates.freedom < 1:
+            reached = math.inf
+        elif goal == WINNER:
+            reached = _unsettled_lead(estimates)
+        else:
+            reached = _largest_error(estimates, goal)
+        found.append(Standing(goal, reached, wanted))
     return max(found, key=lambda each: each.reached / each.wanted)
 
 
-def next_count(options: Options, sizes: Scenario | int, moments: U64s, done: int) -> int:
+def is_capped(estimates: Estimates) -> bool:
+    """Whether a scenario has used all its replicates without reaching its `until`."""
+    options = estimates.options
+    if not options.until or estimates.replicates < options.replicates:
+        return False
+    return not standing(estimates).met
+
+
+def next_count(options: Options, sizes: Sizes | Scenario, moments: U64s, done: int) -> int:
     """The replicates to run to before asking again. It is `done` if the scenario is finished."""
     if not options.until or done >= options.replicates:
         return options.replicates
-    models = sizes if isinstance(sizes, int) else sizes.models
-    looked_at = done >= FIRST_LOOK and done.bit_count() == 1
-    if looked_at and standing(options.until, Sums.of(options, models, moments, done)).met:
+    is_a_look = done >= FIRST_LOOK and done.bit_count() == 1
+    if is_a_look and standing(Estimates(options, sizes, moments, done)).met:
         return done
     return min(max(1 << done.bit_length(), FIRST_LOOK), options.replicates)

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._base.errors import require
 from .._base.limits import check_memory
 from .._base.table import Row, factor_columns
+from .._engine.options import Options
 from .._rules.metrics import ranker_labels
 from ..kernels._arrays import F64s, I64s
 
@@ -27,17 +28,6 @@ _DIMENSIONS = {
 #: Past so many cells for each point, and so many in all, the points form no grid.
 _EMPTIEST, _FEW_CELLS = 8, 256
 _TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "positive_counts", "negative_counts")
-
-
-class Labelled(Protocol):
-    """What names the dimensions that follow the factors."""
-
-    @property
-    def fusers(self) -> Sequence[str]: ...
-    @property
-    def metrics(self) -> Sequence[str]: ...
-    @property
-    def seed(self) -> int: ...
 
 
 def _labels(levels: list[Any]) -> list[Any]:
@@ -66,7 +56,7 @@ def _axes(factors: Mapping[str, list[Any]], count: int) -> tuple[dict[str, Any],
 
 
 def dataset(
-    source: Labelled,
+    options: Options,
     points: Sequence[Mapping[str, Any]],
     models: int,
     rows: Iterable[Row],
@@ -85,9 +75,9 @@ def dataset(
     renamed = zip(names, factors, strict=True)
     dimensions = {free: factors[free] for n, free in renamed if crossed is None or n in crossed}
     axes, cells = _axes(dimensions, len(points))
-    fusers = list(source.fusers)
+    fusers = list(options.fusers)
     inner: dict[str, Any] = {
-        "metric": list(source.metrics),
+        "metric": list(options.metrics),
         "ranker": list(ranker_labels(models, fusers)),
     }
     if len(fusers) > 1:
@@ -134,11 +124,13 @@ def dataset(
     variables["replicates"] = tuple(axes), replicates
     coordinates = axes | inner | {"point": (tuple(axes), position)}
     for name in (name for name in factors if name not in axes):
+        # An empty cell has the position -1, which picks the last level.
+        levels = [*factors[name], None] if (position < 0).any() else factors[name]
         coordinates[name] = (
             tuple(axes),
-            np.array(_labels(factors[name] + [None] * int((position < 0).any())))[position],
+            np.array(_labels(levels))[position],
         )
-    return xr.Dataset(variables, coordinates, {"seed": str(source.seed)})  # type: ignore[no-any-return]
+    return xr.Dataset(variables, coordinates, {"seed": str(options.seed)})  # type: ignore[no-any-return]
 
 
 def add_counts(found: "xarray.Dataset", edges: I64s, positives: I64s, negatives: I64s) -> None:

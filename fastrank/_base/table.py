@@ -13,10 +13,18 @@ from .errors import require
 if TYPE_CHECKING:
     import pandas
 
-FORMATS = ("table", "csv", "json")
+FORMATS = ("table", "csv", "json", "markdown", "latex")
 _PRINTED_ROWS = 60
 #: Whatever some spreadsheet takes for the end of a cell.
 _BREAKS = re.compile(r'[,;|"\x00-\x1f\x85\u2028\u2029]')
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|$~&@!]")
+_LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+    # At the start of a row, these would be read as part of the line break before it.
+    | {"[": "{[}", "*": "{*}"}
+)
 
 
 class Band(str):
@@ -39,13 +47,15 @@ class Band(str):
 
 
 class Row(dict[str, Any]):
-    """A dict whose entries are also attributes. Its factors come first, each under its name."""
+    """A dict whose entries are also attributes. Its factors come first, each under its name.
 
-    factors: dict[str, Any]
+    A factor that has the name of another entry gets `_factor` after it, except in `factors`.
+    """
 
     def __init__(self, factors: Any = (), /, **fields: Any) -> None:
-        super().__init__(factors, **fields)
-        self.factors = dict(factors)
+        self.factors: dict[str, Any] = dict(factors)
+        self._factor_keys = _free_names(self.factors, fields)
+        super().__init__(zip(self._factor_keys, self.factors.values(), strict=True), **fields)
 
     @property
     def clear(self) -> Any:
@@ -64,14 +74,16 @@ class Table(list[Row]):
     @property
     def columns(self) -> list[str]:
         """Every row's keys, the factors first."""
-        factors = dict.fromkeys(name for row in self for name in row.factors)
+        factors = dict.fromkeys(name for row in self for name in row._factor_keys)
         return list(factors | dict.fromkeys(name for row in self for name in row))
 
+    def _filled_columns(self, rows: Sequence[Row]) -> list[str]:
+        return [name for name in self.columns if any(row.get(name) is not None for row in rows)]
+
     def _cells(self, rows: Sequence[Row]) -> list[list[str]]:
-        columns = [name for name in self.columns if any(r.get(name) is not None for r in rows)]
-        return [list(map(printable, columns))] + [
-            [_cell(r, name) for name in columns] for r in rows
-        ]
+        columns = self._filled_columns(rows)
+        body = [[_cell(row, name) for name in columns] for row in rows]
+        return [list(map(printable, columns)), *body]
 
     def _text(self, rows: Sequence[Row]) -> str:
         if not rows:
@@ -113,13 +125,75 @@ class Table(list[Row]):
     def _repr_html_(self) -> str:
         return self._html(self[:_PRINTED_ROWS]) + self._rest()
 
-    def to_frame(self) -> "pandas.DataFrame":
-        """These rows as a pandas frame. A factor with lists among its levels becomes text."""
+    def _printed_columns(self) -> list[list[str]]:
+        """Each column's heading and cells, with each estimate beside its standard error."""
+        names = self._filled_columns(self)
+        error_of = {name: f"{name}_se" for name in names if f"{name}_se" in names}
+        if "se" in names[1:]:  # It is the error of the column before it.
+            error_of[names[names.index("se") - 1]] = "se"
+        return [
+            [printable(name), *(_cell(row, name, error_of.get(name)) for row in self)]
+            for name in names
+            if name not in error_of.values()
+        ]
 
-        factors = factor_columns([{name: row[name] for name in row.factors} for row in self])
+    def to_markdown(self) -> str:
+        """These rows as a Markdown table, with each estimate beside its error in one cell.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(Table([Row(fuser="minavg_raw", mean=0.95871, se=0.00012)]).to_markdown())
+        | fuser | mean |
+        | :-- | --: |
+        | minavg\\_raw | 0.95871 ± 0.00012 |
+        """
+        columns = self._printed_columns()
+        lines = [
+            [_MARKDOWN_SPECIALS.sub(r"\\\g<0>", cell) for cell in line]
+            for line in zip(*columns, strict=True)
+        ]
+        rule = ["--:" if _numeric(column) else ":--" for column in columns]
+        return "\n".join(f"| {' | '.join(line)} |" for line in [*lines[:1], rule, *lines[1:]])
+
+    def to_latex(self) -> str:
+        """These rows as a LaTeX `tabular`, with each estimate beside its error in one cell.
+
+        It needs no package.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> print(Table([Row(fuser="avg", mean=0.9302, se=0.0011)]).to_latex().splitlines()[4])
+        avg & 0.9302 $\\pm$ 0.0011 \\\\
+        """
+        columns = self._printed_columns()
+        lines = [" & ".join(map(_latex, line)) + r" \\" for line in zip(*columns, strict=True)]
+        alignment = "".join("r" if _numeric(column) else "l" for column in columns) or "l"
+        body = [r"\hline", *lines[:1], r"\hline", *lines[1:], r"\hline"]
+        return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *body, r"\end{tabular}"])
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """These rows as a pandas frame. A factor with lists among its levels becomes text.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        factors = factor_columns([{name: row[name] for name in row._factor_keys} for row in self])
         return require("pandas", "analysis").DataFrame(
             {name: factors.get(name) or [row.get(name) for row in self] for name in self.columns}
         )
+
+
+def _latex(cell: str) -> str:
+    return re.sub(r"^-(?=\d)", "$-$", cell.translate(_LATEX_ESCAPES))
 
 
 def _numeric(column: Sequence[str]) -> bool:
@@ -129,7 +203,7 @@ def _numeric(column: Sequence[str]) -> bool:
 
 def counted(count: int, noun: str) -> str:
     """A number and its noun."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def level_text(level: Any) -> str:
@@ -137,15 +211,39 @@ def level_text(level: Any) -> str:
     return level if isinstance(level, str) else json.dumps(level, ensure_ascii=False)
 
 
-def _cell(row: Row, name: str) -> str:
+def short_level(level: Any) -> str:
+    """A level for a sentence or a label, in which a long list is given by its ends."""
+    if isinstance(level, list) and len(level) > 7:
+        return f"[{level_text(level[0])}, …, {level_text(level[-1])}]"[:60]
+    return level_text(level)[:60]
+
+
+def number_text(value: float) -> str:
+    """A number to five places, or to more where those would make it look like 0 or 1."""
+    if math.isnan(value):
+        return "-"
+    if 0 < abs(value) < 1e-5:
+        return f"{value:.1e}"
+    places = 1 - math.floor(math.log10(1 - value)) if 1e-12 < 1 - value < 1e-5 else 5
+    return f"{value:.{places}f}"
+
+
+def estimate_text(mean: float, se: float) -> str:
+    """A number with its standard error, to the places that give the error two digits."""
+    if not 0 < se < math.inf:
+        return number_text(mean)
+    places = max(1 - math.floor(math.log10(se)), 0)
+    return f"{mean:.{places}f} ± {se:.{places}f}"
+
+
+def _cell(row: Row, name: str, error_name: str | None = None) -> str:
     value = row.get(name)
     if value is None:
         return ""
-    if name in row.factors or not isinstance(value, float):
+    if name in row._factor_keys or not isinstance(value, float):
         return printable(level_text(value))
-    if math.isnan(value):
-        return "-"
-    return f"{value:.1e}" if 0 < abs(value) < 1e-5 else f"{value:.5f}"
+    error = row.get(error_name) if error_name else None
+    return estimate_text(value, error) if isinstance(error, float) else number_text(value)
 
 
 def spreadsheet_safe(text: str) -> str:
@@ -172,6 +270,9 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str, out: Text
     """Write rows in one of `FORMATS`. CSV and JSON are streamed, at full precision."""
     if form == "table":
         print(Table(rows), file=out)
+    elif form in ("markdown", "latex"):
+        table = Table(rows)
+        print(table.to_markdown() if form == "markdown" else table.to_latex(), file=out)
     elif form == "csv":
         screened = printable if out.isatty() else str
 
@@ -191,6 +292,17 @@ def write_rows(rows: Iterable[Row], columns: Sequence[str], form: str, out: Text
         out.write("\n]\n")
 
 
+def _free_names(names: Collection[str], taken: Collection[str]) -> list[str]:
+    """Factors' names, with `_factor` after each one that is taken."""
+    found = []
+    for name in names:
+        free = name
+        while free in taken or (free != name and free in names):
+            free += "_factor"
+        found.append(free)
+    return found
+
+
 def factor_columns(
     points: Sequence[Mapping[str, Any]], taken: Collection[str] = ()
 ) -> dict[str, list[Any]]:
@@ -201,13 +313,10 @@ def factor_columns(
     """
     names = dict.fromkeys(name for levels in points for name in levels)
     columns: dict[str, list[Any]] = {}
-    for name in names:
+    for name, free in zip(names, _free_names(names, taken), strict=True):
         column = [levels.get(name) for levels in points]
         kinds = {type(level) for level in column if level is not None}
         if not (kinds <= {int, float} or kinds == {bool}):
             column = [None if level is None else level_text(level) for level in column]
-        free = name
-        while free in taken or (free != name and free in names):
-            free += "_factor"
         columns[free] = column
     return columns

@@ -11,7 +11,7 @@ from typing import Any
 
 import numba
 
-from .checks import whole
+from .checks import checked_integer
 from .limits import MAX_THREADS
 from .machine import cpu_quota
 
@@ -41,7 +41,7 @@ def in_worker() -> bool:
 def checked_threads(threads: Any) -> int:
     """The threads asked for. By default all that are allowed, but one in another pool's worker."""
     if threads is not None:
-        return whole("threads", threads, 1, MAX_THREADS)
+        return checked_integer("threads", threads, 1, MAX_THREADS)
     if in_worker():
         return 1
     try:

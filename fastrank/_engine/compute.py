@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.bins import bin_count, rank_edges
 from .._model.scenario import Scenario
 from .._rules.fuser import check_succeeded
 from .._rules.metrics import BEST, failure, is_own_code, kind_of, metric_rows, ranker_labels
@@ -22,7 +23,6 @@ from ..kernels._pass.outputs import (
     Recording,
     histograms,
 )
-from .bins import bin_count, rank_edges
 from .options import Options
 from .plan import pass_of, rank_shape, replicate_seconds, shapes, tally_bytes
 from .sums import Tally, fixed_bits, histogram_density, moment_rows
@@ -137,4 +137,4 @@ def compute(
         for other in others:
             total.absorb(other)
     values = outputs.values if options.kept.rows else None
-    return Computed(values, total, outputs.ranks.astype(np.uint32) if options.kept.ranks else None)
+    return Computed(values, total, outputs.ranks if options.kept.ranks else None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from .._base.bins import AUTO_BINS, Bins, checked_bins, default_bins
 from .._base.checks import choice, is_list, real, truth, whole
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
@@ -19,7 +20,6 @@ from .._rules.metrics import (
     kind_of,
     ranker_labels,
 )
-from .bins import Bins, checked_bins
 from .methods import DEFAULT_METHOD, DEFAULT_UNTIL_METHOD, METHODS, Method
 
 DEFAULT_REPLICATES = 1000
@@ -56,6 +56,10 @@ class Relation(enum.IntEnum):
 
 def _must_match(name: str, old: Any, new: Any) -> Relation | str:
     return f"{name} {old!r}, not {new!r}"
+
+
+def _compared_by_scenario(name: str, old: Any, new: Any) -> Relation | str:
+    return Relation.SAME  # A file holds each scenario's own, and the store compares those.
 
 
 def _may_grow(name: str, old: int, new: int) -> Relation | str:
@@ -118,16 +122,25 @@ class Options:
         "midrank", partial(choice, "tie rule", choices=TIE_RULES), called="tie rule"
     )
     metrics: tuple[str, ...] = _option(("auc",), checked_metrics, _may_gain)
-    bins: Bins = _option("ranks", checked_bins)
+    bins: Bins = _option(AUTO_BINS, checked_bins, _compared_by_scenario)
     keep: str = _option("all", partial(choice, "keep", choices=_KEEPS))
-    method: str = _option(DEFAULT_METHOD, partial(choice, "method", choices=METHODS))
+    method: str | None = _option(
+        None, partial(choice, "method", choices=METHODS), _compared_by_scenario
+    )
     fused_counts: bool = _option(False, partial(truth, "fused_counts"), _may_switch_on)
     until: Until | None = _option(None, _checked_until, _may_tighten)
     common: bool = _option(False, partial(truth, "common"))
 
+    def for_scenario(self, scenario: Scenario) -> "Options":
+        """These options with their method and bins settled, as the engine needs them."""
+        method = self.method or (DEFAULT_UNTIL_METHOD if self.until else DEFAULT_METHOD)
+        bins = default_bins(scenario.observations) if self.bins == AUTO_BINS else self.bins
+        return replace(self, method=method, bins=bins)
+
     @property
     def drawn(self) -> Method:
         """The method's record."""
+        assert self.method is not None, "these options have not been settled by for_scenario"
         return METHODS[self.method]
 
     @property
@@ -191,7 +204,7 @@ def checked_options(**given: Any) -> Options:
         if value is not None or name in _NONE_IS_GIVEN
     }
     if until := found.get("until"):
-        found = {"replicates": DEFAULT_CAP, "method": DEFAULT_UNTIL_METHOD} | found
+        found = {"replicates": DEFAULT_CAP} | found
         watched = [key for key, _ in until if key != WINNER]
         known: Any = found.get("metrics", ("auc",))
         found["metrics"] = checked_metrics([*known[1:], *(m for m in watched if m not in known)])
@@ -199,7 +212,7 @@ def checked_options(**given: Any) -> Options:
     if until and WINNER in dict(until) and len(options.fusers) < 2:
         raise InputError('until="winner" needs at least two fusers')
     placed = [metric for metric in options.metrics if kind_of(metric)[0].placed]
-    if not options.drawn.ranks_negatives and (options.fusers or placed):
+    if options.method and not options.drawn.ranks_negatives and (options.fusers or placed):
         mend = "to fuse; set fusers=[]" if options.fusers else f"for {placed[0]}"
         raise InputError(f'method="{options.method}" draws no negatives\' ranks {mend}')
     if options.fused_counts and options.bins == "none":
@@ -208,7 +221,7 @@ def checked_options(**given: Any) -> Options:
 
 
 def check_suits(options: Options, scenario: Scenario) -> None:
-    """Refuse options that cannot be applied to this scenario."""
+    """Refuse settled options that cannot be applied to this scenario."""
     for fuser in options.fusers:
         check_fits(fuser, scenario.models)
         if fuser._rule.tables:

@@ -4,15 +4,13 @@ import math
 from types import ModuleType
 from typing import NamedTuple
 
+from .._base.bins import bin_count
 from .._model.scenario import Scenario
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._pass.record import HISTOGRAM_BINS
 from . import dense
-from .bins import bin_count
 from .options import Options
 from .sums import moment_rows
-
-MEMORY_MEND = 'use keep="summary", fewer bins, or method="sparse" if there are no fusers'
 
 
 class Shapes(NamedTuple):

@@ -9,9 +9,7 @@ import numpy as np
 
 from .._rules.metrics import greatest, kind_of
 from ..kernels._arrays import I64s, U64s
-from ..kernels._pass.lattice import STREAMS
 from ..kernels._pass.record import EXACT_ROWS, HISTOGRAM_BINS, MOMENT_BITS
-from .options import Options
 
 
 def fixed_bits(metric: str) -> int | None:
@@ -48,12 +46,6 @@ def pair_place(rankers: int, models: int, first: int, second: int) -> int:
     return 2 * rankers + high * (high - 1) // 2 + low
 
 
-def column_orders(old: Options, new: Options, models: int) -> tuple[list[int], list[int]]:
-    """Where `old` has each of the metrics, and each of the rankers, of `new`."""
-    fusers = (models + old.fusers.index(fuser) for fuser in new.fusers)
-    return list(map(old.metrics.index, new.metrics)), [*range(models), *fusers]
-
-
 class Tally(NamedTuple):
     """Integer sums over some replicates of one scenario. See `Shapes`."""
 
@@ -71,18 +63,3 @@ class Tally(NamedTuple):
         np.add(self.histogram, other.histogram, out=self.histogram)
         np.add(self.moments, other.moments, out=self.moments)
         self.moments[..., 1] += self.moments[..., 0] < other.moments[..., 0]
-
-    def reordered(self, old: Options, new: Options, models: int) -> "Tally":
-        """These sums of `old`, for options with the same fusers and metrics in another order."""
-        metrics, rankers = column_orders(old, new, models)
-        count, total, rows = len(rankers), self.moments.shape[1], moment_rows(old.metrics)
-        sums = [*rankers, *(count + ranker for ranker in rankers)]
-        for at in range(models, count):
-            sums += [pair_place(count, models, rankers[at], other) for other in rankers[models:at]]
-        if old.by_stream:
-            sums += [len(sums) + s * count + r for s in range(STREAMS) for r in rankers]
-        sums += range(len(sums), total)
-        moments = np.concatenate([self.moments[rows[metric]] for metric in metrics])[:, sums]
-        lines = [m * count + ranker for m in metrics for ranker in rankers][: len(self.histogram)]
-        counts = self.counts[rankers[: len(self.counts)]]
-        return Tally(counts, np.ascontiguousarray(moments), self.histogram[lines])

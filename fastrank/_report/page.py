@@ -1,84 +1,70 @@
-"""The report as a whole."""
+"""The report as a whole. Its words and its layout are in page.html."""
 
-from .._base.table import counted
-from .._simulation.study import length_text
-from .._store.results_file import Results
-from .answer import answer
+import base64
+import itertools
+import re
+
+import jinja2
+from markupsafe import Markup
+
+from .. import __version__
+from .._base.table import Row, Table, counted, estimate_text, level_text
+from .._simulation.design import describe
+from .._simulation.study import length_text, skipped_text
+from .._simulation.tasks import own_functions
+from .._store.results_file import Results, methods_text
+from ..plot._factors import level_name
+from ..plot._style import metric_name
+from . import rerun
 from .figures import figures
-from .findings import Findings, findings
-from .markup import Markup, joined, note, tag
-from .rerun import rerun
-from .tables import tables
+from .findings import Findings, factor_words, point_name
 
-#: The page runs no script and fetches nothing, and tells the browser to allow neither.
-_HEAD = Markup("""<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-  content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #1b1f24; background: #fff;
-  max-width: 68rem; margin: 0 auto; padding: 1.5rem 1rem 4rem; overflow-wrap: anywhere; }
-h1 { font-size: 1.7rem; line-height: 1.2; margin: 0; }
-h2 { font-size: 1.25rem; margin: 2.2rem 0 .8rem; border-bottom: 1px solid #d5dae0; }
-a { color: #0064a0; }
-ul { padding-left: 1.3rem; }
-.lead { font-size: 1.2rem; }
-.note, figcaption { color: #555d66; font-size: .875rem; }
-.unfinished { background: #fff4dc; border-left: 4px solid #e69f00; padding: .6rem .9rem; }
-.figures { display: grid; gap: 2rem;
-  grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)); }
-figure { margin: 0; break-inside: avoid; }
-img { display: block; width: 100%; max-width: 36rem; }
-details { margin: .4rem 0; }
-summary { cursor: pointer; }
-.table { overflow: auto; margin: .5rem 0; width: fit-content; max-width: 100%; }
-.long { max-height: 30rem; }
-table { border-collapse: collapse; font-size: .875rem; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .55rem; text-align: right; white-space: nowrap; }
-th { position: sticky; top: 0; white-space: normal; overflow-wrap: normal; background: #e9edf1; }
-tbody tr:nth-child(even) { background: #f6f8fa; }
-pre { background: #f6f8fa; padding: .7rem .9rem; white-space: pre-wrap; font-size: .875rem; }
-@media print { .long { max-height: none; } }
-</style>""")
+#: A table shows at most this many rows.
+_MOST_ROWS = 300
 
 
-def _capped(found: Findings) -> str:
-    if not (count := sum(row["capped"] for row in found.precision)):
-        return ""
-    warning = (
-        f"{counted(count, 'design point')} reached the cap on replicates short of the precision "
-        "that was asked for. The tables list each point's."
-    )
-    return tag("p", warning, class_="unfinished")
-
-
-def _heading(found: Findings) -> Markup:
-    results = found.results
-    facts = (
-        f"A fastrank study of {counted(len(results), 'design point')}, "
-        f"{length_text(found.means.options, ' each' * (len(results) > 1))}, "
-        f"with seed {results.seed}."
-    )
-    warning = (
-        f"Unfinished: {int(found.progress * 1000) / 10}% of the replicates are done, and "
-        f"{found.begun:,} of {counted(len(results), 'design point')} have begun. Averages cover "
-        "only those, so they may lean towards the first levels."
-    )
-    unfinished = tag("p", warning, class_="unfinished") if found.progress < 1 else ""
-    return tag("header", tag("h1", results.path.name), note(facts), unfinished, _capped(found))
+def _data_url(content: bytes, media_type: str) -> str:
+    """An address that holds the content itself."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def page(results: Results, metric: str) -> str:
     """One HTML page with everything in it, comparing the fusers by `metric`."""
-    found = findings(results, metric)
-    images = figures(found)
-    sections = {
-        "The answer": answer(found),
-        "Figures": tag("div", *images, class_="figures") if images else "",
-        "Tables": joined(*tables(found)),
-        "Run it again": rerun(results),
+    # With autoescape, users' text stays text wherever the template puts it.
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fastrank._report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "data_url": _data_url,
+        "describe": describe,
+        "words": factor_words,
+        # A sentence that the template spreads over several lines becomes one line.
+        "prose": lambda text: Markup(re.sub(r"[ \n]+", " ", text)),
     }
-    parts = (tag("section", tag("h2", title), body) for title, body in sections.items() if body)
-    head = tag("head", _HEAD, tag("title", f"{results.path.name}: fastrank report"))
-    body = tag("body", _heading(found), tag("main", *parts))
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+    found = Findings(results, metric)
+    mean_figures, rank_figures = figures(found)
+    record = results.options | results.versions | {"this report's fastrank": __version__}
+    return environment.get_template("page.html").render(
+        found=found,
+        results=results,
+        metric=metric_name(found.means.metric),
+        length=length_text(found.means.options, " each" if len(results) > 1 else ""),
+        skipped=skipped_text(results.skipped),
+        methods=methods_text(results.methods),
+        mean_figures=mean_figures,
+        rank_figures=rank_figures,
+        every_row=Table(itertools.islice(results.rows(), _MOST_ROWS + 1)),
+        most_rows=_MOST_ROWS,
+        study=rerun.public_study(results),
+        own_code=own_functions(found.means.options),
+        record=Table(Row(name=name, value=level_text(value)) for name, value in record.items()),
+        rerun=rerun,
+        estimate=lambda mean, se: estimate_text(mean, se).replace(" ", "\N{NO-BREAK SPACE}"),
+        level_name=level_name,
+        point_name=point_name,
+    )

@@ -2,86 +2,80 @@
 
 import shlex
 import tomllib
+from typing import Any
 
-from .. import __version__
+import tomli_w
+
 from .._base.errors import InputError
-from .._base.table import Row, Table, level_text
 from .._engine.options import checked_options
 from .._simulation.study import until_text
 from .._store.results_file import Results
-from .markup import Markup, data_url, folded, joined, table, tag
 
-_STUDY = "study.toml"
-#: A longer study file is only offered for saving.
-_MOST_SHOWN = 20_000
-
-
-def file_argument(results: Results) -> str:
-    """The results file's name, in a form that no command takes for a flag."""
-    name = results.path.name
-    return f"./{name}" if name.startswith("-") else name
+STUDY_FILE = "study.toml"
+#: The keys of a study file that hold a user's scores, or the ROC curves that were made from them.
+_PRIVATE_KEYS = "rows", "scores", "segments"
 
 
-def command(*arguments: str) -> Markup:
-    """A fastrank command, quoted for a POSIX shell."""
-    return tag("pre", tag("code", shlex.join(["fastrank", *arguments])))
+def _without_scores(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_without_scores, value))
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        if key.strip().lower() not in _PRIVATE_KEYS:
+            table[key] = item if key.strip().lower() == "levels" else _without_scores(item)
+        elif key.strip().lower() != "rows":
+            table["scores"] = "left out"
+    return table
 
 
-def _changed(results: Results) -> dict[str, object]:
+def public_study(results: Results) -> str:
+    """The study file without any observed scores, since reports get passed around."""
+    table = tomllib.loads(results.study_text)
+    public = _without_scores(table)
+    return results.study_text if public == table else tomli_w.dumps(public)
+
+
+def command(name: str, results: Results, *flags: str) -> str:
+    """A fastrank command about a results file, quoted for a POSIX shell."""
+    file = results.path.name
+    file = f"./{file}" if file.startswith("-") else file  # No command must take it for a flag.
+    files = (STUDY_FILE, "-o", file) if name == "run" else (file,)
+    return shlex.join(["fastrank", name, *files, *flags])
+
+
+def _changed(results: Results) -> dict[str, Any]:
     """The options that were run with and that the study file does not give."""
     recorded = results.options
+    table = {key.strip().lower(): v for key, v in tomllib.loads(results.study_text).items()}
     try:
-        table = {key.strip().lower(): v for key, v in tomllib.loads(results.study_text).items()}
-        written = checked_options(**{k: table[k] for k in recorded if k in table}).stored()
-    except (InputError, tomllib.TOMLDecodeError):  # It names a fuser that is the user's own code.
+        options = checked_options(**{key: table[key] for key in recorded if key in table})
+    except InputError:  # It names a fuser that is the user's own code.
         return recorded
+    written = options.stored()
+    usual = options.for_scenario(results._stored.catalogue.scenario(0)).stored()
     watched = [goal for goal in recorded["until"] or () if goal in recorded["metrics"]]
     written["metrics"] = list(dict.fromkeys(written["metrics"] + watched))  # `until` adds them.
-    return {name: value for name, value in recorded.items() if value != written[name]}
+    changed = {n: value for n, value in recorded.items() if value not in (written[n], usual[n])}
+    if "until" in changed:  # It would change the defaults of these.
+        changed |= {name: recorded[name] for name in ("replicates", "method")}
+    return changed
 
 
-def _instructions(results: Results) -> Markup:
-    changed, name = _changed(results), results.path.name
-    own_code = [
-        label for label in (*results.fusers, *results.metrics) if label.startswith("custom(")
-    ]
-    options = results.options
-    flagged = {"seed", "replicates", "method"} | {
-        name for name in ("until", "common") if options[name]
-    }
-    if changed.keys() <= flagged and not own_code:
-        flags = ["--seed", str(results.seed), "--replicates", str(results.replicates)]
-        if "until" in changed:
-            flags += "--until", until_text(tuple(options["until"].items()))
-        if changed.keys() & {"until", "method"}:
-            flags += "--method", options["method"]
-        flags += ["--common"] * ("common" in changed)
-        return command("run", _STUDY, "-o", file_argument(results), *flags)
-    if own_code:
-        return tag(
-            "p",
-            f"The columns {', '.join(own_code)} are Python functions, which a results file does "
-            "not hold. Build the study in Python with those functions and the options below.",
-        )
-    if "until" in changed:  # It would change their defaults.
-        changed |= {name: options[name] for name in ("replicates", "method")}
+def instructions(results: Results) -> str:
+    """The command that repeats a run or, if flags cannot say all that was changed, a program."""
+    changed, options = _changed(results), results.options
+    flags = {"seed": str(results.seed), "replicates": str(results.replicates)}
+    if changed.get("until"):
+        flags["until"] = until_text(tuple(options["until"].items()))
+    if changed.get("method"):
+        flags["method"] = options["method"]
+    if changed.keys() <= {*flags, "method", "common"} and changed.get("common", True):
+        words = [word for name, value in flags.items() for word in (f"--{name}", value)]
+        return command("run", results, *words, *(["--common"] if "common" in changed else []))
     lines = "".join(f"    {key}={value!r},\n" for key, value in changed.items())
-    code = (
-        f"import fastrank as fr\n\nstudy = fr.Study.read({_STUDY!r}).replace(\n{lines})\n"
-        f"fr.run(study, {name!r})"
-    )
-    return tag("pre", tag("code", code))
-
-
-def rerun(results: Results) -> Markup:
-    """The study file, the command, and the versions that made the results."""
-    text = results.study_text
-    link = tag("a", _STUDY, href=data_url("application/toml", text.encode()), download=_STUDY)
-    record = results.options | results.versions | {"this report's fastrank": __version__}
-    rows = Table(Row(name=name, value=level_text(value)) for name, value in record.items())
-    return joined(
-        tag("p", "Save ", link, " and run this. Beside an unfinished results file, it resumes."),
-        _instructions(results),
-        folded("The study file", tag("pre", tag("code", text))) if len(text) <= _MOST_SHOWN else "",
-        folded("Options and versions", table(rows)),
+    return (
+        f"import fastrank as fr\n\nstudy = fr.Study.read({STUDY_FILE!r}).replace(\n{lines})\n"
+        f"fr.run(study, {results.path.name!r})"
     )

@@ -1,26 +1,30 @@
 """What a Dask client needs beyond `submit`, `result` and `cancel`."""
 
 import contextlib
-import functools
+import itertools
 import math
 import pkgutil
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, NamedTuple
 
+from dask import config
+from dask.utils import parse_timedelta
 from distributed import KilledWorker
 
 from .._base.errors import InputError
-from .parcels import KEPT_PARCELS, Parcels, Pending
 
 _RECOUNT_SECONDS = 2.0
 #: The standard library looks this up, so the question itself needs no fastrank.
-_PROBE = pkgutil.resolve_name, "fastrank._simulation.parcels:KEPT_PARCELS"
+_PROBE = pkgutil.resolve_name, "fastrank._simulation.tasks:compute_task"
 
 
-def _with_parcels(task: Callable[..., Any], keys: list[str], *values: Any) -> Any:
-    return task(dict(zip(keys, values, strict=True)))
+class _Future(NamedTuple):
+    """All that is asked of a future."""
+
+    result: Callable[[], Any]
+    cancel: Callable[[], None]
 
 
 def _lacking(who: str, error: BaseException) -> InputError:
@@ -39,13 +43,18 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         self._client, self._counted = client, -math.inf
         self._threads: dict[str, int] = {}
-        self._parcels: dict[str, Any] = {}
+        self._numbers = itertools.count()
+        #: An adaptive cluster asks for enough workers to finish the tasks that it can see within
+        #: its target duration. With a few times that waiting for each, it grows while work remains.
+        adaptive = getattr(client.cluster, "_adaptive", None)
+        usual = config.get("distributed.adaptive.target-duration")
+        self.backlog = 3 * parse_timedelta(getattr(adaptive, "target_duration", usual))
         with self._connected():
             try:
                 client.run_on_scheduler(*_PROBE)
             except (ImportError, AttributeError) as error:
                 raise _lacking("the Dask scheduler", error) from None
-        self.size()
+        self.threads()
 
     @contextlib.contextmanager
     def _connected(self) -> Iterator[None]:
@@ -61,7 +70,7 @@ class Cluster:
                 raise
             raise ConnectionError("the Dask scheduler was lost, or cancelled the run.") from error
 
-    def size(self) -> int:
+    def threads(self) -> int:
         """The cluster's threads. Now and then it asks again, and checks the new workers."""
         if time.monotonic() > self._counted + _RECOUNT_SECONDS:
             with self._connected():
@@ -75,19 +84,10 @@ class Cluster:
             self._threads, self._counted = threads, time.monotonic()
         return max(1, sum(self._threads.values()))
 
-    def _send(self, call: Callable[..., Any], *futures: Any) -> Any:
-        # Inside a partial, Dask neither hashes nor searches the arguments.
+    def submit(self, task: Callable[[], Any]) -> _Future:
+        """Hand out a task. Earlier ones run first, since their results are taken in order."""
         with self._connected():
-            return self._client.submit(call, *futures, pure=False)
-
-    def submit(self, task: Callable[..., Any], parcels: Parcels) -> Pending:
-        """Hand out a task. A parcel is a task's result, which Dask copies and can make again."""
-        for key, value in parcels.items():
-            known = self._parcels.pop(key, None)
-            self._parcels[key] = known or self._send(functools.partial({key: value}.get, key))
-        call = functools.partial(_with_parcels, task, list(parcels))
-        future = self._send(call, *map(self._parcels.get, parcels))
-        self._parcels = dict(list(self._parcels.items())[-KEPT_PARCELS:])
+            future = self._client.submit(task, pure=False, priority=-next(self._numbers))
 
         def result() -> Any:
             while True:
@@ -95,10 +95,10 @@ class Cluster:
                     return future.result(_RECOUNT_SECONDS)
                 if future.status == "error":  # The task's own TimeoutError.
                     raise future.exception()
-                self.size()
+                self.threads()
 
         def cancel() -> None:
             if self._client.status == "running":
                 future.release()  # Unlike `cancel`, this does not wait for the scheduler.
 
-        return Pending(result, cancel)
+        return _Future(result, cancel)

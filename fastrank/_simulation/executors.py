@@ -1,23 +1,31 @@
-"""Where tasks run: this thread, a pool or a cluster."""
+"""Where tasks run: on threads of our own, in a user's executor or on a Dask cluster."""
 
 import contextlib
 import functools
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .._base.errors import InputError
-from .parcels import Courier, Parcels
+
+
+class Executor(Protocol):
+    """A `concurrent.futures` executor, or a Dask client."""
+
+    @property
+    def submit(self) -> Callable[..., Any]:
+        """Starts a call, and returns its future."""
 
 
 class Workers(NamedTuple):
-    """How to hand out a task, and how many can run at once."""
+    """How to hand out tasks."""
 
-    submit: Callable[[Callable[..., Any], Parcels], Any] | None  # None is the calling thread.
-    size: Callable[[], int]
-    overhead: float = 0.0  # seconds to allow this process for handing out and taking in a task
-    remote: bool = False
+    #: Takes a function and returns its future. With None, tasks run on the calling thread.
+    submit: Callable[[Callable[..., Any]], Any] | None
+    size: Callable[[], int]  # how many tasks can run at once
+    overhead: float = 0.0  # the seconds that this process needs to hand out and take in a task
+    backlog: float = 0.0  # the seconds of work that should wait for each worker
 
 
 @contextlib.contextmanager
@@ -43,15 +51,13 @@ def workers_of(executor: Any, threads: int) -> Iterator[Workers]:
         from .dask import Cluster
 
         cluster = Cluster(executor)
-        yield Workers(cluster.submit, cluster.size, cluster.OVERHEAD, True)
+        yield Workers(cluster.submit, cluster.threads, cluster.OVERHEAD, cluster.backlog)
     else:
         count = getattr(executor, "_max_workers", threads)
-        count = sum(executor.nthreads().values()) if hasattr(executor, "nthreads") else count
-        remote = not isinstance(executor, ThreadPoolExecutor)
-        yield Workers(Courier(executor, count), lambda: count, 0.002 * remote, remote)
+        yield Workers(executor.submit, lambda: count, 0.002)
 
 
-def check_executor(executor: Any) -> None:
+def check_executor(executor: object) -> None:
     """Refuse what is not an executor."""
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError("executor must be a concurrent.futures executor or a Dask client")

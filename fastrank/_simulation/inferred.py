@@ -14,15 +14,14 @@ _LONGEST_LEVEL = 200
 
 def named(levels: Sequence[Any]) -> list[Any]:
     """Levels that a table can show: a long one, such as observed rows, gets a number."""
-    texts = [v.digest if isinstance(v, Rows) else json.dumps(v) for v in levels]
-    return [
-        f"set {place + 1}"
-        if len(text) > _LONGEST_LEVEL or isinstance(level, Rows)
-        else "none"
-        if level is None
-        else level
-        for level, text, place in zip(levels, texts, numbered(texts).tolist(), strict=True)
-    ]
+    texts = [level.digest if isinstance(level, Rows) else json.dumps(level) for level in levels]
+    names = []
+    for level, text, place in zip(levels, texts, numbered(texts).tolist(), strict=True):
+        if len(text) > _LONGEST_LEVEL or isinstance(level, Rows):
+            names.append(f"set {place + 1}")
+        else:
+            names.append("none" if level is None else level)
+    return names
 
 
 def _auc_columns(aucs: list[list[float]]) -> dict[str, list[Any]]:

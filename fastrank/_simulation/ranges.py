@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import is_list, keyed, real, truth, whole
+from .._base.checks import checked_integer, is_list, keyed, real, truth
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.seeds import stream_key
@@ -29,15 +29,16 @@ def _levels(name: str, value: Any, places: Any) -> list[Any]:
     if not table.keys() >= {"low", "high"}:
         raise InputError(f"{name}'s range needs both a low and a high")
     low, high = (
-        whole(f"{name}'s {end}", table[end], 1, MAX_OBSERVATIONS)
+        checked_integer(f"{name}'s {end}", table[end], 1, MAX_OBSERVATIONS)
         if name in _WHOLE
         else real(f"{name}'s {end}", table[end])
         for end in ("low", "high")
     )
     log = truth(f"{name}'s log", table.get("log", False))
     if low >= high or (log and low <= 0):
-        raise InputError(f"{name}'s range needs {'0 < ' * log}low < high, not {low} and {high}")
-    top = high + (name in _WHOLE)
+        rule = "0 < low < high" if log else "low < high"
+        raise InputError(f"{name}'s range needs {rule}, not {low} and {high}")
+    top = high + 1 if name in _WHOLE else high
     levels = low * (top / low) ** places if log else low + (top - low) * places
     if name in _WHOLE:
         return list(levels.astype(np.int64).clip(low, high).tolist())

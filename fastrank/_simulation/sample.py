@@ -54,7 +54,9 @@ def sample(
     """
     size, models = checked_scenario(scenario).observations, scenario.models
     replicate = checked_integer("replicate", replicate, 0, MAX_REPLICATES - 1)
-    options = checked_options(seed=settled_seed(seed), method=method, common=common, fusers=())
+    options = checked_options(
+        seed=settled_seed(seed), method=method, common=common, fusers=()
+    ).for_scenario(scenario)
     if not options.drawn.ranks_negatives:
         raise InputError(f'method="{options.method}" draws no scores to look at')
     checked_integer("the number of observations to sample", size, 2, MAX_ROWS)

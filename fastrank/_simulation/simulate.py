@@ -15,7 +15,7 @@ from .._base.threads import checked_threads
 from .._engine.compute import Computed, Piece, compute
 from .._engine.constants import make_constants
 from .._engine.options import check_suits, checked_options
-from .._engine.plan import MEMORY_MEND, row_bytes, thread_bytes
+from .._engine.plan import memory_advice, row_bytes, thread_bytes
 from .._model.scenario import Scenario, checked_scenario
 from .._rules.fuser import DEFAULT_FUSERS
 
@@ -33,7 +33,7 @@ def simulate(
     threads: int | None = None,
     ties: str = "midrank",
     metrics: Iterable[Any] = (),
-    bins: Any = "ranks",
+    bins: Any = "auto",
     keep: str = "all",
     method: str | None = None,
     fused_counts: bool = False,
@@ -56,7 +56,8 @@ def simulate(
         metrics: To measure besides `auc`, such as `ap`, `tpr@0.001` or `hits@50`, or your own
             `@njit` functions of the positives' ranks and N.
         bins: For the rank histograms: `"ranks"` (one each), a number of equal bins,
-            `"log:COUNT"`, the ranks at which bins start, or None to leave them out.
+            `"log:COUNT"`, the ranks at which bins start, or None to leave them out. The default
+            is `"ranks"` up to 10⁷ observations, and `"log:100"` beyond.
         keep: `"all"`; `"summary"` to keep sums in place of per-replicate rows; or `"ranks"` to
             keep the positives' ranks as well as the rows.
         method: `"dense"`, which draws independent replicates; `"lattice"`, which spreads them
@@ -89,7 +90,8 @@ def simulate(
         common=common,
     )
     check_progress(progress)
-    check_suits(options, checked_scenario(scenario))
+    options = options.for_scenario(checked_scenario(scenario))
+    check_suits(options, scenario)
     threads, each = checked_threads(threads), thread_bytes(scenario, options)
     parts: list[Computed] = []
     done, stop, constants = 0, next_count(options, scenario, np.empty(0, np.uint64), 0), None
@@ -100,7 +102,7 @@ def simulate(
 
     while done < stop:
         rows = stop * row_bytes(scenario, options) * (1 + bool(parts))
-        check_memory(rows + each, MEMORY_MEND)
+        check_memory(rows + each, memory_advice(options))
         affordable = min(threads, max(1, (memory_bytes() * 3 // 4 - rows) // each))
         if constants is None:
             with heard_by(progress, 0, stop):

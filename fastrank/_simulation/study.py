@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import itertools
-import json
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -14,15 +13,15 @@ from typing import Any
 
 import tomli_w
 
-from .._base.checks import keyed, listed, real, whole
+from .._base.checks import checked_integer, keyed, listed, real
 from .._base.errors import InputError
 from .._base.limits import MAX_POINTS, MAX_STUDY_BYTES
 from .._base.table import counted
-from .._engine.methods import DEFAULT_METHOD
 from .._engine.options import Options, Until, check_suits, checked_options
 from .._model.rows import Rows
 from .._model.scenario import Scenario, definition
-from .design import Point, checked_design, describe, design_catalogue, plain, single_point
+from .catalogue import Point
+from .design import checked_design, describe, design_catalogue, plain, single_point
 
 _OPTIONS = tuple(field.name for field in dataclasses.fields(Options))
 _SHIPPED = resources.files("fastrank._data") / "studies"
@@ -31,13 +30,19 @@ _SHIPPED = resources.files("fastrank._data") / "studies"
 class Study:
     """Many scenarios to simulate with the same options.
 
-    Args:
-        scenarios: `Scenario`s, or tables like a study file's `[[scenario]]`. They follow the
-            design's points, and whatever differs between them is a factor.
-        design: A table like a study file's `[design]`. Each list holds a factor's levels, and
-            `points` Sobol points fill any ranges, such as `{"low": 0.6, "high": 0.99}`.
-        **options: Any option of `simulate` that shapes results.
+    Parameters
+    ----------
+    scenarios : iterable of Scenario or dict
+        Single scenarios, or tables like a study file's `[[scenario]]`. They follow the design's
+        points, and whatever differs between them is a factor.
+    design : dict, optional
+        A table like a study file's `[design]`. Each list holds a factor's levels, and `points`
+        Sobol points fill any ranges, such as `{"low": 0.6, "high": 0.99}`.
+    **options
+        Any option of `simulate` that shapes results.
 
+    Examples
+    --------
     >>> design = {"observations": 1000, "positives": [20, 500], "auc": [0.8, 0.9], "models": 4}
     >>> study = Study(design=design, replicates=30, seed=1)
     >>> len(study), study.points[1].factors
@@ -51,11 +56,11 @@ class Study:
         design: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> None:
-        self._settle(keyed("study", options, _OPTIONS))
+        self._set_options(keyed("study", options, _OPTIONS))
         if isinstance(scenarios, Mapping):
             raise InputError("pass a grid as design={...}, or single scenarios in a list")
         entries = listed(scenarios)
-        whole("the number of design points", len(entries), 0, MAX_POINTS)
+        checked_integer("the number of design points", len(entries), 0, MAX_POINTS)
         if design is None and not entries:
             raise InputError("the study has no design and no scenario")
         self._design = None if design is None else checked_design(design, self.seed)
@@ -66,31 +71,39 @@ class Study:
         self._published: dict[str, dict[str, float]] = {}
         self._check()
 
-    def _settle(self, given: dict[str, Any]) -> None:
+    def _set_options(self, given: dict[str, Any]) -> None:
         self._options = checked_options(**given)
-        #: Those that follow `until`, because nobody has chosen them.
-        self._open = {name for name in ("replicates", "method") if given.get(name) is None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if points := vars(self).pop("_points", None):  # Version 0.1 pickled every point.
-            self._open = {"method"} if self._options.method == DEFAULT_METHOD else set()
-            self._singles = list(points[len(points) - state["_singles"] :])
-            self._catalogue = design_catalogue(self._design, self._singles)
+        #: Unless the user has given them, the replicates follow `until`.
+        self._replicates_given = given.get("replicates") is not None
 
     def _check(self) -> None:
         catalogue = self._catalogue
-        for index in catalogue.extremes:
+        for index, scenario in enumerate(catalogue.built):
             try:
-                check_suits(self._options, catalogue.example(index))
+                check_suits(self._options.for_scenario(scenario), scenario)
             except InputError as error:
                 point = int((catalogue.of_point == index).argmax())
-                where = describe(json.loads(catalogue.factors[point]))
-                raise InputError(f"{error} (at {where or f'design point {point + 1}'})") from None
+                where = describe(catalogue.factors[point]) or f"design point {point + 1}"
+                raise InputError(f"{error} (at {where})") from None
 
     @classmethod
     def read(cls, source: str | os.PathLike[str]) -> "Study":
-        """Read a study file, or a shipped study by its name, such as `paper`."""
+        """Read a study file, or a shipped study by its name.
+
+        Parameters
+        ----------
+        source : str or path
+            A TOML file, or a name such as `"paper"`.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> len(Study.read("paper"))
+        256
+        """
         text = _read_text(source)
         try:
             table = keyed(
@@ -113,13 +126,28 @@ class Study:
         """The same points with some options changed.
 
         A first `until` drops the study's `replicates`, which were a count and not a cap.
+
+        Parameters
+        ----------
+        **options
+            Any option of `simulate` that shapes results.
+
+        Returns
+        -------
+        Study
+
+        Examples
+        --------
+        >>> Study.read("paper").replace(replicates=100).replicates
+        100
         """
         study, changes = copy.copy(self), keyed("study", options, _OPTIONS)
         vars(study).pop("_written", None)
-        dropped = set(self._open)
-        if changes.get("until") is not None and not self._options.until:
-            dropped.add("replicates")
-        study._settle({n: v for n, v in vars(self._options).items() if n not in dropped} | changes)
+        kept = dict(vars(self._options))
+        gains_until = changes.get("until") is not None and not self._options.until
+        if gains_until or not self._replicates_given:
+            kept["replicates"] = None
+        study._set_options(kept | changes)
         study._check()
         return study
 
@@ -127,9 +155,13 @@ class Study:
     def points(self) -> tuple[Point, ...]:
         """The design points in order, each with its `scenario` and `factors`."""
         catalogue = self._catalogue
-        scenarios = list(map(catalogue.scenario, range(len(catalogue))))
-        pairs = zip(catalogue.of_point.tolist(), catalogue.factors, strict=True)
-        return tuple(Point(scenarios[index], json.loads(levels)) for index, levels in pairs)
+        pairs = zip(catalogue.of_point.tolist(), copy.deepcopy(catalogue.factors), strict=True)
+        return tuple(Point(catalogue.scenario(index), levels) for index, levels in pairs)
+
+    @property
+    def skipped(self) -> int:
+        """How many cells of the design are impossible, such as those that have no positives."""
+        return self._catalogue.skipped
 
     @property
     def replicates(self) -> int:
@@ -154,7 +186,9 @@ class Study:
     @functools.cached_property
     def _written(self) -> str:
         stored = self._options.stored()
-        options = {n: v for n, v in stored.items() if v is not None and n not in self._open}
+        if not self._replicates_given:
+            del stored["replicates"]
+        options = {name: value for name, value in stored.items() if value is not None}
         singles = [
             definition(scenario, rows=False) | ({"levels": factors} if factors else {})
             for scenario, factors in self._singles
@@ -175,16 +209,19 @@ class Study:
         return len(self._catalogue.of_point)
 
     def __repr__(self) -> str:
-        fusers = list(self.fusers)
-        length = length_text(self._options)
-        return f"<Study of {len(self):,} points, {length}, fusers {fusers}>"
+        points = counted(len(self), "point") + skipped_text(self.skipped)
+        return f"<Study of {points}, {length_text(self._options)}, fusers {list(self.fusers)}>"
+
+
+def skipped_text(skipped: int) -> str:
+    """What follows the number of a design's points, if some of its cells were skipped."""
+    return f" ({counted(skipped, 'impossible cell')} skipped)" if skipped else ""
 
 
 def until_text(until: Until) -> str:
     """Goals as `--until` takes them."""
-    return ",".join(
-        f"{goal}={value}".removeprefix("auc=" * (len(until) == 1)) for goal, value in until
-    )
+    text = ",".join(f"{goal}={value}" for goal, value in until)
+    return text.removeprefix("auc=") if len(until) == 1 else text
 
 
 def length_text(options: Options, each: str = "") -> str:
@@ -218,7 +255,7 @@ def _read_text(source: str | os.PathLike[str]) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save the study file as UTF-8") from None
-    whole(f"the length of {path}", len(text), 0, MAX_STUDY_BYTES)
+    checked_integer(f"the length of {path}", len(text), 0, MAX_STUDY_BYTES)
     return text
 
 
@@ -251,8 +288,7 @@ def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
         raise InputError('[published] needs lines like "min - avg" = { models = -0.46 }')
     pairs = {f"{a} - {b}" for a, b in itertools.permutations(study.fusers, 2)}
-    texts = study._catalogue.factors if table else ()
-    factors = list(dict.fromkeys(name for text in texts for name in json.loads(text)))
+    factors = list(dict.fromkeys(name for levels in study._catalogue.factors for name in levels))
     for pair, row in table.items():
         if pair not in pairs:
             raise InputError(f'[published] names {pair!r}; write two of the fusers as "min - avg"')
@@ -265,6 +301,6 @@ def _checked_published(table: Any, study: Study) -> dict[str, dict[str, float]]:
     }
 
 
-def checked_study(study: Any) -> Study:
+def checked_study(study: Study | str | os.PathLike[str]) -> Study:
     """Accept a Study, a path or a shipped name."""
     return study if isinstance(study, Study) else Study.read(study)

@@ -2,10 +2,10 @@
 
 import collections
 import functools
-import hashlib
 import math
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,28 +15,35 @@ from .._base.limits import check_memory, memory_bytes
 from .._base.threads import checked_threads
 from .._engine.compute import Computed, Piece, compute
 from .._engine.options import Options
-from .._engine.plan import MEMORY_MEND, replicate_seconds, row_bytes, tally_bytes, thread_bytes
+from .._engine.plan import memory_advice, replicate_seconds, row_bytes, tally_bytes, thread_bytes
 from .._rules.metrics import is_own_code
 from ..kernels._arrays import F64s, I64s
 from ..kernels._random import STREAM_VERSION
-from .catalogue import Catalogue, references, scenario_of
+from .catalogue import Catalogue
 from .executors import Workers
-from .parcels import Parcels
 
 _TASK_SECONDS = 0.25
 _SHORTEST_TASK_SECONDS = 0.01
-#: However many workers there are. A crash loses at most two tasks of each.
+#: However many workers there are. A crash loses about two tasks of each.
 LONGEST_TASK_SECONDS = 30.0
 _TASK_BYTES = 4 << 20
-#: Large sums take time to make and to merge, so their tasks are this much longer for each byte.
-_SECONDS_PER_TALLY_BYTE = 2e-8
-_MOST_SECONDS_FOR_SUMS = 3.0
-_PARCEL_BYTES = 32 << 10
+#: The time that this process needs to send, receive or merge a byte.
+_SECONDS_PER_BYTE = 1e-8
+#: The fewest and the most tasks in flight for each worker.
+_FEWEST_WAITING, _MOST_WAITING = 2, 64
 #: With a user's own function, a scenario starts with so many replicates, which are quick to redo.
 FIRST_REPLICATES = 64
 
-Task = list[tuple[int, Piece]]
-Constants = Callable[[int, Any], F64s]  # of a scenario's index and the scenario
+
+@dataclass
+class _Task:
+    """Pieces of one or more scenarios, which one worker computes in turn."""
+
+    seconds: float  # how long it should last
+    indices: list[int] = field(default_factory=list)  # each piece's scenario
+    pieces: list[tuple[Piece, Options]] = field(default_factory=list)
+    guess: float = 0.0  # its seconds by `replicate_seconds`
+    filled: float = 0.0  # It is full at 1, whether by its seconds or by the bytes of its results.
 
 
 def own_functions(options: Options) -> list[str]:
@@ -45,33 +52,29 @@ def own_functions(options: Options) -> list[str]:
     return [str(label) for label in columns if is_own_code(label)]
 
 
-def affordable_threads(catalogue: Catalogue, options: Options, threads: int | None) -> int:
+def affordable_threads(
+    catalogue: Catalogue, settled: Sequence[Options], threads: int | None
+) -> int:
     """The threads that memory allows. A study that does not fit with one is refused."""
-    largest = map(catalogue.example, catalogue.extremes)
-    each = max(thread_bytes(s, options) + 2 * tally_bytes(s, options) for s in largest)
-    check_memory(each, MEMORY_MEND)
-    return min(checked_threads(threads), max(1, memory_bytes() * 3 // 4 // each))
+    pairs = zip(catalogue.built, settled, strict=True)
+    needs = [thread_bytes(*pair) + 2 * tally_bytes(*pair) for pair in pairs]
+    check_memory(max(needs), memory_advice(settled[needs.index(max(needs))]))
+    return min(checked_threads(threads), max(1, memory_bytes() * 3 // 4 // max(needs)))
 
 
-def run_task(
+def compute_task(
     stream_version: int,
-    options: Options,
-    pieces: list[Any],
-    parcels: Parcels,
+    pieces: list[tuple[Piece, Options]],
     report: Callable[[int], object] | None = None,
 ) -> tuple[list[Computed], float]:
-    """What a worker runs. A piece may hold a scenario's text, and the key of its constants."""
+    """What a worker runs. It returns each piece's results, and the seconds that they took."""
     if stream_version != STREAM_VERSION:
         raise InputError(
             f"a worker has stream version {STREAM_VERSION} and this run needs {stream_version}; "
             "install the same fastrank on every worker"
         )
     began = time.perf_counter()
-    for at, (scenario, constants, *span) in enumerate(pieces):
-        if isinstance(scenario, str):
-            constants = parcels[constants] if isinstance(constants, str) else constants
-            pieces[at] = Piece(scenario_of(scenario, parcels), constants, *span)
-    results = [compute(piece, options, 1, report) for piece in pieces]
+    results = [compute(piece, options, 1, report) for piece, options in pieces]
     return results, time.perf_counter() - began
 
 
@@ -86,118 +89,98 @@ def task_seconds(left: float, workers: int, overhead: float) -> float:
 
 
 class Dispatcher:
-    """Computes ranges of a study's replicates."""
+    """Computes ranges of a study's replicates. `settled` has each scenario's options."""
 
-    def __init__(self, catalogue: Catalogue, options: Options, workers: Workers) -> None:
-        self.catalogue, self.options, self.workers = catalogue, options, workers
-        #: The latest tasks' (guessed, real) seconds, which correct the guesses.
-        self._timings: collections.deque[tuple[float, float]] = collections.deque(maxlen=9)
-        self._pace, self._ramp = 1.0, _SHORTEST_TASK_SECONDS / 2
-        self._keyed: tuple[Any, str] = None, ""
-
-    def _work(self, counts: I64s) -> float:
-        """A guess at the seconds for some replicates of each scenario, from each kind's largest."""
-        catalogue = self.catalogue
-        largest = catalogue.largest
-        costs = [replicate_seconds(catalogue.example(index), self.options) for index in largest]
-        each = (costs / catalogue.observations[largest])[catalogue.kinds] * catalogue.observations
-        return float(each @ counts)
-
-    def _next_seconds(self, left: float) -> float:
-        """The first tasks are short, so that all start soon and the guesses can be corrected."""
-        seconds = task_seconds(left * self._pace, self.workers.size(), self.workers.overhead)
-        self._ramp = min(2 * self._ramp, math.inf if self._timed else _TASK_SECONDS)
-        return max(min(seconds, self._ramp), _SHORTEST_TASK_SECONDS)
+    def __init__(self, catalogue: Catalogue, settled: Sequence[Options], workers: Workers) -> None:
+        self._catalogue, self._settled, self._workers = catalogue, settled, workers
+        self._costs = list(map(replicate_seconds, catalogue.built, settled))
+        #: The latest tasks' real seconds over their guessed ones.
+        self._slowdowns: collections.deque[float] = collections.deque(maxlen=9)
+        self._longest = _SHORTEST_TASK_SECONDS / 2
 
     @property
-    def _timed(self) -> bool:
-        return len(self._timings) > 2
+    def _calibrated(self) -> bool:
+        return len(self._slowdowns) > 2
+
+    @property
+    def _slowdown(self) -> float:
+        # The least is the truest, since a worker's first task may have compiled.
+        return min(self._slowdowns) if self._calibrated else 1.0
+
+    def _new_task(self, left: float, moved_bytes: int) -> _Task:
+        """The first tasks are short, so that all start soon and the guesses can be corrected."""
+        self._longest = min(2 * self._longest, math.inf if self._calibrated else _TASK_SECONDS)
+        handling = moved_bytes * _SECONDS_PER_BYTE
+        overhead = self._workers.overhead + handling
+        seconds = task_seconds(left * self._slowdown, self._workers.size(), overhead)
+        return _Task(max(min(seconds, self._longest), handling, _SHORTEST_TASK_SECONDS))
 
     def _tasks(
-        self, starts: I64s, stops: I64s, constants: Constants
-    ) -> Iterator[tuple[Task, float]]:
-        """Split long scenarios and gather short ones. Each task comes with its guessed seconds."""
-        catalogue, options = self.catalogue, self.options
-        left, own_code = self._work(stops - starts), bool(own_functions(options))
-        task: Task = []
-        full = guess = seconds = 0.0
-        measured = None
+        self, starts: I64s, stops: I64s, constants: Callable[[int], F64s]
+    ) -> Iterator[_Task]:
+        """Split long scenarios and gather short ones."""
+        left = float((stops - starts) @ np.array(self._costs))
+        own_code, task = own_functions(self._settled[0]), None
         for index in np.flatnonzero(starts < stops).tolist():
-            scenario, start, stop = catalogue.trusted(index), starts.item(index), stops.item(index)
-            numbers = constants(index, scenario)
-            size = catalogue.kinds.item(index), scenario.positives, scenario.negatives
-            if size != measured:
-                cost, row = replicate_seconds(scenario, options), row_bytes(scenario, options)
-                measured, sums, run = (
-                    size,
-                    tally_bytes(scenario, options),
-                    options.drawn.run(scenario),
-                )
-                least = min(sums * _SECONDS_PER_TALLY_BYTE, _MOST_SECONDS_FOR_SUMS)
+            scenario, options = self._catalogue.scenario(index), self._settled[index]
+            start, stop, cost = starts.item(index), stops.item(index), self._costs[index]
+            numbers, sums = constants(index), tally_bytes(scenario, options)
             while start < stop:
-                if not task:
-                    seconds = self._next_seconds(left)
-                each = max(cost * self._pace / max(seconds, least), row / _TASK_BYTES)
-                count = int((1 - full) / each) + 1
-                count += -(start + count) % run  # Replicates that share negatives stay together.
-                count = min(count, stop - start)
-                if own_code and not start:
-                    count = min(stop, FIRST_REPLICATES)
-                task.append((index, Piece(scenario, numbers, start, start + count)))
-                start, left, guess = start + count, left - count * cost, guess + count * cost
-                full += count * each + sums / _TASK_BYTES
-                if full >= 1:
-                    yield task, guess
-                    task, full, guess = [], 0.0, 0.0
-        if task:
-            yield task, guess
+                if task is None:
+                    inputs = numbers.nbytes + self._catalogue.shared_bytes(index)
+                    task = self._new_task(left, inputs + sums)
+                by_time = cost * self._slowdown / task.seconds
+                each_fills = max(by_time, row_bytes(scenario, options) / _TASK_BYTES)
+                end = start + int((1 - task.filled) / each_fills) + 1
+                end += -end % options.drawn.run(
+                    scenario
+                )  # Replicates that share draws stay together.
+                end = min(FIRST_REPLICATES if own_code and not start else end, stop)
+                task.indices.append(index)
+                task.pieces.append((Piece(scenario, numbers, start, end), options))
+                task.guess += (end - start) * cost
+                task.filled += (end - start) * each_fills + sums / _TASK_BYTES
+                start, left = end, left - (end - start) * cost
+                if task.filled >= 1:
+                    yield task
+                    task = None
+        if task is not None:
+            yield task
 
-    def _packed(self, task: Task) -> tuple[list[Any], Parcels]:
-        """A task's pieces as they travel, and the parcels that they name."""
-        if not self.workers.remote:
-            return [piece for _, piece in task], {}
-        pieces, parcels = [], dict[str, Any]()
-        for index, (_, constants, *span) in task:
-            definition = self.catalogue.definitions[index]
-            sent: Any = constants
-            parcels |= {key: self.catalogue.shared[key] for key in references(definition)}
-            if constants.nbytes > _PARCEL_BYTES:
-                if self._keyed[0] is not constants:
-                    self._keyed = constants, hashlib.blake2b(constants.data).hexdigest()
-                parcels[self._keyed[1]], sent = constants, self._keyed[1]
-            pieces.append((definition, sent, *span))
-        return pieces, parcels
+    def _window(self, task: _Task) -> int:
+        """How many tasks like this one may be in flight."""
+        if not self._calibrated:
+            return self._workers.size()
+        waiting = math.ceil(self._workers.backlog / task.seconds)
+        return self._workers.size() * min(max(waiting, _FEWEST_WAITING), _MOST_WAITING)
 
     def _finished(
-        self, task: Task, guess: float, outcome: tuple[list[Computed], float]
+        self, task: _Task, results: list[Computed], seconds: float
     ) -> Iterator[tuple[int, Piece, Computed]]:
-        self._timings.append((guess, outcome[1]))
-        if self._timed:  # The least, since a worker's first task may have compiled.
-            self._pace = min(real / guess for guess, real in self._timings)
-        return ((*entry, computed) for entry, computed in zip(task, outcome[0], strict=True))
+        self._slowdowns.append(seconds / task.guess)
+        return zip(task.indices, (piece for piece, _ in task.pieces), results, strict=True)
 
     def pieces(
-        self, starts: I64s, stops: I64s, constants: Constants
+        self, starts: I64s, stops: I64s, constants: Callable[[int], F64s]
     ) -> Generator[tuple[int, Piece, Computed], None, None]:
         """Compute each scenario from its start to its stop, and yield that with its index."""
-        flying: collections.deque[tuple[Task, float, Any]] = collections.deque()
+        in_flight: collections.deque[tuple[_Task, Any]] = collections.deque()
 
         def oldest() -> Iterator[tuple[int, Piece, Computed]]:
-            outcome = flying[0][2].result()
-            return self._finished(*flying.popleft()[:2], outcome)
+            outcome = in_flight[0][1].result()
+            return self._finished(in_flight.popleft()[0], *outcome)
 
         try:
-            for task, guess in self._tasks(starts, stops, constants):
-                pieces, parcels = self._packed(task)
-                call = functools.partial(run_task, STREAM_VERSION, self.options, pieces)
-                if self.workers.submit is None:
-                    yield from self._finished(task, guess, call(parcels))
+            for task in self._tasks(starts, stops, constants):
+                call = functools.partial(compute_task, STREAM_VERSION, task.pieces)
+                if self._workers.submit is None:
+                    yield from self._finished(task, *call())
                     continue
-                flying.append((task, guess, self.workers.submit(call, parcels)))
-                while len(flying) > (1 + self._timed) * self.workers.size():
+                in_flight.append((task, self._workers.submit(call)))
+                while len(in_flight) > self._window(task):
                     yield from oldest()
-            while flying:
+            while in_flight:
                 yield from oldest()
         finally:
-            for *_, future in flying:
+            for _, future in in_flight:
                 future.cancel()

@@ -1,7 +1,10 @@
 """Every operation by which a results file changes on disk."""
 
+import contextlib
 import errno
 import os
+import stat
+import sys
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -32,6 +35,29 @@ def reserve(file: FileIO, length: int) -> None:
         except OSError as error:
             if error.errno not in (errno.EOPNOTSUPP, errno.EINVAL, errno.ENOSYS):
                 raise
+
+
+def restrict_like(path: Path, model: Path) -> None:
+    """Let nobody read a file who may not read `model`. Its owner can always write it."""
+    wanted = model.stat()
+    mode = stat.S_IMODE(wanted.st_mode) | stat.S_IRUSR | stat.S_IWUSR
+    if sys.platform != "win32" and path.stat().st_gid != wanted.st_gid:
+        try:
+            os.chown(path, -1, wanted.st_gid)
+        except PermissionError:  # The group's rights would go to another group.
+            mode &= ~stat.S_IRWXG
+    with contextlib.suppress(PermissionError):  # Some mounts have no modes.
+        path.chmod(mode)
+
+
+def new_draft(path: Path, model: Path) -> FileIO:
+    """Open a new file, which from its first moment is as private as `model`, if that exists."""
+    path.unlink(missing_ok=True)
+    private = model.exists()
+    path.touch(0o600 if private else 0o666, exist_ok=False)
+    if private:
+        restrict_like(path, model)
+    return FileIO(path, "r+")
 
 
 def check_replaceable(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Format 1, described as format 2. It has no checksums, so its parts are checked by each other."""
+"""Read format 1. It has no checksums, so its parts are checked against each other."""
 
 import json
 import re
@@ -9,16 +9,17 @@ from typing import Any
 import h5py
 import numpy as np
 
-from .._simulation.catalogue import Catalogue, catalogue_of, entry_of
+from .._model.scenario import Scenario
+from .._simulation.catalogue import Catalogue, Point, catalogue_of
 from .._simulation.inferred import inferred_levels
 from .format import COLUMNS, DTYPES, MARKERS, SEALS
 from .hdf5 import texts
 
-LACKING = ("positive_ranks", SEALS, "scenarios/kind")
+LACKING = ("positive_ranks", SEALS)
 _KEYS = {"positives", "negatives", "auc", "correlation", "family", "spread", "segments"}
 
 
-def catalogue(definitions: list[Any], factors: list[Any], of_point: list[int]) -> Catalogue:
+def _catalogue(definitions: list[Any], factors: list[Any], of_point: list[int]) -> Catalogue:
     """From its texts. Single scenarios had no factors but the user's, and get them now."""
     fields, levels = list(map(json.loads, definitions)), list(map(json.loads, factors))
     if any(entry.keys() - _KEYS for entry in fields) or set(of_point) != set(range(len(fields))):
@@ -28,22 +29,9 @@ def catalogue(definitions: list[Any], factors: list[Any], of_point: list[int]) -
     found = inferred_levels([fields[of_point[point]] for point in bare])
     for at, point in enumerate(bare):
         levels[point] = {name: column[at] for name, column in found.items()}
-    shared: dict[str, str] = {}
-    entries = [entry_of(entry, len(entry["auc"]), "", shared)[:-1] for entry in fields]
-    columns = zip(*(entries[index] for index in of_point), strict=True)
-    return catalogue_of(
-        [*columns, list(map(json.dumps, levels))],
-        shared,
-        inferred=[n for n in found if n not in known],
-    )
-
-
-def upgraded(recorded: dict[str, Any], starts: dict[str, Any]) -> dict[str, Any]:
-    """The options without digests of users' code, and empty parts for what it lacks."""
-    return {
-        "recorded": {name: value for name, value in recorded.items() if name != "custom_code"},
-        "starts": dict.fromkeys(DTYPES, np.zeros_like(starts["values"])) | starts,
-    }
+    scenarios = [Scenario(**entry) for entry in fields]
+    points = [Point(scenarios[index], own) for index, own in zip(of_point, levels, strict=True)]
+    return catalogue_of(points, inferred=[name for name in found if name not in known])
 
 
 def check_heaps(path: Path, file: h5py.File) -> None:
@@ -64,16 +52,14 @@ def check_heaps(path: Path, file: h5py.File) -> None:
 def described(file: h5py.File) -> dict[str, Any]:
     """The fields of `Stored` that each format keeps in its own way."""
     definitions, factors = texts(file, "scenarios/definition"), texts(file, "points/factors")
-    found = catalogue(list(definitions), list(factors), file["points/scenario"][:].tolist())
+    found = _catalogue(list(definitions), list(factors), file["points/scenario"][:].tolist())
     starts = {name: file[f"starts/{name}"][:] for name in DTYPES if name not in LACKING}
     recorded = json.loads(texts(file, "@options"))
     agreements = [
         (recorded["replicates"], str(recorded["seed"]))
         == (file.attrs["replicates"], texts(file, "@seed")),
-        *(
-            np.array_equal(file[n], getattr(found, c))
-            for n, c in COLUMNS.items()
-            if n not in LACKING
+        *map(
+            np.array_equal, (file[n] for n in COLUMNS), [found.of_point, *np.array(found.sizes).T]
         ),
         *(
             (len(s), s[0], s[-1]) == (len(found) + 1, 0, file[n].shape[-1])
@@ -83,7 +69,9 @@ def described(file: h5py.File) -> dict[str, Any]:
     ]
     if not all(agreements):
         raise ValueError("its parts disagree")
-    return upgraded(recorded, starts) | {
+    return {
+        "recorded": {name: value for name, value in recorded.items() if name != "custom_code"},
+        "starts": dict.fromkeys(DTYPES, np.zeros_like(starts["values"])) | starts,
         "catalogue": found,
         "text": texts(file, "study"),
         "published": json.loads(texts(file, "@published")),

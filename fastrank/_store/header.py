@@ -9,6 +9,7 @@ from typing import Any
 
 import h5py
 
+from .._analysis.estimates import Sizes
 from .._base.errors import InputError
 from .._engine.options import Options
 from .._simulation.catalogue import Catalogue
@@ -18,18 +19,19 @@ from .format import (
     DESCRIPTION,
     DTYPES,
     FORMAT_VERSION,
+    KINDS,
     MARKERS,
     SEALS,
     description_checksum,
 )
-from .hdf5 import additions, shielded, texts
+from .hdf5 import shielded, texts
 from .reader import Stored
 
 _SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _ATTRIBUTES = "format format_version stream_version seed replicates options published"
 
 
-class _RefusalError(InputError):
+class RefusalError(InputError):
     """A reason that is not damage."""
 
 
@@ -51,7 +53,7 @@ def opened(path: Path) -> Iterator[h5py.File]:
             # Through a Python file, h5py takes no lock that could block the writer.
             with h5py.File(raw, "r") as file:
                 yield file
-        except _RefusalError as error:
+        except RefusalError as error:
             raise InputError(error) from None
         except Exception as error:
             raise InputError(f"{path} is damaged: {error}") from None
@@ -68,21 +70,15 @@ def places(file: h5py.File, version: int) -> dict[str, int]:
 
 
 def our_names(stored: Stored) -> set[str]:
-    """All that fastrank put in a file, as `additions` takes it."""
+    """All that fastrank put in a file, with its attributes as `path@name`."""
     names = {f"@{name}" for name in (*_ATTRIBUTES.split(), "library_versions")}
     names |= {"study", "points", "points/factors", "scenarios", "scenarios/definition", "starts"}
     names |= {*COLUMNS, *_placed(stored.version), *(f"starts/{name}" for name in DTYPES)}
     if stored.version > 1:
         names |= {f"scenarios/@{key}" for key in stored.catalogue.shared}
         names |= {DESCRIPTION, f"{DESCRIPTION}@checksum"}
+        names.add(KINDS if stored.version == 2 else "scenarios/options")
     return names
-
-
-@shielded
-def has_additions(stored: Stored) -> bool:
-    """Whether a user has put anything of their own in a file."""
-    with opened(stored.path) as file:
-        return any(additions(file, our_names(stored)))
 
 
 def _says_fastrank(file: h5py.File) -> bool:
@@ -91,19 +87,26 @@ def _says_fastrank(file: h5py.File) -> bool:
     return False
 
 
-def _format2(file: h5py.File) -> dict[str, Any]:
+def _described(file: h5py.File, version: int) -> dict[str, Any]:
     """It reads no HDF5 string: their heap has no checksum, and damage there can hang HDF5."""
     description = file[DESCRIPTION][:].tobytes()
-    columns = {column: file[name][:] for name, column in COLUMNS.items()}
+    columns = [file[name][:] for name in ((*COLUMNS, KINDS) if version == 2 else COLUMNS)]
     starts = {name: file[f"starts/{name}"][:] for name in DTYPES}
-    checksum = description_checksum(description, [*columns.values(), *starts.values()])
+    checksum = description_checksum(description, [*columns, *starts.values()])
     if checksum != file[DESCRIPTION].attrs["checksum"]:
         raise ValueError("its description fails its checksum")
+    of_point, *sizes = columns[: len(COLUMNS)]
     first, *lines = description.decode().split("\n")
-    facts, count = json.loads(first), len(columns["models"])
-    columns |= {name: facts.pop(name) for name in ("shared", "ranges", "inferred")}
-    catalogue = Catalogue(definitions=lines[:count], factors=lines[count:], **columns)
-    return dict(facts, catalogue=catalogue, starts=starts)
+    facts, scenarios, points = json.loads(first), len(sizes[0]), len(of_point)
+    catalogue = Catalogue(
+        definitions=lines[:scenarios],
+        sizes=list(map(Sizes, *(column.tolist() for column in sizes))),
+        of_point=of_point,
+        factors=list(map(json.loads, lines[scenarios : scenarios + points])),
+        skipped=facts.pop("skipped", 0),
+        **{name: facts.pop(name) for name in ("shared", "ranges", "inferred")},
+    )
+    return dict(facts, catalogue=catalogue, starts=starts, chosen=lines[scenarios + points :])
 
 
 @shielded
@@ -114,28 +117,33 @@ def read_header(path: Path) -> Stored:
         if not checked:
             format1.check_heaps(path, file)
         if not checked and not _says_fastrank(file):
-            raise _RefusalError(f"{path} is an HDF5 file, but not a fastrank results file")
+            raise RefusalError(f"{path} is an HDF5 file, but not a fastrank results file")
         version = int(file.attrs["format_version"])
         if version > FORMAT_VERSION:
-            raise _RefusalError(
+            raise RefusalError(
                 f"{path} has the newer format version {version}, and this fastrank "
                 f"reads up to {FORMAT_VERSION}; upgrade fastrank"
             )
-        if version != 1 + checked:
+        if checked != (version > 1):
             raise ValueError(f"it is not laid out as format {version}")
-        if any(file[name].chunks for name in _placed(version)):
-            raise _RefusalError(
-                f"{path} has been compressed or chunked; undo that with h5repack -l CONTI"
+        # Only a dataset that is one plain stretch of the file has an offset.
+        if any(file[name].size and not offset for name, offset in places(file, version).items()):
+            raise RefusalError(
+                f"{path} has been compressed or repacked; undo that with h5repack -l CONTI"
             )
         if max(places(file, version).values()) > path.stat().st_size:
             raise ValueError("a dataset lies past its end")
-        found = _format2(file) if checked else format1.described(file)
+        found = _described(file, version) if checked else format1.described(file)
+        options = Options.from_stored(found["recorded"])
+        chosen = found.pop("chosen", None) or ["{}"] * len(found["catalogue"])
+        distinct = {t: Options.from_stored(found["recorded"] | json.loads(t)) for t in set(chosen)}
         return Stored(
             path=path,
             version=version,
             file_id=file["file_id"][:].tobytes(),
             stream_version=int(file.attrs["stream_version"]),
-            options=Options.from_stored(found["recorded"]),
+            options=options,
+            settled=[distinct[text] for text in chosen],
             offsets=places(file, version),
             **found,
         )

@@ -1,9 +1,13 @@
 """Lay a results file out, whole and empty, before any result exists."""
 
 import functools
+import itertools
 import json
+import math
 import os
+from dataclasses import replace
 from importlib.metadata import version
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +15,14 @@ import h5py
 import numpy as np
 
 from .._base.limits import check_disk
-from .._engine.constants import constant_count, score_constant_count
+from .._engine.constants import constant_count
 from .._engine.options import Options
 from .._simulation.catalogue import Catalogue
 from .._simulation.study import Study
 from ..kernels._arrays import I64s
 from ..kernels._random import STREAM_VERSION
 from . import disk
+from .additions import copy_additions
 from .format import (
     COLUMNS,
     DESCRIPTION,
@@ -30,13 +35,15 @@ from .format import (
     SEALS,
     SLOTTED,
     description_checksum,
-    part_lengths,
+    part_shapes,
 )
-from .hdf5 import Recorder, copy_additions, shielded
-from .header import opened, our_names, places
+from .hdf5 import Recorder, shielded
+from .header import places
 from .reader import Stored
 
 _LIBRARIES = ("fastrank-sim", "numba", "llvmlite", "numpy", "scipy", "h5py")
+#: About the room that a point's levels, seals and offsets take.
+_BYTES_PER_POINT = 300
 
 
 @functools.cache
@@ -44,23 +51,17 @@ def _library_versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def _constant_lengths(catalogue: Catalogue, options: Options) -> I64s:
-    """The scores' constants depend on the kind alone, and each table has N + 1 numbers."""
-    examples = list(map(catalogue.example, catalogue.largest))
-    scores, first = np.array(list(map(score_constant_count, examples))), examples[0]
-    tables = (constant_count(first, options) - scores[0]) // (first.observations + 1)
-    return np.asarray(scores[catalogue.kinds] + tables * (catalogue.observations + 1))
-
-
-def _starts(catalogue: Catalogue, options: Options, room: I64s, folder: Path) -> dict[str, I64s]:
+def _starts(
+    catalogue: Catalogue, settled: list[Options], room: I64s, folder: Path
+) -> dict[str, I64s]:
     """Where each scenario's part of each dataset starts. Refuses what the disk cannot hold."""
-    lengths = {"constants": _constant_lengths(catalogue, options)} | part_lengths(
-        catalogue, options
-    )
+    shapes = list(map(part_shapes, settled, catalogue.sizes))
+    lengths = {name: np.array([math.prod(own[name]) for own in shapes]) for name in shapes[0]}
+    lengths["constants"] = np.array(list(map(constant_count, catalogue.built, settled)))
     copies = dict.fromkeys(SLOTTED, 2) | dict.fromkeys(ROWS, room)
     size = sum((lengths[n] * float(DTYPES[n].itemsize) * copies.get(n, 1)).sum() for n in DTYPES)
-    texts = sum(map(len, (*catalogue.definitions, *catalogue.factors)))
-    check_disk(int(size) + 2 * texts + 400 * len(catalogue), folder)
+    texts = sum(map(len, catalogue.definitions)) + _BYTES_PER_POINT * len(catalogue.factors)
+    check_disk(int(size) + 2 * texts, folder)
     return {n: np.r_[0, (lengths[n] * (room if n in ROWS else 1)).cumsum()] for n in DTYPES}
 
 
@@ -73,7 +74,7 @@ def _reserve(file: h5py.File, name: str, shape: tuple[int, ...], dtype: Any) -> 
 
 def _describe(file: h5py.File, stored: Stored) -> None:
     """Write all that never changes: for people as plain strings, and for us with a checksum."""
-    catalogue, text = stored.catalogue, h5py.string_dtype()
+    catalogue = stored.catalogue
     file.attrs.update(
         format="fastrank",
         format_version=FORMAT_VERSION,
@@ -86,19 +87,28 @@ def _describe(file: h5py.File, stored: Stored) -> None:
     )
     file["file_id"] = np.frombuffer(stored.file_id, "<u8")
     file["study"] = stored.text
-    file["points/factors"] = np.array(catalogue.factors, text)
-    file["scenarios/definition"] = np.array(catalogue.definitions, text)
+    texts = {
+        "scenarios/definition": catalogue.definitions,
+        "points/factors": list(map(json.dumps, catalogue.factors)),
+        "scenarios/options": [
+            json.dumps({"method": o.method, "bins": o.bins}) for o in stored.settled
+        ],
+    }
+    for name, lines in texts.items():
+        file[name] = np.array(lines, h5py.string_dtype())
     for key, value in catalogue.shared.items():
         file[f"scenarios/@{key}"] = value
-    arrays = {name: getattr(catalogue, column) for name, column in COLUMNS.items()}
+    arrays = dict(zip(COLUMNS, [catalogue.of_point, *np.array(catalogue.sizes).T], strict=True))
     arrays |= {f"starts/{name}": starts for name, starts in stored.starts.items()}
     for name, array in arrays.items():
         file[name] = array.astype("<i8")
     facts = {n: getattr(stored, n) for n in ("recorded", "text", "published", "library_versions")}
-    facts |= {name: getattr(catalogue, name) for name in ("shared", "ranges", "inferred")}
-    lines = "\n".join([json.dumps(facts), *catalogue.definitions, *catalogue.factors]).encode()
-    file[DESCRIPTION] = np.frombuffer(lines, np.uint8)
-    file[DESCRIPTION].attrs["checksum"] = description_checksum(lines, list(arrays.values()))
+    facts |= {
+        name: getattr(catalogue, name) for name in ("shared", "ranges", "inferred", "skipped")
+    }
+    description = "\n".join(itertools.chain([json.dumps(facts)], *texts.values())).encode()
+    file[DESCRIPTION] = np.frombuffer(description, np.uint8)
+    file[DESCRIPTION].attrs["checksum"] = description_checksum(description, list(arrays.values()))
 
 
 @shielded
@@ -116,38 +126,48 @@ def _record(stored: Stored, predecessor: Stored | None) -> Recorder:
             _reserve(file, name, (2, length) if name in SLOTTED else (length,), dtype)
         stored.offsets.update(places(file, FORMAT_VERSION))
         if predecessor:
-            with opened(predecessor.path) as source:
-                copy_additions(source, our_names(predecessor), file)
+            copy_additions(predecessor, file)
     return recorder
 
 
 def create(
-    path: Path, study: Study, options: Options, room: I64s, run: bytes, predecessor: Stored | None
+    file: FileIO,
+    study: Study,
+    options: Options,
+    settled: list[Options],
+    room: I64s,
+    run_id: bytes,
+    predecessor: Stored | None,
 ) -> Stored:
-    """Write a valid file with no replicates done, and all of its space reserved.
+    """Make an empty file a valid one with no replicates done, and all of its space reserved.
 
-    Each scenario gets `room` for so many rows. `run` is the half of its id that it keeps when it
-    only gets more room. What users added to its `predecessor` is copied.
+    Each scenario has its `settled` options, and gets `room` for so many rows. `run_id` is the half
+    of its id that a file keeps when it only gets more room. What users added to its `predecessor`
+    is copied.
     """
-    recorded = options.stored()
+    path, recorded = Path(file.name), options.stored()
+    for name in "method", "bins":  # What all the scenarios were given is the study's too.
+        if len({getattr(own, name) for own in settled}) == 1:
+            recorded[name] = settled[0].stored()[name]
+    labels = Options.from_stored(recorded)
     stored = Stored(
         path=path,
         version=FORMAT_VERSION,
-        file_id=run + os.urandom(8),
+        file_id=run_id + os.urandom(8),
         stream_version=STREAM_VERSION,
         recorded=recorded,
-        options=Options.from_stored(recorded),
+        options=labels,
+        settled=[replace(labels, method=own.method, bins=own.bins) for own in settled],
         text=study.text,
         published=study._published,
         library_versions=_library_versions(),
         catalogue=study._catalogue,
-        starts=_starts(study._catalogue, options, room, path.parent),
+        starts=_starts(study._catalogue, settled, room, path.parent),
         offsets={},
     )
     recorder = _record(stored, predecessor)
-    with path.open("wb", buffering=0) as file:
-        disk.reserve(file, recorder.length)
-        for offset, data in recorder.writes:
-            disk.write(file, offset, data)
-        disk.sync(file)
+    disk.reserve(file, recorder.length)
+    for offset, data in recorder.writes:
+        disk.write(file, offset, data)
+    disk.sync(file)
     return stored

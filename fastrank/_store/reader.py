@@ -1,10 +1,9 @@
 """Read a file's results and check them, also while a run writes it."""
 
 import contextlib
-import functools
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ from .._engine.options import Options
 from .._engine.sums import Tally
 from .._simulation.catalogue import Catalogue
 from ..kernels._arrays import F64s, I64s, U64s
-from . import format1
 from .format import DTYPES, MARKERS, SEAL, SEALS, SLOTTED, part_shapes
 
 #: See `SEAL`. Format 1 has only the replicates.
@@ -42,6 +40,7 @@ class Stored:
     stream_version: int
     recorded: dict[str, Any]  # see `Options.stored`
     options: Options  # its fusers and metrics are only labels
+    settled: list[Options]  # each scenario's, with the method and the bins that it was given
     text: str
     published: dict[str, dict[str, float]]
     library_versions: dict[str, str]
@@ -49,25 +48,13 @@ class Stored:
     starts: dict[str, I64s]
     offsets: dict[str, int]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "version" not in state:  # A pickle from before format 2.
-            texts = state["definitions"], state["factors"], state["of_point"].tolist()
-            state |= format1.upgraded(state["recorded"], state["starts"])
-            state |= {"version": 1, "catalogue": format1.catalogue(*texts)}
-            state["options"] = Options.from_stored(state["recorded"])
-        vars(self).update(state)
-
-    @functools.cached_property
-    def _shapes(self) -> Callable[..., dict[str, Any]]:
-        return functools.lru_cache(1024)(functools.partial(part_shapes, self.options))
-
-    def shapes(self, index: int) -> dict[str, Any]:
+    def shapes(self, index: int) -> dict[str, tuple[int, ...]]:
         """One scenario's `part_shapes`."""
-        c = self.catalogue
-        return self._shapes(c.positives.item(index), c.negatives.item(index), c.models.item(index))
+        return part_shapes(self.settled[index], self.catalogue.sizes[index])
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        """The type of a dataset's elements."""
+        return np.dtype("<u4") if (self.version, name) == (2, "positive_ranks") else DTYPES[name]
 
     def place(self, name: str, index: int, slot: int = 0) -> int:
         """The byte at which one scenario's part of a dataset starts."""
@@ -76,7 +63,7 @@ class Stored:
             return self.offsets[name] + width * (slot * len(self.catalogue) + index)
         starts = self.starts[name]
         first = slot * starts.item(-1) + starts.item(index)
-        return self.offsets[name] + DTYPES[name].itemsize * first
+        return self.offsets[name] + self.dtype(name).itemsize * first
 
     def length(self, name: str, index: int) -> int:
         """The elements that one scenario owns of a dataset."""
@@ -123,9 +110,9 @@ class Reader:
         if skip + size > stored.length(name, index):
             raise stored.damage(f"scenario {index} has too few {name}")
         if not size:
-            return np.empty(shape, DTYPES[name])
-        place = stored.place(name, index, slot) + skip * DTYPES[name].itemsize
-        return self._array(place, shape, DTYPES[name])
+            return np.empty(shape, stored.dtype(name))
+        place = stored.place(name, index, slot) + skip * stored.dtype(name).itemsize
+        return self._array(place, shape, stored.dtype(name))
 
     def _check(self, name: str, index: int, checksum: int, seal: Seal) -> None:
         if seal.get(name, checksum) != checksum:

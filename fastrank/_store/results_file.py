@@ -1,29 +1,32 @@
 """A results file as a lazy sequence."""
 
 import contextlib
+import copy
 import html
 import itertools
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from .._analysis.bands import banded, in_order, scattered_factors
-from .._analysis.estimates import Estimate, Moments, Sums
-from .._analysis.pooling import FuserMeans
-from .._analysis.result import Result, replicate_values, result_of
-from .._analysis.stopping import next_count, standing
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._analysis.bands import scattered_factors
+from .._analysis.estimates import Estimate, Estimates
+from .._analysis.pooling import FuserMeans, size_levels
+from .._analysis.result import Metric, Result, known_ranker, replicate_values, result_of
+from .._analysis.stopping import is_capped, next_count, standing
 from .._base.checks import listed
 from .._base.errors import InputError, printable
 from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
 from .._engine.compute import Computed
-from .._rules.fuser import checked_fusers
 from .._rules.metrics import measured
-from .._simulation.study import length_text
+from .._simulation.study import length_text, skipped_text
 from ..kernels._arrays import I64s
 from .format import ROWS
 from .header import read_header
@@ -39,8 +42,17 @@ _SHOWN_ROWS = 20
 class Results(Sequence[Result]):
     """The `Result` of each design point, in study order, read from the file when asked for.
 
-    The file may be unfinished or still being written: each point then has the replicates
-    committed so far, which may be none.
+    `run` and `load` return it. The file may be unfinished or still being written: each point then
+    has the replicates committed so far, which may be none.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastrank as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     results = fr.run("figure5", f"{folder}/figure5.h5")
+    ...     print(len(results), results[0].factors)
+    6 {'auc': 0.5}
     """
 
     def __init__(self, stored: Stored) -> None:
@@ -61,12 +73,12 @@ class Results(Sequence[Result]):
                     self._stored = successor
             yield reader
 
-    @cached_property
+    @property
     def _levels(self) -> list[dict[str, Any]]:
-        return list(json.loads(f"[{','.join(self._stored.catalogue.factors)}]"))
+        return self._stored.catalogue.factors
 
     def __len__(self) -> int:
-        return len(self._stored.catalogue.of_point)
+        return len(self._levels)
 
     @overload
     def __getitem__(self, point: int) -> Result: ...
@@ -78,19 +90,31 @@ class Results(Sequence[Result]):
         return self.point(point)
 
     def point(self, point: int, *, most: int | None = None) -> Result:
-        """`results[point]`, without its per-replicate rows if there are more than `most`."""
-        stored, catalogue = self._stored, self._stored.catalogue
+        """One design point's result, as `results[point]`.
+
+        Parameters
+        ----------
+        point : int
+            Its position in the study.
+        most : int, optional
+            If it has more replicates than this, its per-replicate rows are not read.
+
+        Returns
+        -------
+        Result
+        """
+        catalogue = self._stored.catalogue
         index = int(catalogue.of_point[range(len(self))[point]])
         with self._open() as reader:
             seal, tally = reader.tally(index)
             done = seal["replicates"]
             wanted = most is None or done <= most
             values, ranks = (
-                next(reader.rows(n, index, seal), None) if wanted else None for n in ROWS
+                next(reader.rows(name, index, seal), None) if wanted else None for name in ROWS
             )
-        scenario, factors = catalogue.scenario(index), json.loads(catalogue.factors[point])
+        scenario, factors = catalogue.scenario(index), copy.deepcopy(self._levels[point])
         computed = Computed(values, tally, ranks)
-        return result_of(scenario, stored.options, range(done), computed, factors)
+        return result_of(scenario, self._stored.settled[index], range(done), computed, factors)
 
     @property
     def path(self) -> Path:
@@ -135,7 +159,18 @@ class Results(Sequence[Result]):
     @property
     def models(self) -> I64s:
         """Each point's number of models."""
-        return self._stored.catalogue.models[self._stored.catalogue.of_point]
+        catalogue = self._stored.catalogue
+        return np.array([sizes.models for sizes in catalogue.sizes])[catalogue.of_point]
+
+    @cached_property
+    def methods(self) -> list[str]:
+        """The method that draws each point's replicates."""
+        return [str(self._stored.settled[i].method) for i in self._stored.catalogue.of_point]
+
+    @property
+    def skipped(self) -> int:
+        """How many cells of the design were impossible, and so are not among the points."""
+        return self._stored.catalogue.skipped
 
     @property
     def done(self) -> I64s:
@@ -164,173 +199,298 @@ class Results(Sequence[Result]):
 
         With `until` it is the share of those that are known to be needed so far.
         """
-        options = self._stored.options
-        if options.until:
-            found = [
-                (s.replicates, next_count(options, s.models, s.moments, s.replicates))
-                for s in self._sums()
-            ]
-            done, wanted = map(sum, zip(*found, strict=True))
-            return float(done / wanted)
-        with self._open() as reader:
-            return int(reader.done().sum()) / (len(self._stored.catalogue) * self.replicates)
+        if not self._stored.options.until:
+            with self._open() as reader:
+                return int(reader.done().sum()) / (len(self._stored.catalogue) * self.replicates)
+        found = list(self._estimates())
+        wanted = sum(next_count(e.options, e.sizes, e.moments, e.replicates) for e in found)
+        return sum(e.replicates for e in found) / wanted
 
     @property
     def complete(self) -> bool:
         """Whether the run has nothing left to do."""
         return self.progress == 1
 
-    def _sums(self, indices: Iterable[int] | None = None) -> Iterator[Sums]:
-        """The moments of some scenarios, by default all, without reading their rows."""
-        options, models = self._stored.options, self._stored.catalogue.models
+    def _estimates(self, indices: Iterable[int] | None = None) -> Iterator[Estimates]:
+        """Those of some scenarios, by default all, without reading their rows."""
+        settled, sizes = self._stored.settled, self._stored.catalogue.sizes
         with self._open() as reader:
-            for index in range(len(models)) if indices is None else indices:
+            for index in range(len(sizes)) if indices is None else indices:
                 seal, (moments,) = reader.sums(index, ("moments",))
-                yield Sums.of(options, models.item(index), moments, seal["replicates"])
-
-    def _standing(self, sums: Sums) -> dict[str, Any]:
-        if not (until := self._stored.options.until):
-            return {}
-        found = standing(until, sums)
-        return found._asdict() | {"capped": sums.replicates == self.replicates and not found.met}
+                yield Estimates(settled[index], sizes[index], moments, seal["replicates"])
 
     def precision(self) -> Table:
         """How far each point of a study with `until` has come.
 
-        A row has the `goal` that the point is furthest from, the error `reached` and `wanted`, and
-        whether the point is `capped`: stopped by `replicates`, short of that goal.
+        Returns
+        -------
+        Table
+            A row has the `goal` that the point is furthest from, the error `reached` and `wanted`,
+            and whether the point is `capped`: stopped by `replicates`, short of that goal.
         """
         if not self._stored.options.until:
             raise InputError("this study has no until; summary() gives its standard errors")
-        return Table(
-            Row(
-                self._levels[point], point=point, replicates=sums.replicates, **self._standing(sums)
-            )
-            for point, sums in enumerate(self._sums(self._stored.catalogue.of_point.tolist()))
-        )
+        table = Table()
+        for point, own in enumerate(self._estimates(self._stored.catalogue.of_point.tolist())):
+            state = standing(own)._asdict() | self._state(own)
+            table.append(Row(self._levels[point], point=point, replicates=own.replicates, **state))
+        return table
+
+    @cached_property
+    def _shows_methods(self) -> bool:
+        """Whether rows name their method, as they do if some scenario has an unusual one."""
+        return len(set(self.methods)) > 1 or "thinned" in self.methods
+
+    def _state(self, estimates: Estimates) -> dict[str, Any]:
+        """The last entries of a point's rows, which not every study needs."""
+        state: dict[str, Any] = {}
+        if estimates.options.until:
+            state["capped"] = is_capped(estimates)
+        if self._shows_methods:
+            state["method"] = estimates.options.method
+        return state
 
     @property
     def columns(self) -> list[str]:
         """The keys of `summary`'s rows."""
-        capped = ["capped"] if self._stored.options.until else []
-        return [*self.factors, "point", *Estimate._fields, "replicates", *capped]
+        (first,) = self._estimates([0])
+        names = "point", *Estimate._fields, "replicates", *self._state(first)
+        return list(Row(self.factors, **dict.fromkeys(names)))
 
     def rows(self) -> Iterator[Row]:
-        """The rows of `summary` one at a time, for a study too large to hold as a table."""
-        catalogue = self._stored.catalogue
-        for point, sums in enumerate(self._sums(catalogue.of_point.tolist())):
-            factors, last = json.loads(catalogue.factors[point]), {"replicates": sums.replicates}
-            last |= {key: value for key, value in self._standing(sums).items() if key == "capped"}
-            for estimate in sums.estimates():
-                yield Row(factors, point=point, **estimate._asdict(), **last)
+        """The rows of `summary` one at a time, for a study too large to hold as a table.
+
+        Returns
+        -------
+        iterator of Row
+        """
+        for point, own in enumerate(self._estimates(self._stored.catalogue.of_point.tolist())):
+            last = {"replicates": own.replicates} | self._state(own)
+            for estimate in own:
+                yield Row(self._levels[point], point=point, **estimate._asdict(), **last)
 
     def summary(self) -> Table:
-        """Every point's `Result.summary`, with its position as `point`."""
+        """Every point's `Result.summary`.
+
+        Returns
+        -------
+        Table
+            Each row also has the point's position as `point`. With `until` it says whether the
+            point is `capped`, and it names the `method` if the study mixes methods or thins.
+        """
         return Table(self.rows())
 
-    def fuser_means(self, metric: str = "auc") -> FuserMeans:
-        """One reading of a growing file, with `pooled`, `winners` and `correlations` that agree."""
-        metric, stored = measured(metric, self.metrics), self._stored
-        catalogue = stored.catalogue
+    def fuser_means(self, metric: Metric = "auc") -> FuserMeans:
+        """Read a growing file once, so that several tables agree.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        object
+            It has the methods `pooled(by)`, `winners(by)` and `correlations()`.
+        """
+        label, stored = measured(metric, self.metrics), self._stored
         return FuserMeans(
-            metric,
-            stored.options,
-            [Moments(sums, metric) if sums.replicates else None for sums in self._sums()],
-            catalogue.of_point,
-            self._levels,
-            catalogue.positives / catalogue.observations,
-            stored.published if metric == "auc" else {},
+            metric=label,
+            options=stored.options,
+            estimates=list(self._estimates()),
+            of_point=stored.catalogue.of_point,
+            factors=self._levels,
+            sizes=list(map(size_levels, stored.catalogue.sizes)),
+            published=stored.published if label == "auc" else {},
+            scattered=self.scattered,
         )
 
-    def _banded(self, metric: str) -> FuserMeans:
+    def _with_ranges_in_bands(self, metric: Metric, by: str | Sequence[str]) -> FuserMeans:
         ranges = scattered_factors([], self._stored.catalogue.ranges, ())
-        return banded(self.fuser_means(metric), ranges)
+        return replace(self.fuser_means(metric), scattered=ranges).banded(by)
 
-    def pooled(self, by: str | Sequence[str] = (), *, metric: str = "auc") -> Table:
+    def pooled(self, by: str | Sequence[str] = (), *, metric: Metric = "auc") -> Table:
         """The fusers' means and differences, averaged over the points that share some levels.
 
-        `by` names factors, or `prevalence`. Points that are the same scenario each count in the
-        mean, but not as independent in its standard error. A range is pooled in up to six bands.
-        """
-        return in_order(self._banded(metric).pooled(by))
+        Points that are the same scenario each count in the mean, but not as independent in its
+        standard error. A range is pooled in up to six bands.
 
-    def winners(self, by: str | Sequence[str] = "prevalence", *, metric: str = "auc") -> Table:
+        Parameters
+        ----------
+        by : str or list of str
+            Factors. `observations`, `prevalence`, `positives` and `negatives` always serve.
+        metric : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        Table
+            A row has the levels, `ranker`, `versus`, `mean`, `se` and its number of `points`.
+        """
+        return self._with_ranges_in_bands(metric, by).pooled(by)
+
+    def winners(self, by: str | Sequence[str] = "prevalence", *, metric: Metric = "auc") -> Table:
         """The best fuser among the points that share some levels, and its lead over the next.
 
-        The lead is `clear` if it is more than twice its standard error, or with few replicates
-        the equivalent from Student's t.
-        """
-        return in_order(self._banded(metric).winners(by))
+        A winner is `clear` if it beats every other fuser by more than chance explains. The test
+        allows for the number of rows, so that the table holds any false `clear` with a chance of
+        at most 5%.
 
-    def correlations(self, *, metric: str = "auc") -> Table:
+        Parameters
+        ----------
+        by : str or list of str
+            Factors, as for `pooled`.
+        metric : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        Table
+            A row has the levels, the `winner` with its `mean` and `se`, the `runner_up`, the `lead`
+            with its `lead_se`, whether it is `clear`, and its number of `points`.
+        """
+        return self._with_ranges_in_bands(metric, by).winners(by)
+
+    def correlations(self, *, metric: Metric = "auc") -> Table:
         """Each factor's correlation, over the points, with each mean difference between fusers.
 
-        With one fuser it is with that fuser's mean. A factor that is not a number has a row for
-        each of its levels.
+        With one fuser it is with that fuser's mean.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        Table
+            A factor that is not a number has a row for each of its levels.
         """
         return self.fuser_means(metric).correlations()
 
-    def _each(self, rows: Callable[[Result], Iterable[Row]]) -> Table:
-        """Some rows of each point that has begun, with its position."""
+    def _of_each_point(self, rows: Callable[[Result], Iterable[dict[str, Any]]]) -> Table:
         return Table(
-            Row(
-                result.factors,
-                point=point,
-                **{k: v for k, v in row.items() if k not in row.factors},
-            )
+            Row(result.factors, point=point, **row)
             for point, result in enumerate(self)
             if result.replicates
-            for row in rows(result)
+            for row in rows(replace(result, factors={}))
         )
 
     def probability(
         self,
-        metric: Any,
+        metric: Metric,
         *,
         at_least: float | None = None,
         at_most: float | None = None,
         confidence: float = 0.95,
     ) -> Table:
-        """Every point's `Result.probability`."""
-        bounds = {"at_least": at_least, "at_most": at_most}
-        return self._each(
-            lambda result: result.probability(metric, confidence=confidence, **bounds)
+        """Every point's `Result.probability`.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+        at_least, at_most : float, optional
+            The bounds, which are included. Give one or both.
+        confidence : float
+            The level of the intervals.
+
+        Returns
+        -------
+        Table
+        """
+        asked = {"at_least": at_least, "at_most": at_most, "confidence": confidence}
+        return self._of_each_point(lambda result: result.probability(metric, **asked))  # type: ignore[arg-type]
+
+    def quantiles(self, metric: Metric, levels: ArrayLike) -> Table:
+        """Every point's `Result.quantiles`.
+
+        Parameters
+        ----------
+        metric : str or function
+            A metric that was measured.
+        levels : float or array_like
+            Probabilities, from 0 to 1.
+
+        Returns
+        -------
+        Table
+            It has a row for each point, `ranker` and `level`, with the `quantile`.
+        """
+        label, shares = measured(metric, self.metrics), listed(levels)
+        return self._of_each_point(
+            lambda result: (
+                {"metric": label, "ranker": ranker, "level": level, "quantile": value}
+                for ranker, own in zip(
+                    result.rankers, result.quantiles(label, shares).T, strict=True
+                )
+                for level, value in zip(shares, own.tolist(), strict=True)
+            )
         )
 
-    def quantiles(self, metric: Any, levels: Any) -> Table:
-        """Every point's `Result.quantiles`, with a row for each `ranker` and `level`."""
-        label, levels = measured(metric, self.metrics), listed(levels)
-        return self._each(
+    def rank_quantiles(self, levels: ArrayLike = (0.5, 0.9)) -> Table:
+        """Every point's `Result.rank_quantiles`.
+
+        Parameters
+        ----------
+        levels : float or array_like
+            Shares of the positives, such as 0.5 for the median rank.
+
+        Returns
+        -------
+        Table
+            It has a row for each point, `ranker` and `level`, with the `rank`.
+        """
+        shares = listed(levels)
+        return self._of_each_point(
             lambda result: (
-                Row(metric=label, ranker=ranker, level=level, quantile=value)
-                for ranker, values in zip(
-                    result.rankers, result.quantiles(label, levels).T, strict=True
+                {"ranker": ranker, "level": level, "rank": int(rank) if rank % 1 == 0 else rank}
+                for ranker, own in zip(
+                    result.rankers, result.rank_quantiles(shares).T, strict=False
                 )
-                for level, value in zip(levels, values.tolist(), strict=True)
+                for level, rank in zip(shares, own.tolist(), strict=True)
             )
         )
 
     def crossover(
-        self, fuser: Any, versus: Any, *, along: str = "prevalence", metric: str = "auc"
+        self, fuser: str, versus: str, *, along: str = "prevalence", metric: Metric = "auc"
     ) -> Table:
         """Where the lead between two fusers changes hands, at each level of the other factors.
 
-        A row has the `crossover`, its 95% interval from `low` to `high`, and the fusers that lead
-        `below` and `above` it. There is one wherever a clear lead is followed by a clear opposite
-        one. Other scattered factors are averaged over.
+        There is a row wherever a clear lead is followed by a clear opposite one. Other scattered
+        factors are averaged over.
+
+        Parameters
+        ----------
+        fuser, versus : str or Fuser
+            Two of the study's fusers.
+        along : str
+            A factor whose levels are numbers.
+        metric : str or function
+            A metric that was measured.
+
+        Returns
+        -------
+        Table
+            A row has the `crossover`, its 95% interval from `low` to `high`, and the fusers that
+            lead `below` and `above` it.
         """
         from .._analysis.crossover import crossover
 
-        pair = known_fuser(fuser, self.fusers), known_fuser(versus, self.fusers)
-        if pair[0] == pair[1]:
-            raise InputError(f"fuser and versus are both {pair[0]}; choose two different fusers")
-        return crossover(self.fuser_means(metric), pair, along, self.scattered)
+        return crossover(self.fuser_means(metric), fuser_pair(fuser, versus, self.fusers), along)
 
     def to_frame(self, *, per_replicate: bool = False) -> "pandas.DataFrame":
         """The rows of `summary` as a tidy pandas frame.
 
-        With `per_replicate`, the columns are the factors, point, replicate, metric, ranker and
-        value.
+        Parameters
+        ----------
+        per_replicate : bool
+            Whether to give every replicate's values in place of their means. The columns are
+            then the factors, point, replicate, metric, ranker and value.
+
+        Returns
+        -------
+        pandas.DataFrame
         """
         from .._analysis.to_pandas import replicate_frame
 
@@ -338,31 +498,40 @@ class Results(Sequence[Result]):
             return self.summary().to_frame().reindex(columns=self.columns)
         if self._stored.options.kept.rows:
             rows = int(self.done @ (self.models + len(self.fusers))) * len(self.metrics)
-            mend = "convert one design point at a time, or leave out per_replicate"
-            check_memory(8 * (len(self.factors) + 10) * rows, mend)
+            advice = "convert one design point at a time, or leave out per_replicate"
+            check_memory(8 * (len(self.factors) + 10) * rows, advice)
         values = ((result.factors, replicate_values(result)) for result in self)
         return replicate_frame(values, self.metrics, int(self.models.max()), self.fusers, True)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
         """A labelled Dataset with a dimension for each factor.
 
-        It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by metric,
-        fuser and versus, `replicates` and `point`. `per_replicate` adds `value`. What the study
-        lacks, or has not run yet, is NaN. Points that share all their levels lie along `repeat`.
-        Points that form no grid lie along `point`, with their levels as coordinates.
+        What the study lacks, or has not run yet, is NaN. Points that share all their levels lie
+        along `repeat`. Points that form no grid lie along `point`, with their levels as
+        coordinates.
+
+        Parameters
+        ----------
+        per_replicate : bool
+            Whether to add every replicate's `value`.
+
+        Returns
+        -------
+        xarray.Dataset
+            It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by
+            metric, fuser and versus, and each point's `replicates` and position, `point`.
         """
         from .._analysis.to_xarray import dataset
 
-        catalogue = self._stored.catalogue
-        crossed = (
-            [] if catalogue.ranges else [f for f in self.factors if f not in catalogue.inferred]
-        )
-        longest = int(self.done.max()) if self._stored.options.until else self.replicates
+        options, catalogue = self._stored.options, self._stored.catalogue
+        crossed = [] if catalogue.ranges else self.factors.keys() - set(catalogue.inferred)
+        longest = int(self.done.max()) if options.until else self.replicates
         values = map(replicate_values, self) if per_replicate else None
-        found = dataset(
-            self, self._levels, int(self.models.max()), self.rows(), values, longest, crossed
+        models = int(self.models.max())
+        found = dataset(options, self._levels, models, self.rows(), values, longest, crossed)
+        return found.assign_attrs(
+            study=self.study_text, method=", ".join(dict.fromkeys(self.methods))
         )
-        return found.assign_attrs(study=self.study_text)
 
     def _repr_html_(self) -> str:
         if len(self) > 1 and len(self.fusers) > 1:
@@ -379,19 +548,49 @@ class Results(Sequence[Result]):
             state += f"; {counted(capped, 'point')} stopped short at the cap"
         return (
             f"{printable(self.path.name)}: {counted(len(self), 'design point')} "
-            f"({counted(len(self._stored.catalogue), 'scenario')}), "
-            f"{length_text(self._stored.options, ' each')}, seed {self.seed}; {state}"
+            f"({counted(len(self._stored.catalogue), 'scenario')}){skipped_text(self.skipped)}, "
+            f"{length_text(self._stored.options, ' each')}, seed {self.seed}, "
+            f"{methods_text(self.methods)}; {state}"
         )
 
 
-def known_fuser(fuser: Any, labels: Sequence[str]) -> str:
-    """The label of one of a study's fusers, however it is spelt."""
-    label = fuser if fuser in labels else checked_fusers([fuser])[0].label
-    if label not in labels:
-        raise InputError(f"the study has no fuser {label!r}; choose from {', '.join(labels)}")
-    return str(label)
+def methods_text(methods: Sequence[str]) -> str:
+    """Which methods some points have."""
+    if len(set(methods)) == 1:
+        return f"method {methods[0]}"
+    each = (
+        f"{name} for {counted(methods.count(name), 'point')}" for name in dict.fromkeys(methods)
+    )
+    return f"method {' and '.join(each)}"
+
+
+def fuser_pair(fuser: object, versus: object, labels: Sequence[str]) -> tuple[str, str]:
+    """The labels of two different fusers of a study, however they are spelt."""
+    first, second = (known_ranker(each, labels, "fuser") for each in (fuser, versus))
+    if first == second:
+        raise InputError(f"fuser and versus are both {first}; choose two different fusers")
+    return first, second
 
 
 def load(path: str | os.PathLike[str]) -> Results:
-    """Open a results file, finished or not. Only its description is read now."""
+    """Open a results file, finished or not. Only its description is read now.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `run` wrote, with this or an earlier version of fastrank.
+
+    Returns
+    -------
+    Results
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastrank as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = fr.run("figure5", f"{folder}/figure5.h5").path
+    ...     print(load(path).complete)
+    True
+    """
     return Results(read_header(checked_path(path)))

@@ -9,7 +9,7 @@ from .._engine.compute import Computed
 from .._engine.sums import Tally
 from ..kernels._arrays import F64s
 from . import disk
-from .format import MARKERS, ROWS, SEAL, SEALS, SLOTTED
+from .format import DTYPES, MARKERS, ROWS, SEAL, SEALS, SLOTTED
 from .reader import Reader, Seal
 
 COMMIT_SECONDS = 1.0
@@ -33,7 +33,7 @@ class Writer:
         self._index, self._slot = -1, 0
         self._seal: Seal = {}
         self._tally: Tally | None = None
-        self._unwritten = self._borrowed = False
+        self._unwritten = False
         self._consistent = True
         self._due = time.monotonic() + COMMIT_SECONDS
 
@@ -58,9 +58,7 @@ class Writer:
     def _put(self, name: str, array: Any, slot: int = 0, skip: int = 0) -> None:
         """Write an array, `skip` bytes into its part, and carry the part's checksum on over it."""
         if array is not None and array.size:
-            data = (
-                array.tobytes() if array.nbytes < _GATHERED_BYTES else array.ravel().data.cast("B")
-            )
+            data = array.ravel().data.cast("B")
             self._seal[name] = crc32(data, self._seal[name] if skip else 0)
             self._write(name, self._index, data, slot, skip)
 
@@ -72,18 +70,19 @@ class Writer:
             self._markers[self._index] = 2 * self._seal["replicates"] + self._slot
             self._unwritten = False
 
-    def begin(self, index: int, constants: F64s, witness: tuple[int, int] = (0, 0)) -> None:
+    def begin(self, index: int, constants: F64s, fingerprint: tuple[int, int]) -> None:
         """Turn to a scenario that has no replicates yet."""
         self._consistent = False
         self._write_sums()
         self._index, self._slot, self._tally = index, 0, None
         self._seal = dict.fromkeys(SEAL, 0)
-        self._seal["witnessed"], self._seal["witness"] = witness
+        self._seal["fingerprinted"], self._seal["fingerprint"] = fingerprint
         self._put("constants", constants)
 
     def add_rows(self, name: str, start: int, rows: Any) -> None:
         """Take the next rows of the current scenario. `add` must follow, with their sums."""
         if rows is not None:
+            rows = rows.astype(DTYPES[name], copy=False)
             self._put(name, rows, skip=start * rows.nbytes // len(rows))
 
     def add(self, index: int, start: int, stop: int, computed: Computed) -> None:
@@ -96,10 +95,8 @@ class Writer:
         for name, rows in zip(ROWS, (computed.values, computed.ranks), strict=True):
             self.add_rows(name, start, rows)
         if self._tally is None:
-            self._tally, self._borrowed = computed.tally, True
+            self._tally = computed.tally.copy()  # Arrays from another process may be read-only.
         else:
-            if self._borrowed:  # Arrays from another process may be read-only.
-                self._tally, self._borrowed = self._tally.copy(), False
             self._tally.absorb(computed.tally)
         self._seal["replicates"], self._unwritten, self._consistent = stop, True, True
         if time.monotonic() >= self._due:
@@ -116,7 +113,8 @@ class Writer:
             for index, marker in self._markers.items():
                 self._write(MARKERS, index, marker.to_bytes(8, "little"))
             self._flush()
-            self._slot ^= self._index in self._markers
+            if self._index in self._markers:
+                self._slot = 1 - self._slot
             self._markers.clear()
         # Slow commits come less often, so that they stay a small share of the run.
         now = time.monotonic()

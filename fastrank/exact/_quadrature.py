@@ -1,20 +1,30 @@
 """Integrals along a model's ROC curve, over the distribution of a positive's score."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.polynomial import legendre
 from scipy.special import ndtr, ndtri
 
 from .._base.errors import InputError
 from .._model.empirical import tpr_at, vertices
 from .._model.families import FAMILIES, Model, Smooth
-from ..kernels._arrays import F64s
+from ..kernels._arrays import F64s, I64s
 
+#: The nodes of each Gauss-Legendre panel.
 _ORDER = 16
-#: A panel spans this many standard deviations of a binomial share.
+#: A panel spans this many standard deviations of a binomial count.
 _PANEL = 5.0
 _TAILS = np.arange(-8.5, 8.6, 0.25)
+#: No negative among 10**12 has a normal score beyond this, to 16 digits.
+_FURTHEST_NEGATIVE = 11.0
+#: Tails and Fourier series are cut where what is left is below exp(-37), or 1e-16.
+CUT = 37.0
+
+#: The (true, false) positive rates at some values of a parameter that rises along a ROC curve.
+Curve = Callable[[F64s], tuple[F64s, F64s]]
 
 
 class Nodes(NamedTuple):
@@ -25,8 +35,13 @@ class Nodes(NamedTuple):
     weight: F64s
 
 
-def _shares(count: int) -> F64s:
-    """Shares that are evenly spaced in the standard deviation of a binomial's."""
+def tail_length(variance: F64s) -> F64s:
+    """How far a sum of binomials can be from its mean, by Bernstein's inequality."""
+    return np.asarray(CUT / 3 + np.sqrt(CUT**2 / 9 + 2 * CUT * variance))
+
+
+def _even_rates(count: int) -> F64s:
+    """Rates that are evenly spaced in the standard deviation of a binomial's."""
     panels = math.ceil(math.pi * math.sqrt(count) / _PANEL)
     return np.sin(np.linspace(0, math.pi / 2, panels + 1)[1:-1]) ** 2
 
@@ -34,22 +49,9 @@ def _shares(count: int) -> F64s:
 def _gauss(breaks: F64s) -> tuple[F64s, F64s]:
     """Gauss-Legendre nodes and weights on the panels between some points."""
     edges = np.unique(breaks)
-    unit, weights = np.polynomial.legendre.leggauss(_ORDER)
+    unit, weights = legendre.leggauss(_ORDER)
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (unit + 1)).ravel(), (half * weights).ravel()
-
-
-def _polygon(corners: F64s, positives: int, negatives: int) -> Nodes:
-    tpr, fpr = corners.T
-    along = tpr + fpr
-    marks = np.interp(_shares(positives), tpr, along), np.interp(_shares(negatives), fpr, along)
-    places, weights = _gauss(np.concatenate([along, *marks]))
-    segment = (along.searchsorted(places) - 1).clip(0, len(corners) - 2)
-    weights *= (np.diff(tpr) / np.diff(along))[segment]
-    used = weights > 0
-    return Nodes(
-        np.interp(places[used], along, tpr), np.interp(places[used], along, fpr), weights[used]
-    )
 
 
 def _smooth(model: Model) -> Smooth:
@@ -58,11 +60,11 @@ def _smooth(model: Model) -> Smooth:
     return family
 
 
-def _tpr(model: Model, fpr: F64s) -> F64s:
-    """A smooth model's true positive rates, over all its subtypes."""
-    x, own_score = -ndtri(fpr), _smooth(model).own_score
-    rates = [share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture]
-    return np.asarray(np.sum(rates, 0))
+def _tpr(model: Model, x: F64s) -> F64s:
+    """A smooth model's true positive rates over all its subtypes, at the negatives' scores x."""
+    own_score = _smooth(model).own_score
+    rates = (share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture)
+    return np.asarray(sum(rates)).clip(max=1)
 
 
 def corners(model: Model) -> F64s | None:
@@ -75,23 +77,82 @@ def corners(model: Model) -> F64s | None:
     if not model.cuts:
         return vertices(model.segments) if model.segments else None
     fpr = np.array(model.cuts)
-    tpr = tpr_at(model.segments, fpr) if model.segments else _tpr(model, fpr)
+    tpr = tpr_at(model.segments, fpr) if model.segments else _tpr(model, -ndtri(fpr))
     return np.vstack([(0, 0), np.column_stack([tpr, fpr]), (1, 1)])
 
 
-def nodes(model: Model, positives: int, negatives: int) -> Nodes:
-    """A rule fine enough for functions of binomial counts of this many of each class."""
+def _curve(model: Model) -> tuple[Curve, F64s]:
+    """A model's ROC curve, and values of its parameter between which it is smooth."""
     if (found := corners(model)) is not None:
-        return _polygon(found, positives, negatives)
+        tpr, fpr = found.T
+        return lambda s: (np.interp(s, tpr + fpr, tpr), np.interp(s, tpr + fpr, fpr)), tpr + fpr
+    end = _FURTHEST_NEGATIVE
+
+    def smooth(s: F64s) -> tuple[F64s, F64s]:
+        # The parameter is minus a negative's normal score. Beyond all the negatives, the order
+        # of the positives does not matter, so each end of the curve is one vertical stretch.
+        inner = s.clip(-end, end)
+        tpr = _tpr(model, -inner)
+        return tpr + (s - inner) * np.where(s < 0, tpr, 1 - tpr), ndtr(inner)
+
+    steps = math.ceil(8 * end / min(model.spread, 1))
+    return smooth, np.r_[-end - 1, np.linspace(-end, end, steps + 1), end + 1]
+
+
+def adaptive_nodes(model: Model, positives: int, negatives: int, cuts: I64s | None) -> Nodes:
+    """A rule for the chance that a positive lies within each of some top ranks, or of all.
+
+    Panels are halved until the mean count of observations above a positive moves little within
+    each. That is needed only where the count can be near a cut, so N hardly matters.
+    """
+    curve, breaks = _curve(model)
+    trials = np.array([positives - 1, negatives], float)
+    while True:
+        rates = np.stack(curve(breaks), 1)
+        mean, variance = rates @ trials, (rates * (1 - rates)) @ trials
+        least = np.minimum(variance[:-1], variance[1:])
+        has_positives = np.diff(rates[:, 0]) > 1e-17
+        coarse = has_positives & (np.diff(mean) > _PANEL * np.sqrt(least + 1))
+        if cuts is not None:
+            widest = np.clip(0.5, rates[:-1], rates[1:])
+            tail = tail_length((widest * (1 - widest)) @ trials)
+            coarse &= cuts.searchsorted(mean[:-1] - tail) < cuts.searchsorted(mean[1:] + tail)
+        finer = np.union1d(breaks, (breaks[:-1] + breaks[1:])[coarse] / 2)
+        if len(finer) == len(breaks):
+            break
+        breaks = finer
+    tpr, fpr = curve(_gauss(breaks)[0].reshape(-1, _ORDER)[has_positives])
+    # A node's weight is Gauss's, times the slope of the polynomial through its panel's TPRs.
+    unit, weights = legendre.leggauss(_ORDER)
+    slopes = legendre.legval(
+        unit, legendre.legder(np.linalg.inv(legendre.legvander(unit, _ORDER - 1)))
+    )
+    return Nodes(tpr.ravel(), fpr.ravel(), ((tpr - tpr[:, :1]) @ slopes * weights).ravel())
+
+
+def nodes(model: Model, positives: int, negatives: int) -> Nodes:
+    """A rule fine enough for any function of binomial counts of this many of each class.
+
+    The likelihood fuser's tables are rounded from it, so moving a node changes a seed's results.
+    """
+    if (found := corners(model)) is not None:
+        (tpr, fpr), (curve, along) = found.T, _curve(model)
+        marks = (
+            np.interp(_even_rates(positives), tpr, along),
+            np.interp(_even_rates(negatives), fpr, along),
+        )
+        places, weights = _gauss(np.concatenate([along, *marks]))
+        segment = (along.searchsorted(places) - 1).clip(0, len(found) - 2)
+        weights *= (np.diff(tpr) / np.diff(along))[segment]
+        return Nodes(*curve(places[weights > 0]), weights[weights > 0])
+    if model.subtypes:
+        return adaptive_nodes(model, positives, negatives, None)
     # z is a positive's own normal score, and x the same score among the negatives'.
-    family, spread, parts = _smooth(model), model.spread, []
-    own = np.concatenate([_TAILS, ndtri(_shares(positives))])
-    x = np.concatenate([_TAILS, ndtri(_shares(negatives))])
-    x = np.concatenate([x, *(-ndtri(family.fpr(auc, spread, own)) for _, auc in model.subtypes)])
-    for share, auc in model.mixture:
-        breaks = np.concatenate([own, family.own_score(auc, spread, x)])
-        z, weights = _gauss(breaks.clip(_TAILS[0], _TAILS[-1]))
-        fpr, density = family.fpr(auc, spread, z), weights * np.exp(-z * z / 2)
-        tpr = _tpr(model, fpr).clip(max=1) if model.subtypes else ndtr(-z)
-        parts.append((tpr, fpr, share * density / math.sqrt(2 * math.pi)))
-    return Nodes(*map(np.concatenate, zip(*parts, strict=True)))
+    family, auc, spread = _smooth(model), model.auc, model.spread
+    x = np.concatenate([_TAILS, ndtri(_even_rates(negatives))])
+    breaks = np.concatenate(
+        [_TAILS, ndtri(_even_rates(positives)), family.own_score(auc, spread, x)]
+    )
+    z, weights = _gauss(breaks.clip(_TAILS[0], _TAILS[-1]))
+    density = weights * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return Nodes(ndtr(-z), family.fpr(auc, spread, z), density)

@@ -11,18 +11,16 @@ from scipy import fft
 
 from .._model.families import Model
 from ..kernels._arrays import F64s, I64s
-from ._quadrature import nodes
+from ._quadrature import CUT, adaptive_nodes, nodes, tail_length
 
-#: Windows and Fourier series are cut where what is left is below exp(-37), or 1e-16.
-_CUT = 37.0
 _BATCH_CELLS = 1 << 19
+#: On a window of twice the `tail_length`, no Fourier term beyond these is above exp(-CUT).
+_MOST_TERMS = 53
+_BATCH_CUTS = 128
 
 
-def _fourier_terms(trials: tuple[int, int], chances: F64s, length: int, first: I64s) -> Any:
-    """For each row of chances, the transformed probabilities of `length` totals from `first`."""
-    variance = (chances * (1 - chances)) @ trials
-    angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
-    angles = angles[2 * variance.min() * np.sin(angles / 2) ** 2 < _CUT]
+def _fourier_terms(trials: tuple[int, int], chances: F64s, angles: F64s, first: I64s) -> Any:
+    """For each row of chances, the transform at some angles of the totals counted from `first`."""
     sine, half = np.sin(angles), np.sin(angles / 2) ** 2
     log_size, phase, origin = np.zeros(()), np.zeros(()), first.astype(np.float64)
     for count, chance in zip(trials, chances.T, strict=True):
@@ -42,10 +40,8 @@ def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool
     """
     tpr, fpr, weight = nodes(model, positives, negatives)
     trials, chances = (positives - 1, negatives), np.stack([tpr, fpr], 1)
-    deviation = np.sqrt((chances * (1 - chances)) @ trials)
-    # Bernstein's inequality bounds the tails, also where they are Poisson's.
-    reach = _CUT / 3 + np.sqrt(_CUT**2 / 9 + 2 * _CUT * deviation**2)
-    lengths = 2 ** np.ceil(np.log2(2 * reach + 2)).astype(np.int64)
+    variance = (chances * (1 - chances)) @ trials
+    lengths = 2 ** np.ceil(np.log2(2 * tail_length(variance) + 2)).astype(np.int64)
     first = np.rint(chances @ trials).astype(np.int64) - lengths // 2
     if pooled:
         first -= first % (lengths // 4)
@@ -56,10 +52,10 @@ def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool
         chosen = np.flatnonzero(lengths == length)
         batches = len(chosen) * length // (_BATCH_CELLS * (16 if pooled else 1)) + 1
         for batch in np.array_split(chosen, min(len(chosen), batches)):
-            terms, starts = (
-                _fourier_terms(trials, chances[batch], length, first[batch]),
-                first[batch],
-            )
+            angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
+            angles = angles[2 * variance[batch].min() * np.sin(angles / 2) ** 2 < CUT]
+            starts = first[batch]
+            terms = _fourier_terms(trials, chances[batch], angles, starts)
             if pooled:
                 heads = np.flatnonzero(np.diff(starts, prepend=starts[0] - 1))
                 terms, starts = np.add.reduceat(terms * weight[batch, None], heads), starts[heads]
@@ -74,6 +70,49 @@ def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool
     return law
 
 
-def negative_ranks(positive: F64s, positives: int, negatives: int) -> F64s:
-    """The negatives' distribution, since every rank holds one observation."""
-    return ((1 - positives * positive) / negatives).clip(0)
+def _within(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
+    """P(a positive has at most rank k), for some rising k, if the model ranks everything."""
+    tpr, fpr, weight = adaptive_nodes(model, positives, negatives, cuts)
+    trials, chances = (positives - 1, negatives), np.stack([tpr, fpr], 1)
+    half = np.ceil(tail_length((chances * (1 - chances)) @ trials)).astype(np.int64) + 1
+    first, length = np.rint(chances @ trials).astype(np.int64) - half, 2 * half + 1
+    # For each cut and node, this many totals of the node's window leave a positive within the cut.
+    counted = cuts[:, None] - first
+    cut, node = np.nonzero((counted > 0) & (counted < length))
+    used, place = np.unique(node, return_inverse=True)
+    orders = np.arange(1, _MOST_TERMS + 1)
+    angles = orders * (2 * np.pi / length[used, None])
+    terms = _fourier_terms(trials, chances[used], angles, first[used])
+    terms = np.where(orders <= half[used, None], terms, 0) / (np.exp(1j * angles) - 1)
+    # Adding up the inverse transform over those totals gives a geometric series for each term.
+    turn = np.exp(1j * angles[place, 0] * counted[cut, node])
+    series = turn * np.polynomial.polynomial.polyval(turn, terms[place].T, tensor=False)
+    partly = (counted[cut, node] + 2 * (series - terms.sum(1)[place]).real) / length[node]
+    return np.asarray(
+        (counted >= length) @ weight + np.bincount(cut, partly * weight[node], len(cuts))
+    )
+
+
+def recall_at(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
+    """P(a positive has at most rank k), for any k, in a time that hardly depends on N."""
+    size = positives + negatives
+    listed = model.listed(size)
+    distinct, place = np.unique(cuts.clip(max=listed), return_inverse=True)
+    batches = np.array_split(distinct, len(distinct) // _BATCH_CUTS + 1)
+    found = np.concatenate([_within(model, positives, negatives, batch) for batch in batches])[
+        place
+    ]
+    # The observations that a model does not list tie, and a tie is counted in a random order.
+    found += (1 - found) * (cuts - listed).clip(0) / max(size - listed, 1)
+    return np.asarray(found.clip(0, np.minimum(cuts / positives, 1)))
+
+
+def binned_positive_ranks(model: Model, positives: int, negatives: int, edges: I64s) -> F64s:
+    """P(a positive's rank lies in each bin), given the bins' edges from 1 to N + 1."""
+    shares = np.diff(recall_at(model, positives, negatives, edges - 1))
+    return np.asarray(shares.clip(0, np.diff(edges) / positives))
+
+
+def negative_ranks(positive: F64s, positives: int, negatives: int, widths: Any = 1) -> F64s:
+    """The negatives' distribution over bins of some widths, as each rank holds one observation."""
+    return np.asarray((widths - positives * positive) / negatives).clip(0)

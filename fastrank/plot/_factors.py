@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from .._analysis.bands import are_numbers, spans_decades
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError, shown
-from .._base.table import Band, level_text
+from .._base.table import Band, short_level
 from .._simulation.design import describe, plain
 from .._store.results_file import Results
 from ._style import literal, literals
@@ -18,6 +18,7 @@ from ._style import literal, literals
 _MOST_TICKS = 8
 #: About this many characters fit side by side under a small figure.
 _TICK_ROOM = 38
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> FuserMeans:
@@ -29,7 +30,7 @@ def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> F
     if len(results.fusers) < 2:
         raise InputError(f"this figure needs two fusers, and the study has {len(results.fusers)}")
     means = results.fuser_means(metric)
-    if not means.fusers:
+    if not means.begun():
         raise InputError(f"{results.path.name} has no replicates yet")
     if where is None:
         return means
@@ -50,6 +51,14 @@ def ordered(levels: Iterable[Any]) -> dict[str, Any]:
     return {repr(level): level for level in (*numbers, *bands)} | found
 
 
+def _number_name(number: float) -> str:
+    """A number, with a power of ten if it is large and round."""
+    digits, _, power = f"{number:.3e}".partition("e")
+    if abs(number) < 1e5 or float(f"{digits}e{power}") != number:
+        return f"{number:,.0f}" if abs(number) >= 1e4 else f"{number:.6g}"
+    return f"{float(digits):g}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
+
+
 def level_name(factor: str, level: Any) -> str:
     """A level as readers see it."""
     if level is None:
@@ -57,8 +66,10 @@ def level_name(factor: str, level: Any) -> str:
     if factor == "prevalence" and isinstance(level, Band):
         return f"{level_name(factor, level.low)} to {level_name(factor, level.high)}"
     if factor == "prevalence" and isinstance(level, float):
+        if 0 < level < 1e-5:
+            return f"1 in {_number_name(float(f'{1 / level:.3g}'))}"
         return f"{100 * level:.3g}%"
-    return f"{level:.6g}" if isinstance(level, float) else level_text(level)
+    return _number_name(level) if are_numbers([level]) else short_level(level)
 
 
 def factor_name(factor: str) -> str:
@@ -89,10 +100,16 @@ def numeric_axis(axis: Axis, factor: str, levels: list[Any]) -> None:
     log = spans_decades(levels)
     axis.axes.set(**{"xscale" if isinstance(axis, XAxis) else "yscale": "log" if log else "linear"})
     places = np.log(levels) if log else np.array(levels)
+    names = [level_name(factor, level) for level in levels]
     if len(levels) < 2 or np.diff(places).min() >= np.ptp(places) / 7.5:
         axis.set_ticks(levels)
     elif log and levels[-1] <= 200 * levels[0]:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    if (
+        isinstance(axis, XAxis)
+        and min(len(names), _MOST_TICKS) * max(map(len, names)) > 1.2 * _TICK_ROOM
+    ):
+        axis.set_tick_params(labelrotation=35)
     axis.set_major_formatter(level_formatter(factor))
     axis.set_minor_formatter(NullFormatter())
     axis.set_label_text(factor_name(factor))

@@ -51,7 +51,8 @@ def write_roc_figure(curves: Mapping[str, Roc], path: Any, *, overwrite: bool = 
 def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -> None:
     """Write each candidate's and fixed fuser's expected value, interval and observed value."""
     ways = [row for row in advice.candidates if row.candidate != "model"]
-    rows = [row | {"fuser": row.candidate + " (advised)" * (row is ways[0])} for row in ways]
+    rows = [row | {"fuser": row.candidate} for row in ways]
+    rows[0]["fuser"] += " (advised)"
     ax = new_axes(6.0, 1.2 + 0.3 * (len(rows) + len(advice.table)))
     draw_intervals(
         metric_name(advice.metric), [*rows, *advice.table], ("expected", "95% interval"), ax

@@ -1,18 +1,18 @@
 """Fusers set against each other, over a study's design points."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 
-from .._analysis.bands import are_numbers, banded, column, spans_decades
-from .._analysis.estimates import reach
+from .._analysis.bands import are_numbers, spans_decades
+from .._analysis.estimates import critical_t
 from .._analysis.pooling import FuserMeans
-from .._base.errors import InputError
+from .._analysis.result import known_ranker
 from .._base.table import Band
-from .._store.results_file import Results, known_fuser
+from .._store.results_file import Results, fuser_pair
 from ._factors import (
     factor_name,
     fuser_means,
@@ -42,8 +42,8 @@ _MOST_ERROR_BARS = 30
 
 def compare(
     results: Results,
-    fuser: Any,
-    versus: Any,
+    fuser: str,
+    versus: str,
     *,
     by: str = "prevalence",
     metric: str = "auc",
@@ -52,26 +52,44 @@ def compare(
 ) -> Axes:
     """One fuser's mean against another's, a mark for each design point (the paper's Figure 6).
 
-    Args:
-        results: A study's results, finished or not.
-        fuser: The fuser on the vertical axis, which is the better one above the diagonal.
-        versus: The fuser on the horizontal axis.
-        by: The factor that colours the marks; by default the class balance.
-        metric: The metric to compare.
-        where: Levels that the points must have, such as `{"models": 4}`.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    results : Results
+        A study's results, finished or not.
+    fuser : str or Fuser
+        The fuser on the vertical axis, which is the better one above the diagonal.
+    versus : str or Fuser
+        The fuser on the horizontal axis.
+    by : str
+        The factor that colours the marks; by default the class balance.
+    metric : str
+        The metric to compare.
+    where : dict, optional
+        Levels that the points must have, such as `{"models": 4}`.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastrank as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ax = compare(fr.run("paper", f"{folder}/paper.h5"), "minavg", "avg")
+    >>> ax.get_ylabel()
+    'Mean AUC of minavg'
     """
     return draw_comparison(fuser_means(results, metric, where), fuser, versus, by, ax)
 
 
 def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axes | None) -> Axes:
     """See `compare`."""
-    pair = known_fuser(versus, means.fusers), known_fuser(fuser, means.fusers)
-    if pair[0] == pair[1]:
-        raise InputError(f"fuser and versus are both {pair[0]}; choose two different fusers")
+    pair = fuser_pair(versus, fuser, means.fusers)
     of_point = {point: levels[by] for point, levels in means.levels([by]).items()}
-    scenarios = means.of_point[list(of_point)]
-    x, y = (means.means[scenarios, means.fusers.index(label)] for label in pair)
+    x, y = (means.means(list(of_point), (means.fusers.index(label), None)) for label in pair)
     levels = ordered(of_point.values())
     numeric = are_numbers(levels.values())
 
@@ -90,7 +108,7 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
             held = keys == key
             style |= {"color": colours[index], "marker": marker(index), "label": name}
             entries.append((ax.scatter(x[held], y[held], alpha=0.8, **style), name))
-        legend(ax, entries, "lower right", title=factor_name(by), markerscale=1 + 1.5 * many)
+        legend(ax, entries, "lower right", title=factor_name(by), markerscale=2.5 if many else 1)
     elif numeric:
         norm = LogNorm() if spans_decades(list(levels.values())) else Normalize()
         # In study order the last level would cover the others.
@@ -101,7 +119,7 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
     else:  # Too many names for colours to tell apart.
         ax.scatter(x, y, color=colour(0), **style)
     low, high = min(x.min(), y.min()), max(x.max(), y.max())
-    margin = max(0.05 * (high - low), 0.002)
+    margin = 0.05 * (high - low) or 0.002
     limits = low - margin, high + margin
     ax.axline((low, low), slope=1, color=GUIDE, linewidth=1, zorder=0)
     ax.set(xlim=limits, ylim=limits)
@@ -115,7 +133,7 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
 def differences(
     results: Results,
     *,
-    versus: Any = None,
+    versus: str | None = None,
     by: str = "prevalence",
     metric: str = "auc",
     where: Mapping[str, Any] | None = None,
@@ -123,18 +141,38 @@ def differences(
 ) -> Axes:
     """Each fuser's mean gain over one of them, along a factor. The highest line wins.
 
-    The numbers are those of `results.pooled(by)`. The bars span two standard errors each way,
-    or Student's equivalent. Scattered points are drawn faintly, under the means of their bands.
+    The numbers are those of `results.pooled(by)`. The bars are 95% intervals. Scattered points
+    are drawn faintly, under the means of their bands.
 
-    Args:
-        results: A study's results, finished or not.
-        versus: The fuser at zero; by default `avg`, or else the first.
-        by: The factor on the horizontal axis; by default the class balance.
-        metric: The metric to compare.
-        where: Levels that the points must have, such as `{"models": 4}`.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    results : Results
+        A study's results, finished or not.
+    versus : str or Fuser
+        The fuser at zero; by default `avg`, or else the first.
+    by : str
+        The factor on the horizontal axis; by default the class balance.
+    metric : str
+        The metric to compare.
+    where : dict, optional
+        Levels that the points must have, such as `{"models": 4}`.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastrank as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ax = differences(fr.run("paper", f"{folder}/paper.h5"), by="models")
+    >>> ax.get_ylabel()
+    'Mean AUC minus that of avg'
     """
-    return draw_differences(fuser_means(results, metric, where), results.scattered, versus, by, ax)
+    return draw_differences(fuser_means(results, metric, where), versus, by, ax)
 
 
 def baseline(means: FuserMeans) -> str:
@@ -144,21 +182,17 @@ def baseline(means: FuserMeans) -> str:
 
 def draw_differences(
     means: FuserMeans,
-    scattered: Collection[str],
     versus: Any,
     by: str,
     ax: Axes | None,
     key: str = "beside",
 ) -> Axes:
     """See `differences`. `key` is the legend's place."""
-    base = baseline(means) if versus is None else known_fuser(versus, means.fusers)
-    rows = banded(means, {by} & {*scattered}).pooled([by])
-    levels = ordered(row.factors[by] for row in rows)
-    gains = {}
-    for row in rows:
-        if row["versus"] and base in (row["ranker"], row["versus"]):
-            other, sign = (row["ranker"], 1) if row["versus"] == base else (row["versus"], -1)
-            gains[other, repr(row.factors[by])] = sign * row["mean"], reach(row.freedom) * row["se"]
+    base = baseline(means) if versus is None else known_ranker(versus, means.fusers, "fuser")
+    groups = means.banded(by).groups(by)
+    points = {repr(own[by]): members for own, members in groups}
+    levels = ordered(own[by] for own, _ in groups)
+    point_levels = {point: own[by] for point, own in means.levels(by).items()}
     in_bands = all(isinstance(level, Band) for level in levels.values())
     values = [level.middle if in_bands else level for level in levels.values()]
     numeric = are_numbers(values) and len(values) > 1
@@ -171,27 +205,27 @@ def draw_differences(
         if fuser == base:
             entries.append((ax.axhline(0, linewidth=1.5, zorder=1.5, **style), name))
             continue
-        gain, error = np.array([gains[fuser, level] for level in levels]).T
+        contrast = index, means.fusers.index(base)
+        pooled = [means.pool(points[level], contrast) for level in levels]
+        gain, error = np.array([(mean, critical_t(freedom) * se) for mean, se, freedom in pooled]).T
         dodge = 0.5 * ((index + 0.5) / len(means.fusers) - 0.5)
         x = np.array(values) if numeric else np.arange(len(values)) + dodge
         style["linestyle"] = dashes(index) if numeric else "none"
         many = len(x) > MANY_MARKS
         if in_bands:
-            own, other = (means.means[means.of_point, means.fusers.index(f)] for f in (fuser, base))
+            own = means.means(list(point_levels), contrast)
             dots = {"s": 8, "alpha": 0.3, "linewidths": 0, "rasterized": len(own) > MANY_MARKS}
-            ax.scatter(column(means, by), own - other, color=colour(index), **dots)  # type: ignore[arg-type]
-        if len(x) <= _MOST_ERROR_BARS:
-            drawn: Any = ax.errorbar(x, gain, error, marker=marker(index), ms=5, **style)
-        elif numeric:
+            ax.scatter(list(point_levels.values()), own, color=colour(index), **dots)  # type: ignore[arg-type]
+        if len(x) <= _MOST_ERROR_BARS or not numeric:
+            style |= {"ms": 5 if len(x) <= _MOST_ERROR_BARS else 2, "rasterized": many}
+            drawn: Any = ax.errorbar(x, gain, error, marker=marker(index), **style)
+        else:
             (drawn,) = ax.plot(x, gain, linewidth=1.2, rasterized=many, **style)
             band = {"color": colour(index), "alpha": 0.2, "linewidth": 0, "rasterized": many}
             ax.fill_between(x, gain - error, gain + error, **band)  # type: ignore[arg-type]
-        else:
-            style |= {"marker": marker(index), "ms": 2, "elinewidth": 0.3, "rasterized": many}
-            drawn = ax.errorbar(x, gain, error, **style)
         entries.append((drawn, name))
     if numeric:
-        numeric_axis(ax.xaxis, by, sorted(set(column(means, by))) if in_bands else values)
+        numeric_axis(ax.xaxis, by, sorted(set(point_levels.values())) if in_bands else values)
     else:
         label_levels(ax.xaxis, by, values)
         ax.set_xlim(-0.5, len(values) - 0.5)

@@ -1,6 +1,6 @@
 """The map of the winning fuser over two factors."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from .._analysis.bands import are_numbers, banded
+from .._analysis.bands import are_numbers
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError
 from .._store.results_file import Results
@@ -28,7 +28,7 @@ from ._style import (
 
 _SQUARE = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 #: Cells have room for words up to this many columns and rows.
-_WORDY = 5, 8
+_WORDY = 6, 10
 #: About this many characters of names fit across a small map.
 _NAME_ROOM = 40
 _HATCH = "///"
@@ -45,19 +45,45 @@ def winner_map(
 ) -> Axes:
     """The best fuser at each pair of two factors' levels, as `results.winners([x, y])` has it.
 
-    A cell is pale and hatched where the lead is not `clear`, and blank where no
-    design point has been run. Large cells also give the winner's name and its lead. Over two
+    A cell is pale and hatched where the lead is not `clear`, and blank where the design has
+    no point or it has not been run. Large cells also give the winner's name and its lead. Over two
     scattered factors each point is a mark, which is hollow where its lead is not clear.
 
-    Args:
-        results: A study's results, finished or not.
-        x: The factor across: one of the study's, or `"prevalence"`.
-        y: The factor upwards. The points that differ only in other factors are averaged.
-        metric: The metric to compare.
-        where: Levels that the points must have, such as `{"models": 4}`.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    results : Results
+        A study's results, finished or not.
+    x : str
+        The factor across: one of the study's, or any of the four class sizes.
+    y : str
+        The factor upwards. The points that differ only in other factors are averaged.
+    metric : str
+        The metric to compare.
+    where : dict, optional
+        Levels that the points must have, such as `{"models": 4}`.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import fastrank as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     ax = winner_map(fr.run("paper", f"{folder}/paper.h5"), "negatives", "models")
+    >>> ax.get_ylabel()
+    'models'
     """
-    return draw_map(fuser_means(results, metric, where), results.scattered, x, y, ax)
+    return draw_map(fuser_means(results, metric, where), x, y, ax)
+
+
+def _lead_text(lead: float) -> str:
+    if not lead:
+        return "tie"
+    return f"{lead:+.4f}" if lead >= 1e-3 else f"{lead:+.1e}".replace("e-0", "e-")
 
 
 def _tint(hue: str, strength: float) -> tuple[float, ...]:
@@ -86,7 +112,6 @@ def _draw_points(means: FuserMeans, x: str, y: str, ax: Axes | None, key: str) -
 
 def draw_map(
     means: FuserMeans,
-    scattered: Collection[str],
     x: str,
     y: str,
     ax: Axes | None,
@@ -96,9 +121,11 @@ def draw_map(
     if x == y:
         raise InputError(f"x and y are both {x!r}; choose two different factors")
     places_of = means.levels([x, y]).values()
-    if {x, y} <= {*scattered} and all(are_numbers(found.values()) for found in places_of):
+    if all(map(means.is_scattered, (x, y))) and all(
+        are_numbers(found.values()) for found in places_of
+    ):
         return _draw_points(means, x, y, ax, key)
-    rows = banded(means, {x, y} & {*scattered}).winners([x, y])
+    rows = means.banded([x, y]).winners([x, y])
     levels = {name: ordered(row.factors[name] for row in rows) for name in (x, y)}
     places = {name: {k: i for i, k in enumerate(found)} for name, found in levels.items()}
     centres = np.array([[places[n][repr(row.factors[n])] for n in (x, y)] for row in rows])
@@ -131,7 +158,7 @@ def draw_map(
         named = across * max(map(len, winners)) <= _NAME_ROOM
         for (left, bottom), row in zip(centres.tolist(), rows, strict=True):
             dark = row["clear"] and colour(order.index(row["winner"])) in (COLOURS[0], COLOURS[-1])
-            lead = f"{row['lead']:+.4f}" if not 0 < row["lead"] < 5e-5 else f"{row['lead']:+.0e}"
+            lead = _lead_text(row["lead"])
             words = f"{literal(row['winner'])}\n{lead}" if named else lead
             ink = "white" if dark else "black"
             ax.text(left, bottom, words, ha="center", va="center", fontsize="small", color=ink)

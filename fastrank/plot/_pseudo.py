@@ -1,20 +1,20 @@
 """Pseudo-ROC curves: a scenario's replicates, their mean and their band."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._analysis.result import Result
-from .._base.checks import listed, share, whole
-from .._base.errors import InputError, shown
+from .._analysis.result import Result, known_ranker
+from .._base.checks import checked_fraction, checked_integer, listed
+from .._base.errors import InputError
 from .._base.limits import MAX_METRICS, MAX_REPLICATES
 from .._base.seeds import Seed
 from .._engine.options import DEFAULT_REPLICATES
 from .._model.scenario import Scenario
-from .._rules.fuser import checked_fusers
-from .._rules.metrics import ranker_labels
+from .._rules.metrics import is_model, ranker_label
 from .._simulation.simulate import simulate
 from ._roc import roc_frame
 from ._style import colour, dashes, legend, literal, prepared
@@ -30,36 +30,31 @@ def kept_rates(metrics: tuple[str, ...]) -> dict[str, float]:
     return dict(sorted(rates.items(), key=lambda item: item[1]))
 
 
-def ranker_label(result: Result, ranker: Any) -> str:
-    """The label by which a result knows a model or a fuser, however that is spelt."""
-    if ranker in result.rankers:
-        return str(ranker)
-    if not str(ranker).startswith("model"):
-        (fuser,) = checked_fusers([ranker])
-        if fuser.label in result.rankers:
-            return fuser.label
-    raise InputError(f"there is no ranker {shown(ranker)}; choose from {shown(result.rankers)}")
-
-
 def _simulated(scenario: Scenario, rankers: Any, replicates: int, seed: Seed) -> Result:
     wanted = [] if rankers is None else listed(rankers)
-    fusers = [ranker for ranker in wanted if not str(ranker).startswith("model")]
+    fusers = [ranker for ranker in wanted if not is_model(ranker_label(ranker))]
     metrics = [f"tpr@{rate}" for rate in _RATES.tolist()]
     return simulate(scenario, replicates, fusers=fusers, metrics=metrics, seed=seed, bins=None)
 
 
-def _default_rankers(result: Result) -> list[str]:
-    """The fusers come first, so that they have their usual colours."""
+def usual_rankers(result: Result, models: int) -> list[str]:
+    """The fusers, which come first to have their usual colours, and up to so many models.
+
+    The models span the distinct AUCs, from the best to the worst.
+    """
     aucs = result.scenario.auc
-    models = ranker_labels(len(aucs), ())
-    distinct = [models[aucs.index(auc)] for auc in dict.fromkeys(aucs)]
-    return [*result.fusers, *distinct[: 1 if result.fusers else _DEFAULT_RANKERS]]
+    distinct = sorted(set(aucs), reverse=True)
+    chosen = np.linspace(0, len(distinct) - 1, min(models, len(distinct))).round().astype(int)
+    return [
+        *result.fusers,
+        *(result.rankers[i] for i in sorted(aucs.index(distinct[c]) for c in chosen)),
+    ]
 
 
 def pseudo_roc(
     source: Scenario | Result,
     *,
-    rankers: Any = None,
+    rankers: str | Sequence[str] | None = None,
     band: float | None = 0.9,
     curves: int = 10,
     replicates: int = DEFAULT_REPLICATES,
@@ -68,19 +63,37 @@ def pseudo_roc(
 ) -> Axes:
     """Pseudo-ROC curves, with their mean and the band that they vary in.
 
-    Args:
-        source: A scenario to simulate, or a result with `tpr@` metrics, which are the points of
-            its curves. With `keep="summary"` a result has only the means.
-        rankers: Labels such as `"model 1"` and `"minavg"`. By default a result's first model
-            and its fusers or, without fusers, the first model of up to four AUCs.
-        band: The central share of the replicates to shade at each false positive rate, or None.
-        curves: How many single replicates to draw, as thin lines.
-        replicates: How many to simulate, for a scenario.
-        seed: The seed, for a scenario.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    source : Scenario or Result
+        A scenario to simulate, or a result with `tpr@` metrics, which are the points of its curves.
+        With `keep="summary"` a result has only the means.
+    rankers : str or list of str, optional
+        Labels such as `"model 1"` and `"minavg"`. By default a result's best model and its fusers
+        or, without fusers, the first model of up to four AUCs.
+    band : float or None
+        The central share of the replicates to shade at each false positive rate, or None.
+    curves : int
+        How many single replicates to draw, as thin lines.
+    replicates : int
+        How many to simulate, for a scenario.
+    seed : int, optional
+        The seed, for a scenario.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> ax = pseudo_roc(Scenario(20, 80, auc=0.9), replicates=100, seed=1)
+    >>> ax.get_ylabel()
+    'True positive rate'
     """
-    band = None if band is None else share("band", band, one=True)
-    curves = whole("curves", curves, 0, MAX_REPLICATES)
+    band = None if band is None else checked_fraction("band", band, one=True)
+    curves = checked_integer("curves", curves, 0, MAX_REPLICATES)
     if not isinstance(source, Scenario | Result):
         raise InputError(f"source must be a Scenario or a Result, not {type(source).__name__}")
     result = source if isinstance(source, Result) else _simulated(source, rankers, replicates, seed)
@@ -92,8 +105,9 @@ def pseudo_roc(
         )
     if not result.replicates:
         raise InputError("this design point has no replicates yet")
-    wanted = _default_rankers(result) if rankers is None else listed(rankers)
-    labels = [ranker_label(result, ranker) for ranker in wanted]
+    usual = usual_rankers(result, 1 if result.fusers else _DEFAULT_RANKERS)
+    wanted = usual if rankers is None else listed(rankers)
+    labels = [known_ranker(ranker, result.rankers) for ranker in wanted]
 
     ax = prepared(ax, (5.2, 4.8))
     means = {(r["metric"], r["ranker"]): r["mean"] for r in result.summary() if not r["versus"]}

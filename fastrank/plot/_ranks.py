@@ -1,52 +1,99 @@
 """Rank distributions, simulated and exact."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import NullFormatter
 
-from .. import exact as exact_
-from .._analysis.result import Result
-from .._base.checks import whole
+from .._analysis.result import Result, known_ranker
+from .._base.bins import rank_edges
+from .._base.checks import checked_fraction, checked_integer, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_BINS
-from .._engine.bins import rank_edges
-from .._model.scenario import Scenario, models_of, one_model
-from .._simulation.design import describe
+from .._model.scenario import models_of
+from ..exact._rank_law import binned_positive_ranks, negative_ranks
 from ..kernels._arrays import F64s, I64s
-from ._pseudo import ranker_label
-from ._style import legend, literal, prepared, ramp
+from ._factors import level_name
+from ._style import colour, dashes, legend, literal, prepared, ramp
 
-_MOST_RESULTS = 12
+_MOST_SERIES = 12
 _LONGEST_NAME = 48
-_EXACT_POINTS = 1000
+#: The points of an exact curve, or of a cumulative one.
+_CURVE_POINTS = 120
 
 
-def _per_rank(shares: Any, edges: I64s, most: int, log: bool) -> tuple[F64s, I64s]:
-    """Shares by bin as the mean share of one rank, in at most so many bins, with their edges."""
-    if len(shares) > most:
+class _Shares(NamedTuple):
+    """The share of one class in each bin of ranks."""
+
+    shares: F64s
+    edges: I64s
+
+
+def _merged(counts: I64s, edges: I64s, most: int, log: bool) -> _Shares:
+    """A histogram in at most so many bins, which are about equally wide on the axis."""
+    if len(counts) > most:
         wanted = rank_edges(f"log:{most}" if log else most, int(edges[-1]) - 1)
         places = np.unique(edges.searchsorted(wanted))
-        shares, edges = np.add.reduceat(shares, places[:-1]), edges[places]
-    return shares / np.diff(edges), edges
+        counts, edges = np.add.reduceat(counts, places[:-1]), edges[places]
+    return _Shares(counts / counts.sum(), edges)
 
 
-def _exact_shares(scenario: Scenario, model: int, negatives: bool) -> F64s:
-    """One model's exact distribution, without paying for the others'."""
-    found = exact_.rank_distribution(one_model(scenario, model))
-    return np.asarray((found.negative if negatives else found.positive)[0])
+def _simulated(result: Result, index: int, negatives: bool, most: int, log: bool) -> _Shares:
+    models = result.scenario.models
+    counts = (
+        result.positive_counts[index]
+        if index < models
+        else result.fused_positive_counts[index - models]
+    )
+    return _merged(result._negatives(counts) if negatives else counts, result.rank_edges, most, log)
 
 
-def _checked_results(source: Any) -> list[Result]:
-    results = [source] if isinstance(source, Result) else source
-    if isinstance(results, Sequence) and len(results) > _MOST_RESULTS:
+def _exact(result: Result, index: int, negatives: bool, log: bool) -> _Shares | None:
+    """A model's exact distribution, if it is known."""
+    scenario = result.scenario
+    if index >= scenario.models or not (model := models_of(scenario)[index]).solvable:
+        return None
+    sizes = scenario.positives, scenario.negatives
+    edges = rank_edges(f"log:{_CURVE_POINTS}" if log else _CURVE_POINTS, scenario.observations)
+    shares = binned_positive_ranks(model, *sizes, edges)
+    return _Shares(negative_ranks(shares, *sizes, np.diff(edges)) if negatives else shares, edges)
+
+
+def _band(result: Result, index: int, found: _Shares, negatives: bool, level: float) -> F64s:
+    """The central range of one sample's share within each bin's end, as (2, bins)."""
+    from scipy.stats import binom
+
+    tails, cuts = np.array([1 - level, 1 + level]) / 2, found.edges[1:] - 1
+    own, other = result.scenario.positives, result.scenario.negatives
+    if result._ranks is not None:
+        hits = np.array(
+            [row.searchsorted(2 * cuts, "right") for row in np.sort(result._ranks[:, index])]
+        )
+        return np.quantile((cuts - hits) / other if negatives else hits / own, tails, axis=0)
+    # Above a fixed threshold the class's count is binomial. Above a fixed rank, a surplus moves the
+    # threshold, and a share of it is undone: the share that the class has of the ranks there.
+    own, other = (other, own) if negatives else (own, other)
+    rate, purity = found.shares.cumsum().clip(0, 1), own * found.shares / np.diff(found.edges)
+    other_rate = ((cuts - own * rate) / other).clip(0, 1)
+    surplus = binom.ppf(tails[:, None], own, rate) - own * rate
+    shortfall = other * other_rate - binom.ppf(tails[::-1, None], other, other_rate)
+    counts = own * rate + np.sign(surplus + shortfall) * np.hypot(
+        (1 - purity) * surplus, purity * shortfall
+    )
+    return np.asarray(counts.clip((cuts - other).clip(0), np.minimum(cuts, own)) / own)
+
+
+def _checked_results(source: Any, rankers: int) -> list[Result]:
+    results = source if isinstance(source, Sequence) else [source]
+    if not 0 < len(results) * rankers <= _MOST_SERIES:
         raise InputError(
-            f"there is room for {_MOST_RESULTS} distributions, not {len(results):,}; "
+            f"there is room for 1 to {_MOST_SERIES} distributions, not {len(results) * rankers:,}; "
             "choose some, as in results[:6]"
         )
-    results = list(results) if isinstance(results, Sequence) else [results]
+    results = list(results)
     if not all(isinstance(result, Result) for result in results):
         raise InputError("results must be a Result or a list of them, from simulate or load")
     if not (begun := [result for result in results if result.replicates]):
@@ -54,7 +101,11 @@ def _checked_results(source: Any) -> list[Result]:
     return begun
 
 
-def _names(results: list[Result], ranker: str) -> list[str]:
+def _describe(levels: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {level_name(name, level)}" for name, level in levels.items())
+
+
+def _result_names(results: list[Result], ranker: str) -> list[str]:
     """What tells the results apart: their levels, or else their scenarios."""
     described = []
     for result in results:
@@ -66,69 +117,162 @@ def _names(results: list[Result], ranker: str) -> list[str]:
             {name: v for name, v in table.items() if any(t.get(name) != v for t in tables)}
             for table in tables
         ]
-        names = list(map(describe, differing))
+        names = list(map(_describe, differing))
         if len(results) > 1 and all(0 < len(name) <= _LONGEST_NAME for name in names):
             return names
-    return list(map(describe, described))
+    return list(map(_describe, described))
+
+
+def _ranker_name(result: Result, label: str) -> str:
+    aucs, index = result.scenario.auc, result.rankers.index(label)
+    return f"{label} (AUC {aucs[index]:.4g})" if index < len(aucs) else label
+
+
+def _density(found: _Shares, unit: int, log: bool) -> tuple[F64s, F64s]:
+    """The heights and the edges of bars whose areas, as they are drawn, are the shares."""
+    edges = (found.edges - 0.5) / unit
+    return found.shares / np.diff(np.log10(edges) if log else edges), edges
 
 
 def rank_distribution(
     results: Result | Sequence[Result],
     *,
-    ranker: Any = "model 1",
+    ranker: str | Sequence[str] = "model 1",
     negatives: bool = False,
     exact: bool = True,
     bins: int = 50,
-    log: bool = False,
+    log: bool | None = None,
+    cumulative: bool = False,
+    relative: bool = False,
+    band: float | None = 0.9,
     ax: Axes | None = None,
 ) -> Axes:
     """Where the positives land in a ranking, with the exact curve (the paper's Figure 5).
 
-    Args:
-        results: One result or up to twelve, such as those of a study over `auc`.
-        ranker: A model, or a fuser if the results have `fused_counts=True`.
-        negatives: Whether to draw the negatives' ranks in place of the positives'.
-        exact: Whether to lay the exact distribution over a model's histogram, where it is known.
-        bins: The most bars. A result's own bins are merged down to this many.
-        log: Whether the ranks have a logarithmic axis, which spreads out the top ones.
-        ax: The axes to draw on; by default those of a new figure.
-    """
-    found, bins = _checked_results(results), whole("bins", bins, 1, MAX_BINS)
-    (label,) = {ranker_label(result, ranker) for result in found}
-    histograms, curves = [], []
-    solvable = all(model.solvable for result in found for model in models_of(result.scenario))
-    for result in found:
-        scenario, index = result.scenario, result.rankers.index(label)
-        is_model = index < scenario.models
-        counts = (
-            result.positive_counts[index]
-            if is_model
-            else result.fused_positive_counts[index - scenario.models]
-        )
-        counts = result._negatives(counts) if negatives else counts
-        histograms.append(_per_rank(counts / counts.sum(), result.rank_edges, bins, log))
-        if exact and is_model and solvable:
-            every = np.arange(1, scenario.observations + 2)
-            shares = _exact_shares(scenario, index, negatives)
-            curves.append(_per_rank(shares, every, _EXACT_POINTS, log))
+    On either kind of axis, the area under a histogram is the share of the positives.
 
-    ax = prepared(ax)
-    entries: list[tuple[Any, str]] = []
-    colours = ramp(len(found))
-    for (heights, edges), name, hue in zip(histograms, _names(found, label), colours, strict=True):
-        fill = (hue, 0.35 if len(found) == 1 else 0.12)
-        bars = ax.stairs(heights, edges - 0.5, fill=True, fc=fill, ec=(hue, 0.8), linewidth=0.8)
-        bars.set_label(literal(name, _LONGEST_NAME))
-        entries.append(
-            ((bars, Line2D([], [], color=hue)) if curves else bars, literal(name, _LONGEST_NAME))
-        )
-    for (heights, edges), hue in zip(curves, colours, strict=False):
-        ax.plot((edges[:-1] + edges[1:] - 1) / 2, heights, color=hue, linewidth=1.5)
+    Parameters
+    ----------
+    results : Result or list of Result
+        One result or several, such as those of a study over `auc`.
+    ranker : str or list of str
+        Models such as `"model 1"`, and fusers if the results have `fused_counts=True`. Results
+        times rankers may be at most twelve.
+    negatives : bool
+        Whether to draw the negatives' ranks in place of the positives'.
+    exact : bool
+        Whether to lay a model's exact distribution over its simulated one, where it is known. For
+        a result without rank histograms, it is drawn alone.
+    bins : int
+        The most bars. A result's own bins are merged down to this many.
+    log : bool, optional
+        Whether the ranks have a logarithmic axis, which spreads out the top ones. By default they
+        have if a result's bins are logarithmic.
+    cumulative : bool
+        Whether to draw the share within each rank, which for the positives is the recall.
+    relative : bool
+        Whether to divide ranks by the number of observations, so that sizes can be overlaid.
+    band : float or None
+        The central share of single samples to shade around a cumulative curve. With
+        `keep="ranks"` it is measured, and otherwise approximated from the mean curve.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> result = fr.simulate(fr.Scenario(20, 980, [0.9, 0.8]), 200, fused_counts=True, seed=1)
+    >>> ax = rank_distribution(result, ranker=["model 1", "minavg"], cumulative=True, log=True)
+    >>> ax.get_ylabel()
+    'Share of the positives within that rank'
+    """
+    rankers = listed(ranker)
+    found, bins = (
+        _checked_results(results, len(rankers)),
+        checked_integer("bins", bins, 1, MAX_BINS),
+    )
+    band = None if band is None else checked_fraction("band", band)
+    if log is None:
+        log = any(str(result._options.bins).startswith("log") for result in found)
+    (labels,) = {tuple(known_ranker(each, result.rankers) for each in rankers) for result in found}
+    names, hues = _result_names(found, labels[0]), ramp(len(found))
+    series = [(at, order) for at in range(len(found)) for order in range(len(labels))]
+
+    ax, entries, kinds = prepared(ax), list[tuple[Any, str]](), set()
+    for at, order in series:
+        result, name, hue, line = found[at], names[at], hues[at], "-"
+        if len(labels) > 1:  # Colour then shows the ranker, and the line's style the result.
+            hue, line = colour(order), dashes(8 * at + order)
+            name = (
+                _ranker_name(result, labels[order])
+                if len(found) == 1
+                else f"{labels[order]}, {name}"
+            )
+        name, index = literal(name, _LONGEST_NAME), result.rankers.index(labels[order])
+        unit = result.scenario.observations if relative else 1
+        theory = _exact(result, index, negatives, log) if exact else None
+        drawn = theory
+        if result._has_counts or theory is None:
+            drawn = _simulated(result, index, negatives, _CURVE_POINTS if cumulative else bins, log)
+        assert drawn is not None
+        style: dict[str, Any] = {"color": hue, "linestyle": line, "linewidth": 1.5}
+        entries.append((Line2D([], [], **style), name))
+        if cumulative:
+            cuts = (drawn.edges[1:] - 1) / unit
+            ax.plot(cuts, drawn.shares.cumsum(), label=name, **style)
+            if band:
+                low, high = _band(result, index, drawn, negatives, band)
+                ax.fill_between(
+                    cuts, low, high, color=hue, alpha=0.3 / len(series) ** 0.7, linewidth=0
+                )
+                kinds.add(f"Shaded: {100 * band:g}% of samples.")
+            if theory and drawn is not theory:
+                ax.plot(
+                    (theory.edges[1:] - 1) / unit,
+                    theory.shares.cumsum(),
+                    ":",
+                    color="black",
+                    linewidth=0.8,
+                )
+                kinds.add("Dotted: exact.")
+            continue
+        if drawn is not theory:
+            fill: dict[str, Any] = {
+                "fc": (hue, 0.35 / len(series)),
+                "ec": (hue, 0.9),
+                "linestyle": line,
+            }
+            ax.stairs(*_density(drawn, unit, log), fill=True, linewidth=1, label=name, **fill)
+            kinds.add("Bars: simulated.")
+        if theory:
+            heights, edges = _density(theory, unit, log)
+            middles = np.sqrt(edges[:-1] * edges[1:]) if log else (edges[:-1] + edges[1:]) / 2
+            ax.plot(middles, heights, **style)
+            kinds.add("Lines: exact.")
+
+    largest = max(result.scenario.observations for result in found)
+    unit = largest if relative else 1
     ax.set_xscale("log" if log else "linear")
-    ax.xaxis.set_major_formatter("{x:,.10g}")
-    ax.set_xlim(0.5, max(edges[-1] for _, edges in histograms) - 0.5)
-    ax.set_ylim(0, ax.get_ylim()[1] * (1 + (0.12 + 0.06 * len(found)) * (negatives or log)))
-    ax.set_xlabel(f"Rank under {literal(label)} (1 is the highest score)")
-    ax.set_ylabel(f"Share of the {'negatives' if negatives else 'positives'} at each rank")
-    legend(ax, entries, "upper right", title="Bars: simulated. Lines: exact." * bool(curves))
+    ax.set_xlim((1 if cumulative else 0.5) / unit, (largest + 0.5) / unit)
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    if not relative and largest < 50_000:
+        ax.xaxis.set_major_formatter("{x:,.10g}")
+    elif not log:  # Longer numbers would run into each other.
+        ax.ticklabel_format(axis="x", style="sci", scilimits=(-3, 4), useMathText=True)
+    under = f" under {literal(labels[0])}" if len(labels) == 1 else ""
+    ax.set_xlabel(
+        f"Rank{under} as a share of the list"
+        if relative
+        else f"Rank{under} (1 is the highest score)"
+    )
+    per = "per tenfold rank" if log else "per unit of relative rank" if relative else "at each rank"
+    side = "negatives" if negatives else "positives"
+    ax.set_ylabel(f"Share of the {side} {'within that rank' if cumulative else per}")
+    ax.set_ylim(0, 1.02 if cumulative else None)
+    title = " ".join(sorted(kinds)) if kinds != {"Bars: simulated."} else ""
+    legend(ax, entries, "best" if len(series) <= 4 else "above", title=title)
     return ax

@@ -1,6 +1,6 @@
 """ROC curves of observed scores, and the Decision ROC chart."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,10 @@ _MOST_MATRICES = 5
 _LEGEND_INCHES = 0.45
 _TRACE: dict[str, Any] = {"color": COLOURS[5], "linestyle": "--", "linewidth": 1}
 
+Threshold = float | OperatingPoint
 
-def thinned(rate: F64s, height: F64s) -> tuple[F64s, F64s]:
+
+def _simplified(rate: F64s, height: F64s) -> tuple[F64s, F64s]:
     """The points of a monotone path that can be told apart, on a linear or a log axis of rates."""
     if len(rate) <= _RESOLUTION:
         return rate, height
@@ -89,13 +91,33 @@ def _matrices(ax: Axes, points: list[OperatingPoint]) -> None:
         )
 
 
-def roc(curves: Roc | Mapping[str, Roc], *, thresholds: Any = (), ax: Axes | None = None) -> Axes:
+def roc(
+    curves: Roc | Mapping[str, Roc],
+    *,
+    thresholds: Threshold | Iterable[Threshold] = (),
+    ax: Axes | None = None,
+) -> Axes:
     """ROC curves, with confusion matrices at chosen thresholds (the paper's Figure 1).
 
-    Args:
-        curves: What `fastrank.roc` returns, or several by name.
-        thresholds: Up to five scores or operating points on a single curve.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    curves : Roc or dict of Roc
+        What `fastrank.roc` returns, or several by name.
+    thresholds : list, optional
+        Up to five scores or operating points on a single curve.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> ax = roc(fr.roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), thresholds=[0.4])
+    >>> ax.get_legend().get_texts()[0].get_text()
+    'AUC 0.750'
     """
     named = dict(curves) if isinstance(curves, Mapping) else {"": curves}
     checked = list(map(_checked_curve, named.values()))
@@ -113,7 +135,9 @@ def roc(curves: Roc | Mapping[str, Roc], *, thresholds: Any = (), ax: Axes | Non
     for index, (name, curve) in enumerate(zip(named, checked, strict=True)):
         label = f"{literal(name, 28)}, AUC {curve.auc:.3f}".removeprefix(", ")
         style: dict[str, Any] = {"color": colour(index), "linestyle": dashes(index)}
-        entries.append((ax.plot(*thinned(curve.fpr, curve.tpr), label=label, **style)[0], label))
+        entries.append(
+            (ax.plot(*_simplified(curve.fpr, curve.tpr), label=label, **style)[0], label)
+        )
     roc_frame(ax)
     if points:
         _matrices(ax, points)
@@ -135,17 +159,32 @@ def _panel_below(ax: Axes) -> Axes:
     return prepared(ax.figure.add_axes((left, bottom, width, 0.39 * height), sharex=ax))
 
 
-def decision_roc(curve: Roc, *, threshold: Any = None, ax: Axes | None = None) -> Axes:
+def decision_roc(curve: Roc, *, threshold: Threshold | None = None, ax: Axes | None = None) -> Axes:
     """The Decision ROC chart (the paper's Figures 2 and 3).
 
     The ROC curve stays in `ax`, which gives up its lower part to a panel of decision values:
     each score, by class, at the false positive rate that it has as a threshold. That panel is
     the last of `ax.figure.axes`. Missing and infinite scores have no place in it.
 
-    Args:
-        curve: What `fastrank.roc` returns.
-        threshold: A score or an operating point, to trace through both panels.
-        ax: The axes to draw on; by default those of a new figure.
+    Parameters
+    ----------
+    curve : Roc
+        What `fastrank.roc` returns.
+    threshold : float or OperatingPoint, optional
+        A score or an operating point, to trace through both panels.
+    ax : Axes, optional
+        The axes to draw on; by default those of a new figure.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> ax = decision_roc(fr.roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), threshold=0.4)
+    >>> ax.figure.axes[-1].get_ylabel()
+    'Decision value'
     """
     _checked_curve(curve)
     point = None if threshold is None else _point(curve, threshold)
@@ -167,7 +206,7 @@ def decision_roc(curve: Roc, *, threshold: Any = None, ax: Axes | None = None) -
     ):
         held = (np.diff(counts) > 0) & np.isfinite(scores)
         label = f"{name} ({_count(counts[-1])})"
-        marks = panel.plot(*thinned(fpr[held], scores[held]), "o", label=label, **style)
+        marks = panel.plot(*_simplified(fpr[held], scores[held]), "o", label=label, **style)
         entries.append((marks[0], label))
     legend(panel, entries, "upper right")
     if point:

@@ -5,12 +5,12 @@ from os.path import commonprefix
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
+from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
-from .._base.errors import InputError
-from .._base.table import printable
+from .._base.errors import InputError, printable
 
 #: Okabe and Ito's colours, which stay apart with each kind of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
@@ -21,6 +21,16 @@ MANY_MARKS = 1000
 _KEY_ROOM = 64
 _MARKERS = "os^DvP*"
 _DASHES = ("-", "--", ":", "-.")
+
+
+class PaperFigure(Figure):
+    """A figure that is saved with TrueType fonts, since journals refuse Matplotlib's Type 3."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        # A PdfPages writes its fonts later, when it is closed, so it must keep its own setting.
+        fonts = {} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42, "ps.fonttype": 42}
+        with rc_context(fonts):  # type: ignore[arg-type, unused-ignore]
+            super().savefig(fname, **options)
 
 
 def colour(index: int) -> str:
@@ -71,7 +81,7 @@ def metric_name(label: str) -> str:
 
 def new_axes(width: float, height: float) -> Axes:
     """The axes of a figure that pyplot knows nothing of."""
-    return Figure((width, height), layout="constrained").add_subplot()
+    return PaperFigure((width, height), layout="constrained").add_subplot()
 
 
 def prepared(ax: Axes | None, size: tuple[float, float] = (6.0, 4.4)) -> Axes:
@@ -79,7 +89,9 @@ def prepared(ax: Axes | None, size: tuple[float, float] = (6.0, 4.4)) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=size, layout="constrained").add_subplot()
+        ax = pyplot.figure(
+            figsize=size, layout="constrained", FigureClass=PaperFigure
+        ).add_subplot()
     if not isinstance(ax, Axes):
         raise InputError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}")
     ax.spines[["top", "right"]].set_visible(False)

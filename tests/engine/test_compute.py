@@ -22,6 +22,7 @@ def assert_equal(a, b):
 def test_a_lattice_depends_on_neither_threads_nor_pieces(sizes):
     scenario = fr.Scenario(*sizes, [0.9, 0.7], correlation=0.3)
     options = checked_options(seed=1, method="lattice", keep="ranks", metrics=["ap"])
+    options = options.for_scenario(scenario)
     whole = compute(piece(scenario, options, 0, 3001), options)
     first, *parts = (
         compute(piece(scenario, options, *ends), options, threads=2)

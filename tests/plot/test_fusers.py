@@ -31,6 +31,7 @@ def test_the_map_names_winners_and_hatches_close_leads(grid, ax):
         found = means(grid, prevalence=prevalence, models=5).mean(0)
         lead = np.diff(np.sort(found))[-1]
         assert words[place, 1] == [grid.fusers[found.argmax()], f"{lead:+.4f}"]
+        assert words[place, 0][1] == "tie"
     hatched = [path for cells in ax.collections if cells.get_hatch() for path in cells.get_paths()]
     assert sorted(path.vertices[:4].mean(0).tolist() for path in hatched) == [[0, 0], [1, 0]]
 

@@ -2,7 +2,6 @@ import contextlib
 import json
 import multiprocessing
 import os
-import pickle
 import subprocess
 import sys
 import time
@@ -59,14 +58,6 @@ class Lazy:
         return future
 
 
-class Counting(ProcessPoolExecutor):
-    """Notes the size of each task as it travels."""
-
-    def submit(self, *call):
-        self.sizes = [*getattr(self, "sizes", ()), len(pickle.dumps(call))]
-        return super().submit(*call)
-
-
 def heavy_study():
     """Three scenarios that share their observed scores."""
     rng = np.random.default_rng(1)
@@ -75,14 +66,11 @@ def heavy_study():
     return fr.Study(design=design, replicates=4000, seed=1)
 
 
-def test_large_inputs_are_stored_once_and_seldom_sent(tmp_path):
-    study = heavy_study()
-    (size,) = map(len, study._catalogue.shared.values())
-    with Counting(2, multiprocessing.get_context("spawn")) as executor:
+def test_observed_scores_reach_the_workers_of_a_process_pool(tmp_path):
+    study = heavy_study().replace(replicates=300)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
         results = fr.run(study, tmp_path / "out.h5", executor=executor)
-    assert len(executor.sizes) > 60
-    assert sum(sent > size for sent in executor.sizes) < 12
-    direct = fr.simulate(study.points[2].scenario, 4000, seed=1)
+    direct = fr.simulate(study.points[2].scenario, 300, seed=1)
     np.testing.assert_array_equal(results[2].fused_auc, direct.fused_auc)
 
 
@@ -162,7 +150,7 @@ def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
         direct = fr.simulate(heavy[2].scenario, 300, seed=1)
         np.testing.assert_array_equal(heavy[2].fused_auc, direct.fused_auc)
 
-        hide = "import sys; sys.modules['fastrank._simulation.parcels'] = None"
+        hide = "import sys; sys.modules['fastrank._simulation.tasks'] = None"
         for run, who in (client.run, "worker at"), (client.run_on_scheduler, "scheduler"):
             run(exec, hide, {})
             status, _, message = cli(*command, "--replicates", 40)

@@ -143,7 +143,7 @@ def test_moments_hold_the_most_replicates_without_overflow():
     for _ in range(30):  # The same thousand replicates, 2**30 times over.
         total.absorb(total.copy())
     count = 1000 * 2**30
-    found = result._sums._replace(moments=total.moments, replicates=count).estimates()
+    found = dataclasses.replace(result._estimates, moments=total.moments, replicates=count)
     for many, few in zip(found, result.summary(), strict=True):
         assert many.mean == few.mean
         assert many.se == pytest.approx(few.se * np.sqrt(999 / (count - 1)), rel=1e-12)

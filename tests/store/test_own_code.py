@@ -36,7 +36,7 @@ def test_a_changed_fuser_is_refused_and_a_reworded_one_resumes(tmp_path, keep):
     for replicates in (100, 200):
         with pytest.raises(fr.InputError, match=r"other code for custom\(pick\).*--overwrite"):
             fr.run(study.replace(fusers=[THIRD, "min"], replicates=replicates), path)
-    assert reported(study.replace(fusers=["min", pick], replicates=200), path)[0] == (200, 400)
+    assert reported(study.replace(fusers=[pick, "min"], replicates=200), path)[0] == (200, 400)
     with pytest.raises(fr.InputError, match="other code"):
         fr.run(study.replace(fusers=["min", THIRD], replicates=300), path)
     means = {row.ranker: row.mean for row in fr.load(path)[0].summary() if not row.versus}

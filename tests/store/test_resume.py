@@ -64,12 +64,11 @@ def test_added_columns_replace_the_old_file_only_when_they_are_done(path):
 
 
 @pytest.mark.parametrize("options", [{}, {"keep": "summary", "ties": "random"}])
-def test_another_order_of_columns_computes_nothing(tmp_path, options):
+def test_another_order_of_columns_is_measured_again(tmp_path, options):
     fusers = ["min", "likelihood", "avg", "likelihood(auc=0.7)"]
     study = STUDY.replace(fusers=fusers, metrics=["ap", "tpr@0.1"], fused_counts=True, **options)
     path = fr.run(study, tmp_path / "out.h5").path
     turned = study.replace(fusers=[fusers[k] for k in (3, 2, 0, 1)], metrics=["tpr@0.1", "ap"])
-    assert reported(turned, path) == [(100, 100)]
     assert fr.run(turned.replace(replicates=60), path).fusers == turned.fusers
     assert committed(path) == [60, 60]
 
@@ -179,7 +178,7 @@ def test_another_stream_version_can_be_read_but_not_resumed(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
 
 
 @pytest.mark.parametrize(
@@ -190,7 +189,7 @@ def newer(path):
         (lambda path: path.write_text("my notes"), "not a fastrank results file"),
         (lambda path: path.write_text(""), "not a fastrank results file"),
         (lambda path: h5py.File(path, "w").close(), "not a fastrank results file"),
-        (newer, "newer format version 3"),
+        (newer, "newer format version 4"),
     ],
 )
 def test_files_that_are_not_ours_are_named_and_left_alone(path, spoil, message):
@@ -235,15 +234,6 @@ def test_released_formats_open_reproduce_and_extend(tmp_path, name):
     assert Path(path).read_bytes() == before
     fr.run(fr.Study.read(study).replace(replicates=count + 3), path)
     assert set(committed(path)) == {count + 3}
-
-
-def test_a_released_pickle_of_a_study_and_its_results(tmp_path, monkeypatch):
-    monkeypatch.chdir(ROOT / "tests" / "files")
-    study, results = pickle.loads(Path("format1-sums.pickle").read_bytes())
-    assert results.summary() == fr.load("format1-sums.h5").summary()
-    assert [point.scenario for point in study.points] == [result.scenario for result in results]
-    assert fr.run(study, tmp_path / "out.h5").summary() == results.summary()
-    assert study.replace(until=0.01).replicates == 2**22
 
 
 def test_damaged_texts_of_format_1_are_refused_before_hdf5_reads_them(tmp_path):

@@ -68,7 +68,8 @@ def test_a_first_until_drops_the_count_and_the_default_method(tmp_path):
     (tmp_path / "study.toml").write_text(fixed.text)
     for study in (fixed, fr.Study.read(tmp_path / "study.toml")):
         options = study.replace(seed=1).replace(until=1e-3)._options
-        assert (options.replicates, options.method) == (2**22, "lattice")
+        assert options.replicates == 2**22
+        assert options.for_scenario(study.points[0].scenario).method == "lattice"
     capped = fixed.replace(method="dense").replace(until=1e-3, replicates=500).replace(until=1e-4)
     assert (capped.replicates, capped._options.method) == (500, "dense")
 
@@ -112,7 +113,8 @@ def test_ranks_and_own_metrics_are_stored_reordered_and_extended(tmp_path):
     study = fr.Study(design=DESIGN, replicates=40, seed=1, **options)
     path = fr.run(study, tmp_path / "out.h5").path
     options |= {"metrics": options["metrics"][::-1], "fusers": ["minavg", "min", "avg"]}
-    assert reported(study.replace(replicates=70, **options), path)[0] == (160, 280)
+    fr.run(study.replace(replicates=50, **options), path)
+    assert reported(study.replace(replicates=70, **options), path)[0] == (200, 280)
     results = fr.load(path)
     for stored, direct in zip(results, alone(study, replicates=70, **options), strict=True):
         assert_same(stored, direct)

@@ -23,6 +23,7 @@ def add_parser(commands: Any) -> None:
 
 def _execute(arguments: argparse.Namespace) -> None:
     require("matplotlib", "analysis")
+    require("jinja2", "analysis")
     from ..._base.files import check_apart, new_file
     from ..._report.page import page
     from ..._store.results_file import load
@@ -31,4 +32,6 @@ def _execute(arguments: argparse.Namespace) -> None:
     check_apart({"the report": arguments.output}, {"the results file": results.path})
     with new_file(arguments.output, arguments.overwrite) as file:
         file.write(page(results, arguments.metric).encode(errors="replace"))
-    say(f"Wrote {arguments.output}." + " The run is unfinished." * (not results.complete))
+    say(f"Wrote {arguments.output}.")
+    if not results.complete:
+        say("The run is unfinished.")

@@ -48,7 +48,9 @@ def add_parser(commands: Any) -> None:
         "winner: winner, or winner=MARGIN",
     )
     parser.add_argument(
-        "--method", metavar="NAME", help="dense, lattice or sparse; with until, lattice by default"
+        "--method",
+        metavar="NAME",
+        help="dense, lattice, thinned or sparse; by default it is chosen for each scenario",
     )
     parser.add_argument(
         "--common",
@@ -78,8 +80,8 @@ def _connect(address: str) -> Any:
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._base.files import checked_output
+    from ..._run import run
     from ..._simulation.study import Study
-    from ..._store.run import run
 
     study = Study.read(arguments.study)
     changes = {
@@ -107,9 +109,9 @@ def _execute(arguments: argparse.Namespace) -> None:
                 progress=progress,
             )
     except (KeyboardInterrupt, OSError) as error:
-        again = "the same command" + " without --overwrite" * (
-            arguments.overwrite and progress.begun
-        )
+        again = "the same command"
+        if arguments.overwrite and progress.begun:
+            again += " without --overwrite"
         error.add_note(f"To resume, run {again} again.")
         raise
     print_overview(results)

@@ -33,7 +33,7 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--show",
         choices=("points", *_VIEWS),
-        help="one table alone (default: an overview; points, for csv and json)",
+        help="one table alone (default: an overview; points, in any other --format)",
     )
     parser.add_argument(
         "--by",
@@ -50,7 +50,10 @@ def add_parser(commands: Any) -> None:
         "--at-most", type=float, metavar="X", help="a probability's upper bound on --metric"
     )
     parser.add_argument(
-        "--levels", type=numbers, metavar="P,Q", help="of quantiles (default: 0.05,0.5,0.95)"
+        "--levels",
+        type=numbers,
+        metavar="P,Q",
+        help="of quantiles (default: 0.05,0.5,0.95) or of ranks (default: 0.5,0.9)",
     )
     parser.set_defaults(execute=_execute)
 
@@ -64,9 +67,9 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._store.disk import extension_of
     from ..._store.results_file import load
 
-    for flag, view in _FLAGS.items():
-        if getattr(arguments, flag) is not None and arguments.show != view:
-            raise InputError(f"--{flag.replace('_', '-')} needs --show {view}")
+    for flag, views in _FLAGS.items():
+        if getattr(arguments, flag) is not None and arguments.show not in views:
+            raise InputError(f"--{flag.replace('_', '-')} needs --show {' or '.join(views)}")
     results = load(arguments.results)
     if (extension := extension_of(results.path)).exists():
         say(f"A run with more fusers or metrics is unfinished. Its results are in {extension}.")
@@ -115,13 +118,14 @@ _VIEWS: dict[str, Callable[["Results", list[str], argparse.Namespace], Table]] =
     "quantiles": lambda results, _, flags: results.quantiles(
         flags.metric, flags.levels or (0.05, 0.5, 0.95)
     ),
+    "ranks": lambda results, _, flags: results.rank_quantiles(flags.levels or (0.5, 0.9)),
 }
-#: The flags that only one view reads.
+#: The flags that only some views read.
 _FLAGS = {
-    "between": "crossover",
-    "at_least": "probability",
-    "at_most": "probability",
-    "levels": "quantiles",
+    "between": ["crossover"],
+    "at_least": ["probability"],
+    "at_most": ["probability"],
+    "levels": ["quantiles", "ranks"],
 }
 
 
@@ -134,8 +138,7 @@ def _beside_published(correlations: Table) -> Table:
     table = Table()
     for row in correlations:
         ours, theirs = row["correlation"], row.get("published")
-        shown = Row(row | {"correlation": f"{ours:.2f}", "se": f"{row['se']:.3f}"})
-        shown.factors = {}
+        shown = Row(**row | {"correlation": f"{ours:.2f}", "se": f"{row['se']:.3f}"})
         if theirs is not None:
             shown["published"] = f"{theirs:.2f}"
             shown["note"] = "differs" if abs(ours - theirs) > _DISAGREEMENT else None
@@ -145,11 +148,9 @@ def _beside_published(correlations: Table) -> Table:
 
 def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = "auc") -> None:
     """Print what a study found, the answer first."""
-    from ..._analysis.bands import banded, in_order
-
     means = results.fuser_means(metric)
-    bands = banded(means, {*by} & {*results.scattered})
-    winners, few = in_order(bands.winners(by)), len(results.fusers) <= _FEW_FUSERS
+    bands = means.banded(by)
+    winners, few = bands.winners(by), len(results.fusers) <= _FEW_FUSERS
     group = (
         "each class balance" if list(by) == ["prevalence"] else f"each {', '.join(by) or 'study'}"
     )
@@ -163,7 +164,7 @@ def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = 
     elif len(results) <= _FEW_POINTS or not results.fusers:
         _section("Means and paired differences at each design point", results.summary())
     else:
-        _section(f"Means and paired differences at {group}", in_order(bands.pooled(by)))
+        _section(f"Means and paired differences at {group}", bands.pooled(by))
     if results.options["until"]:
         capped = Table(row for row in results.precision() if row["capped"])
         _section("Points that stopped short of until; raise --replicates to go on", capped)

@@ -7,13 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import is_list, keyed, whole
-from .._base.errors import InputError, shown
-from .._base.limits import MAX_BINS, MAX_OBSERVATIONS
+from .checks import is_list, keyed, whole
+from .errors import InputError, shown
+from .limits import MAX_BINS, MAX_OBSERVATIONS
 
 #: "ranks", "none", "log:COUNT", a count of equal bins, or the ranks at which bins start.
 Bins = str | int | tuple[int, ...]
+#: It stands for `default_bins` until the scenario is known.
+AUTO_BINS = "auto"
 _DEFAULT_LOG_BINS = 100
+
+
+def default_bins(observations: int) -> Bins:
+    """A bin for each rank, or logarithmic bins where those would be too many."""
+    return "ranks" if observations <= MAX_BINS else f"log:{_DEFAULT_LOG_BINS}"
 
 
 def checked_bins(bins: Any) -> Bins:
@@ -30,12 +37,13 @@ def checked_bins(bins: Any) -> Bins:
     if not isinstance(bins, str):
         return whole("bins", bins, 1, MAX_BINS)
     word, _, count = bins.strip().lower().partition(":")
-    if word in ("ranks", "none") and not count:
+    if word in (AUTO_BINS, "ranks", "none") and not count:
         return word
     if word == "log" and (not count or count.isdecimal()):
         return f"log:{whole('bins', int(count or _DEFAULT_LOG_BINS), 1, MAX_BINS)}"
     raise InputError(
-        f'bins must be "ranks", "none", a count, "log:COUNT" or a list of edges, not {shown(bins)}'
+        'bins must be "auto", "ranks", "none", a count, "log:COUNT" or a list of edges, '
+        f"not {shown(bins)}"
     )
 
 
