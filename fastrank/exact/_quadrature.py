@@ -17,6 +17,8 @@ from ..kernels._arrays import F64s, I64s
 _ORDER = 16
 #: A panel spans this many standard deviations of a binomial count.
 _PANEL = 5.0
+#: No adaptive panel holds more than this share of the positives.
+_MOST_POSITIVES = 0.05
 _TAILS = np.arange(-8.5, 8.6, 0.25)
 #: No negative among 10**12 has a normal score beyond this, to 16 digits.
 _FURTHEST_NEGATIVE = 11.0
@@ -117,6 +119,7 @@ def adaptive_nodes(model: Model, positives: int, negatives: int, cuts: I64s | No
             widest = np.clip(0.5, rates[:-1], rates[1:])
             tail = tail_length((widest * (1 - widest)) @ trials)
             coarse &= cuts.searchsorted(mean[:-1] - tail) < cuts.searchsorted(mean[1:] + tail)
+        coarse |= np.diff(rates[:, 0]) > _MOST_POSITIVES
         finer = np.union1d(breaks, (breaks[:-1] + breaks[1:])[coarse] / 2)
         if len(finer) == len(breaks):
             break

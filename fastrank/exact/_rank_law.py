@@ -74,20 +74,22 @@ def _within(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
     """P(a positive has at most rank k), for some rising k, if the model ranks everything."""
     tpr, fpr, weight = adaptive_nodes(model, positives, negatives, cuts)
     trials, chances = (positives - 1, negatives), np.stack([tpr, fpr], 1)
-    half = np.ceil(tail_length((chances * (1 - chances)) @ trials)).astype(np.int64) + 1
+    variance = (chances * (1 - chances)) @ trials
+    half = np.ceil(tail_length(variance)).astype(np.int64) + 1
     first, length = np.rint(chances @ trials).astype(np.int64) - half, 2 * half + 1
     # For each cut and node, this many totals of the node's window leave a positive within the cut.
     counted = cuts[:, None] - first
     cut, node = np.nonzero((counted > 0) & (counted < length))
     used, place = np.unique(node, return_inverse=True)
-    orders = np.arange(1, _MOST_TERMS + 1)
-    angles = orders * (2 * np.pi / length[used, None])
-    terms = _fourier_terms(trials, chances[used], angles, first[used])
-    terms = np.where(orders <= half[used, None], terms, 0) / (np.exp(1j * angles) - 1)
+    angles = np.arange(1, _MOST_TERMS + 1)[:, None] * (2 * np.pi / length[used])
+    needed = (angles < np.pi) & (2 * variance[used] * np.sin(angles / 2) ** 2 < CUT)
+    owner, terms = used[needed.nonzero()[1]], np.zeros(angles.shape, complex)
+    found = _fourier_terms(trials, chances[owner], angles[needed, None], first[owner])
+    terms[needed] = found[:, 0] / np.expm1(1j * angles[needed])
     # Adding up the inverse transform over those totals gives a geometric series for each term.
-    turn = np.exp(1j * angles[place, 0] * counted[cut, node])
-    series = turn * np.polynomial.polynomial.polyval(turn, terms[place].T, tensor=False)
-    partly = (counted[cut, node] + 2 * (series - terms.sum(1)[place]).real) / length[node]
+    turn = np.exp(1j * angles[0, place] * counted[cut, node])
+    series = turn * np.polynomial.polynomial.polyval(turn, terms[:, place], tensor=False)
+    partly = (counted[cut, node] + 2 * (series - terms.sum(0)[place]).real) / length[node]
     return np.asarray(
         (counted >= length) @ weight + np.bincount(cut, partly * weight[node], len(cuts))
     )
