@@ -26,6 +26,7 @@ from ._simulation.power import SampleSize as SampleSize
 from ._simulation.power import positives_for_power as positives_for_power
 from ._simulation.power import power as power
 from ._simulation.sample import sample as sample
+from ._simulation.sample import thinned_sample as thinned_sample
 from ._simulation.simulate import simulate as simulate
 from ._simulation.study import Study as Study
 from ._store.results_file import Results as Results

@@ -9,6 +9,7 @@ from .machine import memory_bytes as memory_bytes
 MAX_ROWS = 10**9  # Of those that are held in memory, whose doubled ranks are 32-bit.
 MAX_NEGATIVES = 10**12
 MAX_OBSERVATIONS = MAX_NEGATIVES + MAX_ROWS
+MAX_THINNED_POSITIVES = 10**6  # Sums of their doubled ranks are 64-bit.
 MAX_MODELS = 1024
 MAX_FUSED_COLUMNS = 100_000  # Sums of fixed-point logarithms are 64-bit.
 MAX_REPLICATES = 10**12  # Sums of squares are 128-bit.

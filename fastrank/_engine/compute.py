@@ -4,36 +4,26 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from .._base.bins import bin_count, rank_edges
 from .._model.scenario import Scenario
 from .._rules.fuser import check_succeeded
-from .._rules.metrics import BEST, failure, is_own_code, kind_of, metric_rows, ranker_labels
+from .._rules.metrics import failure, is_own_code
 from ..kernels._arrays import F64s, Integers
-from ..kernels._pass import record
-from ..kernels._pass.measure import Gauge
 from ..kernels._pass.outputs import (
-    CURSOR,
     FAILED_METRIC,
     NEXT,
     STOP,
     TURN,
-    Outputs,
-    Recording,
-    histograms,
 )
 from .options import Options
-from .plan import pass_of, rank_shape, replicate_seconds, shapes, tally_bytes
-from .sums import Tally, fixed_bits, histogram_density, moment_rows
+from .outputs import make_outputs
+from .plan import pass_of, replicate_seconds, tally_bytes
+from .sums import Tally, moment_rows
 
 _CALL_SECONDS = 0.05
 #: A thread takes about this much work from the shared cursor at a time.
 _TURN_SECONDS = 50e-6
 #: Less work than this does not repay waking another thread.
 _THREAD_SECONDS = 100e-6
-#: So many numbers are left between threads' arrays, so that they share no cache line.
-_SPACING = 16
 
 
 class Piece(NamedTuple):
@@ -53,46 +43,6 @@ class Computed(NamedTuple):
     ranks: Integers | None = None  # (replicates, rankers, positives), doubled
 
 
-def make_recording(scenario: Scenario, options: Options) -> Recording:
-    """What the kernel is to record. This compiles or loads what that takes."""
-    metrics, rankers = options.metrics, ranker_labels(scenario.models, options.fusers)
-    gauges = []
-    for metric, (code, limit) in zip(
-        metrics, metric_rows(metrics, scenario.negatives), strict=True
-    ):
-        (kind, argument), bits = kind_of(metric), fixed_bits(metric)
-        versus = kind.versus(argument) if kind.versus else BEST
-        place = -1 if versus == BEST else rankers.index(versus)
-        scale = 0 if bits is None else 2.0**bits
-        density = histogram_density(metric, scenario.positives)
-        gauges.append(Gauge(code, limit, place, scale, density))
-        record.exact_sums.need_if(bits is None)
-    histograms.need_if(not options.kept.rows)
-    size = scenario.observations
-    one_bin_a_rank = bin_count(options.bins, size) == size
-    edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
-    run = options.drawn.run(scenario) if options.by_stream else 0
-    return Recording(np.array(gauges, np.float64), edges, scenario.models, run)
-
-
-def make_outputs(piece: Piece, options: Options, threads: int) -> Outputs:
-    scenario, count = piece.scenario, piece.stop - piece.start
-    shape = shapes(options, scenario.observations, scenario.models)
-    (metrics, rankers), (rows, *sums) = shape.row, shape.moments
-    ranks = rank_shape(options, scenario.positives, scenario.models)
-    return Outputs(
-        cursor=np.zeros(len(CURSOR), np.int64),
-        first=piece.start,
-        values=np.empty((count if options.kept.rows else 0, metrics, rankers)),
-        ranks=np.empty((count if options.kept.ranks else 1, *ranks), np.int64),
-        latest=np.empty((threads, metrics + _SPACING, rankers)),
-        counts=np.zeros((threads, *shape.counts), np.int64),
-        moments=np.zeros((threads, rows + (2 if threads > 1 else 0), *sums), np.uint64),
-        histogram=np.zeros((threads, *shape.histogram), np.int64),
-        metrics=metrics,
-    )
-
-
 def compute(
     piece: Piece, options: Options, threads: int = 1, report: Callable[[int], object] | None = None
 ) -> Computed:
@@ -105,9 +55,8 @@ def compute(
     runs = (end - start) // run
     threads = max(1, min(threads, runs, int(runs * run_seconds / thread_seconds)))
 
-    prepare, recording = pass_of(scenario, options).prepare, make_recording(scenario, options)
-    program, run_kernel = prepare(scenario, options, constants, recording, threads)
-    outputs = make_outputs(piece, options, threads)
+    program, run_kernel = pass_of(scenario, options).prepare(scenario, options, constants, threads)
+    outputs = make_outputs(scenario, options, range(start, end), threads)
     cursor = outputs.cursor
 
     # A user's own code may be slow, so its first call is the shortest possible.

@@ -21,9 +21,9 @@ def _cuts(scenario: Scenario) -> list[float]:
     return [rate for cuts in cuts_by_model(scenario.ratings, scenario.models) for rate in cuts]
 
 
-def _tabled(scenario: Scenario, options: Options) -> list[Fuser]:
+def _tabled(options: Options) -> list[Fuser]:
     """The fusers whose tables are constants. Thinning has too many ranks to store a table."""
-    if options.drawn.thins(scenario):
+    if options.drawn.thins:
         return []
     return [fuser for fuser in options.fusers if fuser._rule.tables]
 
@@ -36,7 +36,7 @@ def score_constant_count(scenario: Scenario) -> int:
 
 def constant_count(scenario: Scenario, options: Options) -> int:
     """The length of `make_constants`."""
-    tables = len(_tabled(scenario, options))
+    tables = len(_tabled(options))
     return score_constant_count(scenario) + tables * (scenario.observations + 1)
 
 
@@ -47,7 +47,7 @@ def make_constants(scenario: Scenario, options: Options, earlier: F64s | None = 
         parts = [scenario._family.constants(models_of(scenario)), np.array(probits)]
     else:
         parts = [earlier[: score_constant_count(scenario)]]
-    for fuser in _tabled(scenario, options):
+    for fuser in _tabled(options):
         assert fuser._rule.tables
         parts.append(fuser._rule.tables.simulated(fuser.parameters, scenario))
     return np.concatenate(parts)
@@ -59,4 +59,4 @@ def split_constants(
     """The scores' constants, and each fuser's table by rank."""
     scores, tables = np.split(constants, [score_constant_count(scenario)])
     by_fuser = tables.reshape(-1, scenario.observations + 1)
-    return scores, dict(zip(_tabled(scenario, options), by_fuser, strict=True))
+    return scores, dict(zip(_tabled(options), by_fuser, strict=True))

@@ -15,7 +15,7 @@ from .._rules.programs import MAX_RESULT_ROWS, steps_of
 from ..kernels._arrays import F64s
 from ..kernels._pass import fuse, replicates, steps
 from ..kernels._pass.counting import OBSERVATIONS_PER_POSITIVE
-from ..kernels._pass.outputs import Outputs, Recording
+from ..kernels._pass.outputs import Outputs
 from ..kernels._pass.replicates import EVERY_THREAD, PLAIN, SAMPLED, SHARED, SPARSE, Buffers, Job
 from ..kernels._pass.steps import Program
 from ..kernels._pass.ties import tie_room
@@ -25,6 +25,7 @@ from ..kernels._sort.scratch import padded, scratch_bytes
 from .constants import split_constants
 from .draws import make_draws
 from .options import Options
+from .outputs import make_recording
 
 
 class _Layout(NamedTuple):
@@ -131,7 +132,7 @@ def _program(scenario: Scenario, options: Options, constants: F64s, layout: _Lay
 
 
 def prepare(
-    scenario: Scenario, options: Options, constants: F64s, recording: Recording, threads: int
+    scenario: Scenario, options: Options, constants: F64s, threads: int
 ) -> tuple[Program, Callable[[Outputs], None]]:
     """The fusers' program, and a function that computes the replicates at the outputs' cursor."""
     layout, draws = _layout(scenario, options), make_draws(scenario, options, constants)
@@ -141,7 +142,7 @@ def prepare(
         draws.sampler,
         draws.reporting,
         _program(scenario, options, constants, layout),
-        recording,
+        make_recording(scenario, options),
         prepare_source(scenario, options),
         layout.size,
         wanted=scenario.positives if only_rank_sums else layout.size,

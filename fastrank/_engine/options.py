@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._base.bins import AUTO_BINS, Bins, checked_bins, default_bins
-from .._base.checks import choice, is_list, real, truth, whole
+from .._base.checks import checked_integer, choice, is_list, real, truth
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
 from .._base.seeds import settled_seed
@@ -20,7 +20,7 @@ from .._rules.metrics import (
     kind_of,
     ranker_labels,
 )
-from .methods import DEFAULT_METHOD, DEFAULT_UNTIL_METHOD, METHODS, Method
+from .methods import METHODS, Method, settled_method
 
 DEFAULT_REPLICATES = 1000
 #: With `until`, the most replicates unless others are given.
@@ -114,7 +114,9 @@ class Options:
     """See `simulate` for their meanings. One that an older file lacks has its default here."""
 
     replicates: int = _option(
-        DEFAULT_REPLICATES, partial(whole, "replicates", least=1, most=MAX_REPLICATES), _may_grow
+        DEFAULT_REPLICATES,
+        partial(checked_integer, "replicates", least=1, most=MAX_REPLICATES),
+        _may_grow,
     )
     fusers: tuple[Fuser, ...] = _option(checked_fusers(DEFAULT_FUSERS), checked_fusers, _may_gain)
     seed: int | None = _option(None, settled_seed)
@@ -133,7 +135,7 @@ class Options:
 
     def for_scenario(self, scenario: Scenario) -> "Options":
         """These options with their method and bins settled, as the engine needs them."""
-        method = self.method or (DEFAULT_UNTIL_METHOD if self.until else DEFAULT_METHOD)
+        method = settled_method(self.method, scenario, self.fusers, self.metrics, bool(self.until))
         bins = default_bins(scenario.observations) if self.bins == AUTO_BINS else self.bins
         return replace(self, method=method, bins=bins)
 
@@ -231,7 +233,11 @@ def check_suits(options: Options, scenario: Scenario) -> None:
         check_metric_fits(metric, scenario.observations, rankers)
         if kind_of(metric)[0].placed and min(scenario.positives, scenario.negatives) < 2:
             raise InputError(f"{metric} rests on DeLong's variance, which needs two of each class")
-    if why := options.drawn.misfit(scenario):
+        if kind_of(metric)[0].placed and options.drawn.thins:
+            raise InputError(
+                f'{metric} rests on every negative\'s rank, which method="thinned" does not find'
+            )
+    if why := options.drawn.objection(scenario):
         raise InputError(f'method="{options.method}" {why}')
     if scenario.observations * options.replicates >= 2**63:
         raise InputError("observations times replicates is past the limit of 2**63")

@@ -1,7 +1,7 @@
 """Simulate one scenario in memory."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -28,16 +28,16 @@ def simulate(
     scenario: Scenario,
     replicates: int | None = None,
     *,
-    fusers: Iterable[Any] = DEFAULT_FUSERS,
+    fusers: Iterable[str | Callable[..., float]] = DEFAULT_FUSERS,
     seed: Seed = None,
     threads: int | None = None,
-    ties: str = "midrank",
-    metrics: Iterable[Any] = (),
-    bins: Any = "auto",
-    keep: str = "all",
-    method: str | None = None,
+    ties: Literal["midrank", "random"] = "midrank",
+    metrics: Iterable[str | Callable[..., float]] = (),
+    bins: str | int | Sequence[int] | None = "auto",
+    keep: Literal["all", "summary", "ranks"] = "all",
+    method: Literal["dense", "lattice", "thinned", "sparse"] | None = None,
     fused_counts: bool = False,
-    until: Any = None,
+    until: float | str | Mapping[str, float] | None = None,
     common: bool = False,
     progress: Progress | None = None,
 ) -> Result:
@@ -45,33 +45,56 @@ def simulate(
 
     A replicate depends only on the seed, the scenario and its own number.
 
-    Args:
-        scenario: The class sizes and the models.
-        replicates: How many times to draw every model's scores; 1,000 by default. With `until`
-            it is the most, 4,194,304 by default.
-        fusers: Labels, `Fuser`s, or your own `@njit` functions.
-        seed: An integer, `SeedSequence` or `Generator`; None for a fresh one.
-        threads: At most this many. By default all cores, or one inside a pool's worker.
-        ties: Fused ties share their `"midrank"`, or are ordered at `"random"` from the seed.
-        metrics: To measure besides `auc`, such as `ap`, `tpr@0.001` or `hits@50`, or your own
-            `@njit` functions of the positives' ranks and N.
-        bins: For the rank histograms: `"ranks"` (one each), a number of equal bins,
-            `"log:COUNT"`, the ranks at which bins start, or None to leave them out. The default
-            is `"ranks"` up to 10⁷ observations, and `"log:100"` beyond.
-        keep: `"all"`; `"summary"` to keep sums in place of per-replicate rows; or `"ranks"` to
-            keep the positives' ranks as well as the rows.
-        method: `"dense"`, which draws independent replicates; `"lattice"`, which spreads them
-            evenly and so needs far fewer; or `"sparse"`, which draws only the positives' ranks.
-            The default is `"dense"`, or with `until` `"lattice"`.
-        fused_counts: Whether to count the fusers' ranks as well as the models'.
-        until: Stop once each fuser's mean AUC, and each difference between fusers, has at most
-            this standard error. `{"ap": 1e-3}` asks that of other metrics. `"winner"` stops once
-            the best fuser is clear, or the leaders are within 0.001; `{"winner": 1e-4}` sets that.
-        common: Whether all scenarios draw the same random numbers, so that results change
-            smoothly from one to the next.
-        progress: Called about 20 times a second with (replicates done, replicates in all). With
-            `until`, the second is the count at which the run is next looked at.
+    Parameters
+    ----------
+    scenario
+        The class sizes and the models.
+    replicates
+        How many times to draw every model's scores; 1,000 by default. With `until` it is the
+        most, 4,194,304 by default.
+    fusers
+        Labels, `Fuser` objects, or your own ``@njit`` functions.
+    seed
+        An integer, `SeedSequence` or `Generator`; None for a fresh one.
+    threads
+        At most this many. By default all cores, or one inside a pool's worker.
+    ties
+        Fused ties share their midrank, or are ordered at random from the seed.
+    metrics
+        To measure besides ``auc``, such as ``ap``, ``tpr@0.001`` or ``hits@50``, or your own
+        ``@njit`` functions of the positives' ranks and N.
+    bins
+        For the rank histograms: ``"ranks"`` (one each), a number of equal bins, ``"log:COUNT"``,
+        the ranks at which bins start, or None to leave them out. The default is ``"ranks"`` up
+        to 10⁷ observations, and ``"log:100"`` beyond.
+    keep
+        ``"summary"`` keeps sums in place of each replicate's metrics. ``"ranks"`` keeps the
+        positives' ranks as well as the metrics.
+    method
+        ``"dense"`` draws independent replicates. ``"lattice"`` spreads them evenly, and so needs
+        far fewer. ``"thinned"`` draws only the negatives that matter, of up to 10¹².
+        ``"sparse"`` draws only the positives' ranks, and cannot fuse. By default fastrank
+        chooses, from the scenario and these options alone.
+    fused_counts
+        Whether to count the fusers' ranks as well as the models'.
+    until
+        Stop once each fuser's mean AUC, and each difference between fusers, has at most this
+        standard error. ``{"ap": 1e-3}`` asks that of other metrics. ``"winner"`` stops once the
+        best fuser is clear, or the leaders are within 0.001; ``{"winner": 1e-4}`` sets that.
+    common
+        Whether all scenarios draw the same random numbers, so that results change smoothly from
+        one to the next.
+    progress
+        Called about 20 times a second with (replicates done, replicates in all). With `until`,
+        the second is the count at which the run is next looked at.
 
+    Returns
+    -------
+    Result
+        The metrics and rank histograms. Printing it shows every mean and its standard error.
+
+    Examples
+    --------
     >>> scenario = Scenario(positives=20, negatives=980, auc=[0.9, 0.9, 0.9, 0.5, 0.5])
     >>> simulate(scenario, replicates=10_000, seed=1).fused_auc.mean(axis=0).round(2)
     array([0.93, 0.93, 0.96])
@@ -113,5 +136,5 @@ def simulate(
         parts.append(part._replace(tally=parts[0].tally) if parts else part)
         done, stop = stop, next_count(options, scenario, parts[0].tally.moments, stop)
     values, tallies, ranks = zip(*parts, strict=True)
-    whole = Computed(_joined(values), tallies[0], _joined(ranks))
-    return result_of(scenario, options, range(done), whole)
+    computed = Computed(_joined(values), tallies[0], _joined(ranks))
+    return result_of(scenario, options, range(done), computed)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._analysis.estimates import Sizes
 from .._engine.options import Options
-from .._engine.plan import rank_shape, shapes
+from .._engine.outputs import rank_shape, shapes
 from ..kernels._arrays import I64s
 
 FORMAT_VERSION = 3

@@ -44,7 +44,7 @@ def _quantise(keys: Memory, gain_bits: Value, offset: Value) -> None:
 
 
 @emit
-def _correlate(table: Memory, start: Value, factor: Memory, out: Memory) -> None:
+def mix_normals(table: Memory, start: Value, factor: Memory, out: Memory) -> None:
     """Mix the table's first rows from column `start`, one for each entry of `factor`."""
     for strip in strips(out.size):
         total = Variable(start.like(0).to(F32).splat(LANES))
@@ -93,8 +93,8 @@ def normals_to_keys(draw: Draw, model: int, label: int, keys: U32s) -> None:
 @inner
 def _mix_models(draw: Draw, model: int, table: U32s, row: int) -> None:
     first = draw.run * draw.positives
-    _correlate(table, 0, draw.mixing[0, model, : model + 1], table[row, :first])
-    _correlate(
+    mix_normals(table, 0, draw.mixing[0, model, : model + 1], table[row, :first])
+    mix_normals(
         table, first, draw.mixing[1, model, : model + 1], table[row, first : first + draw.negatives]
     )
 

@@ -42,3 +42,9 @@ def interpolate_octaves(table: F32s | F64s, number: float) -> float:
     fraction = (bits & (2**_FRACTION_BITS - 1)) * 2.0**-_FRACTION_BITS
     low = np.float64(table[knot])
     return float(low + fraction * (table[knot + np.uint64(1)] - low))
+
+
+@inline
+def octave_number(position: float) -> float:
+    """The number that lies so many knots from 1."""
+    return float(np.int64(_ONE_BITS + int(position * 2.0**_FRACTION_BITS)).view(np.float64))

@@ -11,12 +11,14 @@ from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
 from .._vector.primitives import call_address, copy, fill
 from .._vector.simd import LANES, U32, U64, Memory, Value, emit, loop, strips, when
-from .logarithms import decay, natural_log
+from .logarithms import decay, natural_log, quick_log
 
 AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(8)
 BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = range(8, 12)
 #: These come from `delong.py`, and not from the curve.
 VARIANCE, POWER = range(12, 14)
+#: Among more negatives than this, `mrr` strides through a tie with so many rows for each positive.
+_MANY_NEGATIVES, _LONG_TIE = 10**7, 1000
 
 
 @kernel
@@ -159,6 +161,18 @@ def _ndcg(curve: F64s, limit: float) -> float:
     return float(min(total / _discounts(0.0, min(curve[-1, 1], limit)), 1.0))
 
 
+@inner
+def _long_tie_reciprocal_rank(above: float, tied: float, true: float) -> float:
+    """The mean over a tie too long to walk through, in strides of a 2,000th of the way so far."""
+    total, unseen, place, length = 0.0, 1.0, 0.0, tied - (true - 1) / 2
+    while unseen > 1e-12:
+        end = place + 1 + place // 2000
+        still_unseen = decay(-true * quick_log(1 - end / length)) if end < length else 0.0
+        total += (unseen - still_unseen) / (above + (place + end + 1) / 2)
+        unseen, place = still_unseen, end
+    return total
+
+
 @inline
 def _reciprocal_rank(curve: F64s) -> float:
     first = 1
@@ -166,6 +180,8 @@ def _reciprocal_rank(curve: F64s) -> float:
         first += 1
     above, tied, true = _edge(curve, first)
     total, unseen = 0.0, 1.0  # The chance that the places so far hold no positive.
+    if curve[-1, 0] > _MANY_NEGATIVES and tied > _LONG_TIE * true:
+        return _long_tie_reciprocal_rank(above, tied, true)
     for place in range(int(tied - true) + 1):
         chance = unseen * true / (tied - place)
         total, unseen = total + chance / (above + place + 1), unseen - chance
@@ -223,6 +239,14 @@ def gauge_at(gauges: F64s, metric: int) -> Gauge:
     return Gauge(at[0], at[1], at[2], at[3], at[4])
 
 
+@inline
+def measure_vertices(curve: F64s, gauges: F64s, values: F64s, ranker: int) -> None:
+    """Write one ranker's metrics, other than the AUC, given the vertices of its curve."""
+    for metric in range(1, gauges.shape[0]):
+        gauge = gauge_at(gauges, metric)
+        values[metric, ranker] = curve_metric(curve, int(gauge.kind), gauge.limit)
+
+
 @inner
 def measure_curve(
     ranks: U32s,
@@ -238,6 +262,4 @@ def measure_curve(
     """Write all of one ranker's metrics that come from its curve to (metrics, rankers) values."""
     last = trace_curve(ranks, positives, unit, curve, work)
     curve[last, 0], curve[last, 1] = negatives, positives
-    for metric in range(1, gauges.shape[0]):
-        gauge = gauge_at(gauges, metric)
-        values[metric, ranker] = curve_metric(curve[: last + 1], int(gauge.kind), gauge.limit)
+    measure_vertices(curve[: last + 1], gauges, values, ranker)

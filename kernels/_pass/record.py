@@ -20,7 +20,7 @@ HISTOGRAM_BINS = 2000
 
 
 @inner
-def count_ranks(ranks: U32s, shift: int, edges: I64s, counts: I64s) -> None:
+def count_ranks(ranks: U32s | I64s, shift: int, edges: I64s, counts: I64s) -> None:
     """Count `ranks >> shift` into bins, or one bin a rank if there are no `edges`."""
     if not edges.size:
         for i in range(ranks.size):

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .._arrays import U32s
-from .._jit.decorators import inline, inner
+from .._jit.decorators import inner
 from .._random import SPARSE_GAPS, SPARSE_SCORES, fill_normals, random_words
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
@@ -20,8 +20,9 @@ from .sampling import Sampler, subtyped
 Address = tuple[np.uint64, int, int]  # key, stream, replicate
 
 
-@inline
-def _uniform(address: Address, position: int, half: int) -> float:
+@inner
+def uniform(address: Address, position: int, half: int) -> float:
+    """One of the two numbers between 0 and 1 that a position in a stream has."""
     bits = np.uint64(random_words(address[0], position, address[1], address[2], half))
     return float((np.int64(bits >> np.uint64(12)) + 0.5) * 2.0**-52)
 
@@ -33,7 +34,7 @@ def binomial(trials: int, chance: float, address: Address, position: int) -> tup
     if trials == 0 or p <= 0:
         count = 0
     elif trials * p < 10:
-        left, mass, count = _uniform(address, position, 0), math.exp(trials * math.log1p(-p)), 0
+        left, mass, count = uniform(address, position, 0), math.exp(trials * math.log1p(-p)), 0
         position += 1
         while left > mass > 0 and count < trials:
             left -= mass
@@ -46,7 +47,7 @@ def binomial(trials: int, chance: float, address: Address, position: int) -> tup
         a = -0.0873 + 0.0248 * b + 0.01 * p
         mode = math.floor((trials + 1) * p)
         while True:
-            u, v = _uniform(address, position, 0) - 0.5, _uniform(address, position, 1)
+            u, v = uniform(address, position, 0) - 0.5, uniform(address, position, 1)
             position += 1
             edge = 0.5 - abs(u)
             count = math.floor(min(max((2 * a / edge + b) * u + trials * p + 0.5, -1), trials + 1))

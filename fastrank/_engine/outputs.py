@@ -1,0 +1,87 @@
+"""What the kernels record of a scenario's replicates, and the arrays that they record it in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.bins import bin_count, rank_edges
+from .._model.scenario import Scenario
+from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels
+from ..kernels._pass import record
+from ..kernels._pass.lattice import STREAMS
+from ..kernels._pass.measure import Gauge
+from ..kernels._pass.outputs import CURSOR, Outputs, Recording, histograms
+from ..kernels._pass.record import HISTOGRAM_BINS
+from .options import Options
+from .sums import fixed_bits, histogram_density, moment_rows
+
+#: So many numbers are left between threads' arrays, so that they share no cache line.
+_SPACING = 16
+
+
+class Shapes(NamedTuple):
+    """The shapes of one scenario's results."""
+
+    row: tuple[int, int]  # one replicate's (metrics, rankers)
+    counts: tuple[int, int]  # (counted rankers, bins)
+    moments: tuple[int, int, int]  # (rows, sums, 2); see `add_moments`
+    histogram: tuple[int, int]  # (metrics * rankers, bins), or no rows
+
+
+def shapes(options: Options, observations: int, models: int) -> Shapes:
+    """What these options keep of a scenario of this size."""
+    fusers, metrics = len(options.fusers), len(options.metrics)
+    rankers = models + fusers
+    sums = 2 * rankers + fusers * (fusers - 1) // 2 + STREAMS * (rankers + 1) * options.by_stream
+    return Shapes(
+        (metrics, rankers),
+        (rankers if options.fused_counts else models, bin_count(options.bins, observations)),
+        (moment_rows(options.metrics)[-1].stop, sums, 2),
+        (0 if options.kept.rows else metrics * rankers, HISTOGRAM_BINS),
+    )
+
+
+def rank_shape(options: Options, positives: int, models: int) -> tuple[int, int]:
+    """The shape (rankers, positives) of the doubled ranks that are kept of one replicate."""
+    return models + len(options.fusers), positives if options.kept.ranks else 0
+
+
+def make_recording(scenario: Scenario, options: Options) -> Recording:
+    """What the kernel is to record. This compiles or loads what that takes."""
+    metrics, rankers = options.metrics, ranker_labels(scenario.models, options.fusers)
+    gauges = []
+    for metric, (code, limit) in zip(
+        metrics, metric_rows(metrics, scenario.negatives), strict=True
+    ):
+        (kind, argument), bits = kind_of(metric), fixed_bits(metric)
+        versus = kind.versus(argument) if kind.versus else BEST
+        place = -1 if versus == BEST else rankers.index(versus)
+        scale = 0 if bits is None else 2.0**bits
+        density = histogram_density(metric, scenario.positives)
+        gauges.append(Gauge(code, limit, place, scale, density))
+        record.exact_sums.need_if(bits is None)
+    histograms.need_if(not options.kept.rows)
+    size = scenario.observations
+    one_bin_a_rank = bin_count(options.bins, size) == size
+    edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
+    run = options.drawn.run(scenario) if options.by_stream else 0
+    return Recording(np.array(gauges, np.float64), edges, scenario.models, run)
+
+
+def make_outputs(scenario: Scenario, options: Options, replicates: range, threads: int) -> Outputs:
+    """Empty arrays for some replicates' results."""
+    count = len(replicates)
+    shape = shapes(options, scenario.observations, scenario.models)
+    (metrics, rankers), (rows, *sums) = shape.row, shape.moments
+    ranks = rank_shape(options, scenario.positives, scenario.models)
+    return Outputs(
+        cursor=np.zeros(len(CURSOR), np.int64),
+        first=replicates.start,
+        values=np.empty((count if options.kept.rows else 0, metrics, rankers)),
+        ranks=np.empty((count if options.kept.ranks else 1, *ranks), np.int64),
+        latest=np.empty((threads, metrics + _SPACING, rankers)),
+        counts=np.zeros((threads, *shape.counts), np.int64),
+        moments=np.zeros((threads, rows + (2 if threads > 1 else 0), *sums), np.uint64),
+        histogram=np.zeros((threads, *shape.histogram), np.int64),
+        metrics=metrics,
+    )

@@ -1,0 +1,125 @@
+"""Ranks as sums of weights: of the held rows above, and of the pool's."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import F64s, I64s
+from .._jit.decorators import inline, inner
+from .._jit.deferred import Deferred
+from .._pass.logarithms import decay, quick_log
+from .._pass.sparse import Address, binomial, uniform
+from .._sort.midranks import sort_order
+from .._sort.scratch import Scratch
+from .state import Rows
+from .tails import beyond_head
+
+
+class Remainder(NamedTuple):
+    """The negatives outside the heads, in one replicate and under one step.
+
+    A pool says how many of them to expect above each value. The first few are drawn, as the
+    arrivals of a Poisson process, since their number matters to the very top of the list.
+    """
+
+    values: I64s  # the pool's, which are empty if the held rows stand for every observation
+    expected: F64s
+    arrivals: F64s
+    head: int  # the expected number up to which they are drawn
+    total: int
+
+
+@inline
+def _entries_below(table: I64s | F64s, value: float) -> int:
+    low, size = 0, table.size + 1
+    while size > 1:
+        low += size // 2 * (table[np.uint64(low + size // 2 - 1)] < value)
+        size -= size // 2
+    return low
+
+
+@inner
+def negatives_before(remainder: Remainder, entry: int) -> int:
+    """How many of these negatives have a lower value than one entry of the pool."""
+    expected, drawn = remainder.expected[entry], remainder.arrivals
+    if expected <= remainder.head:
+        return _entries_below(drawn, expected)
+    everything = remainder.expected[remainder.values.size]
+    return beyond_head(expected, remainder.head, drawn.size, everything, remainder.total)
+
+
+@inner
+def spread_over_tie(above: int, through: int, address: Address, out: I64s) -> None:
+    """Write distinct ranks within a tie, in rising order. Every set of ranks is as likely."""
+    others, position = max(through - above - out.size, 0), 0
+    address = address[0], 0, above
+    for i in range(out.size):
+        # The others that come before the first of k rows are a beta-binomial number.
+        chance = 1 - decay(-quick_log(uniform(address, position, 0)) / (out.size - i))
+        passed, position = binomial(others, chance, address, position + 1)
+        others, above = others - passed, above + passed + 1
+        out[i] = above
+
+
+@inner
+def _break_tie(start: int, stop: int, tie: tuple[int, int], address: Address, rows: Rows) -> None:
+    """Shuffle the rows of one tie within `rows.order`, and write their ranks to `rows.distinct`."""
+    members, shuffling = rows.order[start:stop], (address[0], 1, tie[0])
+    for i in range(1, members.size):
+        other = int(uniform(shuffling, i, 0) * (i + 1))
+        members[i], members[other] = members[other], members[i]
+    spread_over_tie(tie[0], tie[1], address, rows.distinct[: members.size])
+
+
+broken_tie = Deferred(_break_tie)
+
+
+@inner
+def place_rows(
+    rows: Rows,
+    held: int,
+    positives: int,
+    remainder: Remainder,
+    ranks: F64s,
+    ties: Address,
+    work: Scratch,
+) -> None:
+    """Rank the held rows by `rows.values`, and write the positives' `places`.
+
+    `ranks`, unless it is empty, gets every row's doubled midrank. If `ties` has a key that is not
+    0, ties are ordered at random.
+    """
+    values, order, pooled = rows.values, rows.order[:held], remainder.values
+    sort_order(values[:held], order, work)
+    start = held_above = placed = 0
+    while start < held:
+        value, stop, weight, has_positive = values[order[start]], start, 0, False
+        while stop < held and values[order[stop]] == value:
+            weight += rows.weights[order[stop]]
+            has_positive |= order[stop] < positives
+            stop += 1
+        if has_positive or ranks.size:
+            above, through = held_above, held_above + weight
+            if pooled.size:
+                entry = _entries_below(pooled, value)
+                before = negatives_before(remainder, entry)
+                is_tied = entry < pooled.size and pooled[entry] == value
+                above += before
+                through += negatives_before(remainder, entry + 1) if is_tied else before
+            breaking = ties[0] != 0 and through - above > 1
+            if breaking:
+                broken_tie(start, stop, (above, through), ties, rows)
+            for at in range(start, stop):
+                if breaking:
+                    above, through = rows.distinct[at - start] - 1, rows.distinct[at - start]
+                if ranks.size:
+                    ranks[order[at]] = above + through + 1
+                if order[at] < positives:
+                    places = rows.places
+                    places[0, placed], places[1, placed], places[2, placed] = (
+                        order[at],
+                        above,
+                        through,
+                    )
+                    placed += 1
+        start, held_above = stop, held_above + weight

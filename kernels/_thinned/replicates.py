@@ -1,0 +1,216 @@
+"""The thinned pass: each replicate's rows are drawn, ranked, fused and recorded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._arrays import F64s, I64s
+from .._jit.decorators import inline, inner, kernel
+from .._jit.deferred import Deferred
+from .._pass.measure import auc_of_rank_sum, measure_vertices
+from .._pass.outputs import STOP, Outputs, Recording, record_replicate, rows_of, take_turn
+from .._pass.record import count_ranks
+from .._pass.scores import scale_of
+from .._pass.steps import RANKS, Program, operands, step_at
+from .._pass.values import step_values
+from .._sort.scratch import Scratch
+from .._vector.primitives import bit_length
+from .particles import tabulate_ranks
+from .placing import Remainder, negatives_before, place_rows, spread_over_tie
+from .resampled import draw_counts, rank_resampled
+from .rows import draw_rows, draw_run, rank_model
+from .scores import measure_scale, score_rows
+from .splitting import Effort, draw_pool
+from .state import ARRIVALS, BINS, PARTICLES, TIES, Chains, Pools, Population, Rows
+from .tails import address_of, draw_arrivals
+
+#: After so many replicates the pools' chains are twice as long, and so on at each fourfold. What
+#: bias the pools have then falls as fast as the standard error does.
+FIRST_GROWTH = 4096
+MAX_GROWTH = 64
+
+drawn_counts, resampled_ranks = Deferred(draw_counts), Deferred(rank_resampled)
+scored_rows, drawn_pools = Deferred(score_rows), Deferred(draw_pool)
+
+
+class Job(NamedTuple):
+    """A scenario and its fusers, made ready for this pass."""
+
+    population: Population
+    program: Program
+    recording: Recording
+    efforts: I64s  # (steps, 4): a pool's chains, sweeps and room, and if each replicate has its own
+
+
+class Workspace(NamedTuple):
+    """One thread's memory."""
+
+    rows: Rows
+    pools: Pools
+    chains: Chains
+    held: I64s  # (1,): the rows of the latest replicate
+    curve: F64s
+    pool_weights: I64s  # (entries,): what the last step's values stood for, if that is wanted
+    scratch: Scratch
+
+
+@inline
+def growth_at(replicate: int) -> int:
+    """How many times as long as at first the chains are."""
+    return min(1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2, MAX_GROWTH)
+
+
+@inner
+def _measure(
+    job: Job, space: Workspace, replicate: int, ranker: int, values: F64s, kept: I64s, counts: I64s
+) -> None:
+    """Measure the ranking whose `places` have just been written, and count its ranks."""
+    rows, curve, negatives = space.rows, space.curve, job.population.negatives
+    members, positives = rows.places[0], rows.places.shape[1]
+    address = address_of(
+        job.population, BINS, ranker if ranker < job.program.models else -1, replicate
+    )
+    curve[0, 0] = curve[0, 1] = 0.0
+    vertices, doubled_sum, start = 1, 0, 0
+    while start < positives:
+        stop = start + 1
+        while stop < positives and rows.places[1, stop] == rows.places[1, start]:
+            stop += 1
+        # A grade's size is drawn apart from the ranks within it, and must hold its positives.
+        above = max(rows.places[1, start], int(curve[vertices - 1, 0]) + start)
+        through = max(rows.places[2, start], above + stop - start)
+        curve[vertices, 0], curve[vertices, 1] = above - start, start
+        curve[vertices + 1, 0], curve[vertices + 1, 1] = through - stop, stop
+        doubled_sum += (stop - start) * (above + through + 1)
+        for at in range(start, stop if kept.size else start):
+            kept[ranker, members[at]] = above + through + 1
+        if ranker < len(counts) and counts.size:
+            ranks = rows.distinct[: stop - start]
+            ranks[0] = through
+            if through - above > 1:
+                spread_over_tie(above, through, address, ranks)
+            count_ranks(ranks, 0, job.recording.edges, counts[ranker])
+        vertices, start = vertices + 2, stop
+    curve[vertices, 0], curve[vertices, 1] = negatives, positives
+    values[0, ranker] = auc_of_rank_sum(doubled_sum, positives, negatives)
+    measure_vertices(curve[: vertices + 1], job.recording.gauges, values, ranker)
+
+
+@inner
+def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
+    """Write the scores that a step reads. Replicates that share a pool share its scales."""
+    rows, held, step = space.rows, space.held[0], step_at(job.program, index)
+    inputs, _, _ = operands(job.program, step)
+    for model in inputs:
+        scale, scores = space.pools.scales[index, model], rows.scores[model, :held]
+        if job.population.sampler.rows.size:
+            for i in range(held):
+                rows.nodes[1, i] = rows.weights[i]
+            scale[0], scale[1] = scale_of(scores, rows.nodes[1], step.reads)
+        elif anew:
+            measure_scale(job.population, replicate, model, step.reads, rows, held, scale)
+        for i in range(held):
+            rows.scaled[model, i] = (scores[i] - scale[0]) * scale[1]
+
+
+standardised = Deferred(_standardise)
+
+
+@inner
+def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
+    """Rank the held rows by one step. If `anew`, first draw its pool."""
+    population, program, rows, pools = job.population, job.program, space.rows, space.pools
+    step, held, positives = step_at(program, index), space.held[0], population.draw.positives
+    if step.reads != RANKS:
+        standardised(job, space, replicate, index, anew)
+    table = rows.table if step.reads == RANKS else rows.scaled
+    step_values(table, program, index, rows.values[:held], space.chains.spare)
+
+    arrivals, work = 0, space.scratch
+    chains, sweeps, room, _ = job.efforts[index]
+    if chains:
+        if anew:
+            effort = Effort(chains, sweeps, growth_at(replicate), room)
+            key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
+            drawn_pools(
+                population, program, index, effort, key, rows, held, pools, space.chains, work
+            )
+        address = address_of(population, ARRIVALS, step.fingerprint, replicate)
+        arrivals = draw_arrivals(rows.arrivals, population.head, address)
+    remainder = Remainder(
+        pools.values[index, : pools.sizes[index]],
+        pools.expected[index],
+        rows.arrivals[:arrivals],
+        population.head,
+        population.negatives - (held - positives),
+    )
+    ties = address_of(population, TIES, step.fingerprint, replicate)
+    if not program.random_ties:
+        ties = np.uint64(0), 0, 0
+    place_rows(
+        rows,
+        held,
+        positives,
+        remainder,
+        rows.table[step.row, : held if step.shared else 0],
+        ties,
+        work,
+    )
+    for entry in range(min(space.pool_weights.size, remainder.values.size)):
+        through = negatives_before(remainder, entry + 1)
+        space.pool_weights[entry] = through - negatives_before(remainder, entry)
+
+
+@inner
+def _one_replicate(
+    job: Job, space: Workspace, replicate: int, values: F64s, kept: I64s, counts: I64s
+) -> None:
+    """Write a replicate's (metrics, rankers) values. The first of a run draws the run's pools."""
+    population, program, rows, work = job.population, job.program, space.rows, space.scratch
+    begins_run, is_resampled = (
+        replicate % population.draw.run == 0,
+        population.sampler.rows.size > 0,
+    )
+    if begins_run:
+        draw_run(population, replicate, rows.keys, work)
+    if is_resampled:
+        drawn_counts(population, replicate, rows, space.held)
+    else:
+        space.held[0] = draw_rows(population, replicate, rows)
+    for model in range(program.models):
+        if is_resampled:
+            resampled_ranks(population, model, rows, space.held[0], work)
+        else:
+            rank_model(population, replicate, model, rows, space.held[0], work)
+        _measure(job, space, replicate, model, values, kept, counts)
+    if rows.scores.size and not is_resampled:
+        scored_rows(population, replicate, rows, space.held[0])
+
+    tabulated = is_resampled
+    for index in range(len(program.steps)):
+        anew = begins_run or job.efforts[index, -1] > 0
+        if anew and not tabulated:
+            tabulate_ranks(population, rows, space.chains.expected_ranks)
+            tabulated = True
+        _run_step(job, space, replicate, index, anew)
+        column = step_at(program, index).column
+        if column >= 0:
+            _measure(job, space, replicate, program.models + column, values, kept, counts)
+
+
+@kernel
+def simulate(job: Job, space: Workspace, outputs: Outputs, thread: int) -> None:
+    """Compute replicates from the shared cursor until none are left."""
+    run, counts = job.population.draw.run, outputs.counts[thread]
+    while True:
+        start, stop = take_turn(outputs.cursor)
+        if start >= outputs.cursor[STOP]:
+            return
+        if start % run:
+            # The run's pools come from its first replicate, which is computed but not recorded.
+            values = outputs.latest[thread, : outputs.metrics]
+            _one_replicate(job, space, start - start % run, values, counts[:0], counts[:0])
+        for replicate in range(start, stop):
+            values, kept = rows_of(outputs, replicate, thread)
+            _one_replicate(job, space, replicate, values, kept, counts)
+            record_replicate(job.recording, replicate, values, outputs, thread)

@@ -1,0 +1,206 @@
+"""Draw a replicate's held rows, and rank them as each model does."""
+
+import math
+
+import numpy as np
+
+from .._arrays import U32s
+from .._jit.decorators import inline, inner
+from .._jit.deferred import Deferred
+from .._pass.copula import student_to_normal
+from .._pass.draw import MIDDLE_KEY, Draw, mix_normals
+from .._pass.knots import LIMIT, interpolate, octave_number
+from .._pass.sampling import sample_keys
+from .._pass.sparse import binomial
+from .._pass.ties import cuts_of
+from .._pass.values import float_key
+from .._random import fill_normals
+from .._sort.midranks import sort_order
+from .._sort.scratch import Scratch
+from .._vector.primitives import copy
+from .state import CUTS, HEAD_NORMALS, HEADS, Population, Rows
+from .tails import address_of, beyond_head, draw_arrivals, normal_of, position_in, tail_of
+
+f32 = np.float32
+
+
+@inner
+def draw_run(population: Population, replicate: int, keys: U32s, work: Scratch) -> None:
+    """Write the keys of the positives of a whole run of replicates, as the lattice has them."""
+    draw = population.draw
+    for model in range(draw.affine.shape[0] - 1, -1, -1):
+        sample_keys(draw, population.sampler, replicate, model, keys, model, work)
+
+
+@inner
+def correlate(draw: Draw, latents: U32s, count: int, out: U32s) -> None:
+    """Turn the first columns of independent normals into the negatives' correlated ones."""
+    for model in range(draw.affine.shape[0]):
+        if draw.mixing.size:
+            mix_normals(latents, 0, draw.mixing[1, model, : model + 1], out[model, :count])
+        else:
+            copy(latents[model], out[model, :count])
+
+
+@inner
+def _empirical_normals(population: Population, model: int, keys: U32s, rows: Rows) -> None:
+    """Place positives' keys on the negatives' scale, by way of the observed negatives' cells."""
+    cells = population.draw.quantiles[model, population.draw.observed_positives :]
+    for i in range(keys.size):
+        cell, size = 0, len(cells)
+        while size > 1:
+            cell += size // 2 * (cells[cell + size // 2, 0] <= keys[i])
+            size -= size // 2
+        tail = (cell + min(max((keys[i] - cells[cell, 0]) / cells[cell, 1], 0.0), 1.0)) / len(cells)
+        # Where a stretch of the curve holds no negatives, the keys still order the positives.
+        nudge = 1e-7 * (1 - keys[i] / 2**32)
+        rows.normals[model, i] = (normal_of(population.cdf, tail) if tail else LIMIT) + nudge
+
+
+empirical_normals = Deferred(_empirical_normals)
+
+
+@inner
+def _draw_head(population: Population, replicate: int, own: int, rows: Rows, held: int) -> int:
+    """Add the negatives in one model's head that no other model ranks higher, and count the rows.
+
+    That model's score comes from a Poisson process. The others' are then drawn given it. Under
+    Student's copula they have one more degree of freedom, and a scale that grows with that score.
+    """
+    draw, df, models = population.draw, population.df, len(rows.normals)
+    copula, slopes = draw.negative_copula, population.correlation[own]
+    count = draw_arrivals(
+        rows.arrivals, population.head, address_of(population, HEADS, own, replicate)
+    )
+    key = address_of(population, HEAD_NORMALS, own, replicate)[0]
+    for dimension in range(models + 1 if df else models):
+        fill_normals(rows.latents[dimension], count, key, dimension, 0)
+    correlate(draw, rows.latents, count, rows.mixed)
+    mixed, copula_normals = rows.mixed.view(f32), rows.latents[models].view(f32)
+
+    for i in range(count):
+        if held == rows.weights.size:
+            break
+        normal = normal_of(population.cdf, rows.arrivals[i] / population.negatives)
+        score, scale = normal, 1.0
+        if df:
+            score = octave_number(position_in(copula.normals, normal)) - 1
+            scale = math.sqrt((df + score * score) / (df + 1))
+            scale *= interpolate(population.head_scales, copula_normals[i])
+        owned = True
+        for model in range(models):
+            residual = mixed[model, i] - slopes[model] * mixed[own, i]
+            other = slopes[model] * score + scale * residual
+            owned &= other < score or (other == score and model >= own)
+            if df:
+                other = normal if other == score else student_to_normal(copula, other)
+            rows.normals[model, held] = other
+        held += owned
+    return held
+
+
+@inner
+def draw_rows(population: Population, replicate: int, rows: Rows) -> int:
+    """Write the normals of a replicate's positives and heads, and return the number of rows."""
+    draw = population.draw
+    held, first = draw.positives, replicate % draw.run * draw.positives
+    for model in range(len(rows.normals)):
+        keys = rows.keys[model, first : first + draw.positives]
+        if draw.quantiles.size:
+            empirical_normals(population, model, keys, rows)
+        else:
+            for i in range(keys.size):
+                rows.normals[model, i] = (MIDDLE_KEY - np.int64(keys[i])) / draw.affine[
+                    model, -1, 0
+                ]
+    for model in range(len(rows.normals)):
+        held = _draw_head(population, replicate, model, rows, held)
+    return held
+
+
+@inline
+def grade_of(population: Population, model: int, normal: float) -> int:
+    """How many of a model's cuts lie above a normal, so 0 for the highest grade."""
+    grade = 0
+    for cut in population.cut_normals[cuts_of(population.reporting, model)]:
+        grade += normal < cut
+    return grade
+
+
+@inner
+def reported_tie(
+    population: Population, rows: Rows, model: int, normal: float, rank: int
+) -> tuple[int, int]:
+    """The observations above the tie in which a model reports a score, and those through it."""
+    reporting = population.reporting
+    listed, above, through = int(reporting.listed[model]), rank - 1, rank
+    if reporting.starts[model] < reporting.starts[model + 1]:
+        grade = grade_of(population, model, normal)
+        above, through = rows.ends[model, grade], rows.ends[model, grade + 1]
+    if rank > listed or above >= listed:
+        return listed, population.negatives + population.draw.positives
+    return above, min(through, listed)
+
+
+@inner
+def _report(population: Population, replicate: int, model: int, rows: Rows, held: int) -> None:
+    """Replace a model's distinct ranks by the midranks of its grades, and of what it leaves out.
+
+    The grades' sizes are drawn, since their chance differences decide between near ties.
+    """
+    positives, negatives = population.draw.positives, population.negatives
+    normals, ranks, ends = rows.normals[model], rows.table[model], rows.ends[model]
+    cuts = population.cut_normals[cuts_of(population.reporting, model)]
+    address, position = address_of(population, CUTS, model, replicate), 0
+    drawn, tail = 0, population.head / negatives
+    ends[0], ends[cuts.size + 1] = 0, positives + negatives
+    for grade in range(cuts.size):
+        cut, counted, in_head = cuts[grade], 0, 0
+        for i in range(held):
+            is_in_head = i >= positives and normals[i] > population.threshold
+            counted += (i < positives or is_in_head) and normals[i] >= cut
+            in_head += is_in_head
+        if cut < population.threshold:
+            next_tail = tail_of(population.cdf, cut)
+            chance = (next_tail - tail) / (1 - tail)
+            more, position = binomial(negatives - in_head - drawn, chance, address, position)
+            drawn, tail = drawn + more, next_tail
+        ends[grade + 1] = counted + drawn
+
+    for at in range(positives):
+        row = rows.places[0, at]
+        tie = reported_tie(population, rows, model, normals[row], int(ranks[row]) // 2)
+        rows.places[1, at], rows.places[2, at] = tie
+    for i in range(held):
+        above, through = reported_tie(population, rows, model, normals[i], int(ranks[i]) // 2)
+        ranks[i] = above + through + 1
+
+
+reported = Deferred(_report)
+
+
+@inner
+def rank_model(
+    population: Population, replicate: int, model: int, rows: Rows, held: int, work: Scratch
+) -> None:
+    """Write one model's doubled ranks to the table, and its positives' `places`."""
+    normals, ranks, negatives = rows.normals[model], rows.table[model], population.negatives
+    for i in range(held):
+        rows.values[i] = float_key(normals[i])
+    sort_order(rows.values[:held], rows.order[:held], work)
+    in_head = positives_above = 0
+    for row in rows.order[:held]:
+        is_positive, negatives_above = row < population.draw.positives, in_head
+        if normals[row] > population.threshold:
+            in_head += not is_positive
+        else:
+            expected = negatives * tail_of(population.cdf, normals[row])
+            negatives_above = beyond_head(expected, population.head, in_head, negatives, negatives)
+        above = negatives_above + positives_above
+        ranks[row] = 2 * above + 2
+        if is_positive:
+            at = positives_above
+            rows.places[0, at], rows.places[1, at], rows.places[2, at] = row, above, above + 1
+            positives_above += 1
+    if population.tied:
+        reported(population, replicate, model, rows, held)
