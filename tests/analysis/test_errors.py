@@ -80,8 +80,9 @@ def test_repeated_looks_crown_few_wrong_winners(tmp_path, gap, method, margin):
     results = fr.run(study, tmp_path / "out.h5")
     rows = results.winners("trial")
     assert np.median(results.done) >= 1024  # So most were looked at four times or more.
-    assert all(row.clear or row.lead + 2 * row.lead_se < margin for row in rows)
-    assert sum(row.clear and (not gap or row.winner != study.fusers[0]) for row in rows) <= 15
+    early = [row for row in rows if row.lead + 2 * row.lead_se > margin]  # These stopped at a lead.
+    assert sum(not gap or row.winner != study.fusers[0] for row in early) <= 15
+    assert not any(row.clear and (not gap or row.winner != study.fusers[0]) for row in rows)
 
 
 def test_a_plain_winner_is_found_at_once():
@@ -143,3 +144,42 @@ def test_summaries_give_quantiles_and_the_chances_of_counts():
             ask()
     with pytest.raises(fr.InputError, match=r"custom\(worst_rank\).*NaN"):
         fr.simulate(fr.Scenario(2, 5, 0.8), **options)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "metric", "goal"),
+    [
+        (fr.Scenario(3, 100, 0.999, family="exponential"), "auc", 3e-4),
+        (fr.Scenario(10, 100, 0.97), "hits@1", 2e-3),
+    ],
+)
+def test_intervals_cover_where_rare_events_carry_the_mean(scenario, metric, goal):
+    truth = 0.999 if metric == "auc" else fr.exact.rank_distribution(scenario).precision_at(1)[0]
+    runs = (
+        fr.simulate(scenario, until={metric: goal}, fusers=[], seed=s, **QUICK) for s in range(300)
+    )
+    means, errors = np.array([(row.mean, row.se) for row in (r.summary()[-1] for r in runs)]).T
+    assert np.mean(abs(means - truth) <= 2 * errors) >= 0.92
+    assert np.sqrt(np.mean((means - truth) ** 2)) <= 1.2 * goal
+
+
+@pytest.mark.parametrize("replicates", [30, 300])
+def test_a_metric_that_never_varied_still_has_an_error(replicates):
+    result = fr.simulate(fr.Scenario(20, 80, 0.9999), replicates, metrics=["mrr", "hits@1"], seed=1)
+    assert result.metric("mrr").min() == 1
+    assert min(row.se for row in result.summary() if row.metric != "auc") >= 1 / replicates
+
+
+def test_a_rare_subtype_is_met_before_a_winner_is_called(tmp_path):
+    subtypes = [{"share": 0.99, "auc": [0.999] * 3}, {"share": 0.01, "auc": [0.9999, 0.1, 0.1]}]
+    study = fr.Study(
+        [fr.Scenario(1, 100, subtypes=subtypes)], until="winner", fusers=["min", "avg"]
+    )
+    runs = (fr.run(study.replace(seed=s), tmp_path / f"{s}.h5", threads=1) for s in range(40))
+    rows = [results.winners()[0] for results in runs]
+    assert sum(row.clear and row.winner == "avg" for row in rows) <= 2
+
+
+def test_only_a_run_that_has_used_its_replicates_is_capped():
+    study = fr.Study([SMALL], until=1e-9, replicates=512, seed=1)
+    assert not any(block.result.capped for block in fr.blocks(study))

@@ -117,10 +117,25 @@ def test_bad_commands_exit_2_with_one_message_and_no_file(
     assert not list(tmp_path.iterdir())
 
 
-def test_equal_fusers_are_seldom_told_apart_by_two_replicates(tmp_path):
-    """A rule of two standard errors would call 30% of these clear. The aim is 4.6%."""
-    fusers = ["weighted(weights=[2, 1])", "weighted(weights=[1, 2])"]
-    design = {"positives": 20, "negatives": range(100, 400), "auc": 0.8, "models": 2}
-    study = fr.Study(design=design, fusers=fusers, replicates=2, seed=1)
-    clear = [row.clear for row in fr.run(study, tmp_path / "out.h5").winners("negatives")]
-    assert sum(clear) < 300 * 0.046 + 3 * (300 * 0.046) ** 0.5
+@pytest.mark.parametrize("replicates", [2, 30])
+def test_a_table_of_equal_fusers_seldom_holds_any_clear_winner(tmp_path, replicates):
+    """Two standard errors in each row would put a false winner in nine tables of ten."""
+    design = {"positives": 20, "negatives": range(100, 132), "auc": 0.5, "models": 3}
+    study, wrong = fr.Study(design=design, replicates=replicates, bins=None), 0
+    for seed in range(40):
+        results = fr.run(study.replace(seed=seed), tmp_path / f"{seed}.h5", threads=1)
+        wrong += any(row.clear for row in results.winners("negatives"))
+    assert wrong <= stats.binom.ppf(0.99, 40, 0.05)
+
+
+def test_rank_quantiles_are_those_of_the_ranks(tmp_path, cli):
+    scenario, levels = fr.Scenario(10, 4990, [0.99, 0.8]), [0.1, 0.5, 0.9]
+    kept = fr.simulate(scenario, 500, fusers=["avg"], keep="ranks", ties="random", seed=1)
+    expected = np.quantile(kept.positive_ranks, levels, (0, 2), method="inverted_cdf")
+    np.testing.assert_array_equal(kept.rank_quantiles(levels), expected)
+    options = {"replicates": 500, "fusers": ["avg"], "ties": "random", "seed": 1}
+    counted = fr.simulate(scenario, **options, fused_counts=True)
+    np.testing.assert_array_equal(counted.rank_quantiles(levels), expected)
+    path = fr.run(fr.Study([scenario], **options, bins="log:100"), tmp_path / "a.h5").path
+    rows = json.loads(cli("summary", path, "--show=ranks", "--format=json")[1])
+    np.testing.assert_allclose([row["rank"] for row in rows], expected[1:, :2].T.ravel(), 0.02)

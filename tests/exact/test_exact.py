@@ -134,7 +134,7 @@ def test_refusals():
     with pytest.raises(fr.InputError, match="no number of positives"):
         fr.exact.positives_needed(fr.Scenario(5, 20, 0.8), 0.001, fixed="negatives")
     with pytest.raises(fr.InputError, match="limit of 5,000,000"):
-        law(10, 10**7, auc=0.8)
+        fr.exact.rank_distribution(fr.Scenario(10, 10**7, 0.8), bins="ranks")
     with pytest.raises(fr.InputError, match="binormal"):
         fr.exact.auc_ceiling(fr.Scenario(5, 20, 0.8, family="exponential"))
 
@@ -197,3 +197,47 @@ def test_the_likelihood_study_meets_its_reference(tmp_path):
     assert means["likelihood"] >= 0.917
     expected = {"avg": 0.906, "minavg": 0.904, "product": 0.910, "likelihood": 0.918}
     assert means == pytest.approx(expected, abs=0.001)
+
+
+MIXTURES = [
+    {"subtypes": [{"auc": 0.999}, {"auc": 0.5}], "family": "exponential"},
+    {"subtypes": [{"auc": 0.999}, {"auc": 0.5}, {"auc": 0.01}], "spread": 10},
+    {"subtypes": [{"auc": auc} for auc in (1e-9, 0.5, 1 - 1e-9)], "family": "exponential"},
+    {"subtypes": [{"auc": auc} for auc in np.linspace(0.01, 0.9999, 64)]},
+]
+
+
+@pytest.mark.parametrize("model", MIXTURES)
+def test_extreme_subtypes_keep_their_mass(model):
+    found = law(20, 980, **model)
+    assert found.positive.sum() == pytest.approx(1, abs=1e-10)
+    auc = 1 - (found.positive[0] @ np.arange(1, 1001) - 10.5) / 980
+    assert auc == pytest.approx(found.scenario.auc[0], abs=1e-10)
+    result = fr.simulate(found.scenario, 5000, fusers=[], metrics=["recall@50"], seed=1)
+    row = result.summary()[-1]
+    assert abs(row.mean - found.recall_at(50)[0]) < 4 * row.se
+
+
+@pytest.mark.parametrize("model", [*FAMILIES, *EXTREMES, *MIXTURES[:2], {"auc": 0.9, "top": 0.1}])
+@pytest.mark.parametrize("sizes", [(1, 2), (900, 5), (300, 27_000)])
+def test_bins_hold_the_sums_of_their_ranks(model, sizes):
+    by_rank = law(*sizes, **model)
+    binned = fr.exact.rank_distribution(by_rank.scenario, bins="log:20")
+    for name in "positive", "negative":
+        expected = np.add.reduceat(getattr(by_rank, name)[0], binned.rank_edges[:-1] - 1)
+        np.testing.assert_allclose(getattr(binned, name)[0], expected, 0, 1e-10)
+    np.testing.assert_allclose(binned.recall_at([2, 1]), by_rank.recall_at([2, 1]), 0, 1e-10)
+
+
+@pytest.mark.parametrize("negatives", [10**9, 10**12])
+def test_one_positive_among_very_many_against_a_closed_form(negatives):
+    """Its false positive rate is Beta(a, 1), so the negatives above it are beta-binomial."""
+    scenario, a = fr.Scenario(1, negatives, 0.9, family="exponential"), 1 / 9
+    found = fr.exact.rank_distribution(scenario, bins="log:60")
+    expected = special.poch(found.rank_edges[1:] - 1, a) / special.poch(negatives + 1, a)
+    np.testing.assert_allclose(found.positive[0].cumsum(), expected, 0, 1e-10)
+
+
+def test_at_chance_every_rank_among_a_trillion_is_alike():
+    found = fr.exact.rank_distribution(fr.Scenario(10**5, 10**12 - 10**5, 0.5), bins=7)
+    np.testing.assert_allclose([found.positive, found.negative], 1 / 7, 0, 1e-10)

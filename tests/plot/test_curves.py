@@ -1,5 +1,7 @@
 """What is drawn is read back from the artists, and compared with another source."""
 
+import itertools
+
 import numpy as np
 import pytest
 from matplotlib import pyplot
@@ -86,9 +88,47 @@ def test_rank_distributions_with_the_exact_curve(ax, negatives):
         shares = counts.reshape(20, 5).mean(1) / counts.sum()
         np.testing.assert_allclose(bars.get_data().values, shares)
         exact = fr.exact.rank_distribution(result.scenario)
-        np.testing.assert_allclose(
-            line.get_ydata(), (exact.negative if negatives else exact.positive)[0]
-        )
+        expected = (exact.negative if negatives else exact.positive)[0]
+        np.testing.assert_allclose(line.get_ydata(), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("relative", [False, True])
+@pytest.mark.parametrize("log", [False, True])
+def test_area_is_the_share_of_the_positives_on_either_axis(ax, log, relative):
+    scenario = fr.Scenario(50, 10**9 - 50, 0.99)
+    result = fr.simulate(scenario, 200, method="sparse", fusers=[], bins="log:45", seed=1)
+    plot.rank_distribution(result, log=log, relative=relative, ax=ax)
+    heights, edges, _ = ax.patches[0].get_data()
+    shares = result.positive_counts[0] / 10_000
+    np.testing.assert_allclose(heights * np.diff(np.log10(edges) if log else edges), shares)
+    assert edges[-1] == pytest.approx(1 if relative else 1e9)
+    ax.figure.draw_without_rendering()
+    labels = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert not any(a.overlaps(b) for a, b in itertools.pairwise(labels))
+
+
+@pytest.mark.parametrize("keep", ["ranks", "summary"])
+@pytest.mark.parametrize("positives", [40, 400])
+def test_recall_against_rank_with_the_band_of_single_samples(ax, keep, positives):
+    scenario = fr.Scenario(positives, 1000 - positives, [0.9, 0.8])
+    options = {"fusers": ["avg"], "fused_counts": True, "bins": 20, "seed": 1}
+    result = fr.simulate(scenario, 1000, keep=keep, metrics=["recall@100"], **options)
+    plot.rank_distribution(result, ranker=["model 2", "avg"], cumulative=True, exact=False, ax=ax)
+    recall = fr.simulate(scenario, 1000, metrics=["recall@100"], **options).metric("recall@100")
+    for line, band, values in zip(ax.lines, ax.collections, recall.T[1:], strict=True):
+        assert np.interp(100, *line.get_data()) == pytest.approx(values.mean(), abs=1e-3)
+        outline = band.get_paths()[0].vertices
+        ends = np.unique(outline[outline[:, 0] == 100, 1])
+        np.testing.assert_allclose(ends, np.quantile(values, [0.05, 0.95]), atol=1.5 / positives)
+
+
+def test_a_pdf_has_no_type_3_fonts(tmp_path):
+    pyplot.switch_backend("agg")
+    figure = plot.roc(fr.roc([0, 1], [0, 1])).figure
+    figure.savefig(tmp_path / "roc.pdf")
+    pyplot.close(figure)
+    content = (tmp_path / "roc.pdf").read_bytes()
+    assert (b"/Type3" in content, b"/FontFile2" in content) == (False, True)
 
 
 def test_without_axes_there_is_a_new_figure():

@@ -131,3 +131,46 @@ def test_the_answer_leads_with_a_factor_that_changes_the_winner(tmp_path, report
     page = report(fr.run(fr.Study(design=design, replicates=300, seed=1), tmp_path / "a.h5").path)
     assert "depends on correlation." in page.text
     assert "At correlation = 0, minavg is best" in page.text
+
+
+def test_a_study_of_equal_fusers_finds_no_winner(tmp_path, report):
+    design = {"positives": 20, "negatives": range(100, 356), "auc": 0.5, "models": 3}
+    study = fr.Study(design=design, replicates=30, bins=None, seed=1)
+    page = report(fr.run(study, tmp_path / "a.h5").path)
+    assert "At 256 of 256 levels it is too close to call" in page.text
+    assert "depends on" not in page.text
+
+
+@pytest.mark.parametrize("family", ["empirical", "resampled"])
+@pytest.mark.parametrize("listed", [False, True])
+def test_observed_scores_are_left_out(tmp_path, report, family, listed):
+    scores = {"positive": [[7.12345, 2], [3, 4]], "negative": [[1, 5.12345], [2, 0], [0, 1]]}
+    point = {"positives": 5, "negatives": 20, "scores": scores, "family": family}
+    study = fr.Study([point], replicates=9) if listed else fr.Study(design=point, replicates=9)
+    page = report(fr.run(study, tmp_path / "a.h5").path)
+    (offered,) = page.files("application/toml")
+    assert not re.search(r"12345|segments", page.text + offered.decode())
+    assert "leaves out the observed scores" in page.text
+
+
+def test_rank_distributions_of_the_models_and_the_counted_fusers(tmp_path, report):
+    study = fr.Study([fr.Scenario(5, 995, [0.9, 0.6])], replicates=50, fused_counts=True, seed=1)
+    results = fr.run(study, tmp_path / "a.h5")
+    page = report(results.path)
+    median, most = results[0].rank_quantiles([0.5, 0.9])[:, -1]
+    assert f"minavg{median:.0f}{most:.0f}" in page.text
+    recall = "".join(ElementTree.fromstring(page.files("image/svg+xml")[-1]).itertext())
+    assert all(name in recall for name in ("within that rank", "model 2", "minavg"))
+
+
+def test_listed_scenarios_are_reported_by_the_factors_that_their_author_varied(tmp_path, report):
+    scenarios = [
+        fr.Scenario(observations=size, prevalence=share, auc=np.linspace(0.6, 0.9, models) ** 1.1)
+        for size in (500, 2000)
+        for share in (0.01, 0.03, 0.3)
+        for models in (2, 20)
+    ]
+    results = fr.run(fr.Study(scenarios, replicates=30, seed=1), tmp_path / "a.h5")
+    assert len(results.winners(["prevalence", "observations"])) == 6
+    found = re.findall(r"Best fuser by (\w+?)(?=\1)", report(results.path).text.replace("\n", ""))
+    assert found == ["prevalence", "observations", "models"]

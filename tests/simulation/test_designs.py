@@ -34,7 +34,7 @@ def scattered(tmp_path_factory):
     return fr.run(study, tmp_path_factory.mktemp("scattered") / "out.h5")
 
 
-def test_joined_definitions_are_those_of_the_scenarios():
+def test_a_design_is_the_product_of_its_levels():
     design = {"positives": [2, 3], "negatives": 9, "auc": [0.5, 0.7, 1e-7], "models": [1, 3]}
     design |= {"good_fraction": [0, 0.5], "correlation": [0, 0.2], "spread": [1, 2]}
     study = fr.Study(design=design)
@@ -172,3 +172,46 @@ def test_equal_fusers_seldom_cross(tmp_path):
     design = {"positives": range(5, 105), "negatives": 50, "auc": 0.8, "models": 2}
     results = fr.run(fr.Study(design=design, fusers=fusers, replicates=30, seed=1), tmp_path / "a")
     assert not results.crossover(*fusers)
+
+
+def test_auc_range_spreads_the_good_models_between_its_ends(tmp_path):
+    text = "[design]\npositives = 5\nnegatives = 20\nauc_range = [0.6, 0.9]\nmodels = [1, 2, 4]\n"
+    text += "[[scenario]]\npositives = 5\nnegatives = 20\nauc_range = [0.9, 0.7]\n"
+    (tmp_path / "study.toml").write_text(text + "models = 4\ngood_fraction = 0.75")
+    points = fr.Study.read(tmp_path / "study.toml").points
+    aucs = [(0.75,), (0.6, 0.9), (0.6, 0.7, 0.8, 0.9), (0.9, 0.8, 0.7, 0.5)]
+    assert [point.scenario.auc for point in points] == aucs
+    design = {"positives": 5, "negatives": 20, "models": 3, "auc_range": [[0.6, 0.8], [0.7, 0.9]]}
+    assert fr.Study(design=design).points[1].factors == {"auc_range": [0.7, 0.9]}
+    for change, message in ({"auc": 0.8}, "leave out auc"), ({"auc_range": 0.8}, "two AUCs"):
+        with pytest.raises(fr.InputError, match=message):
+            fr.Study(design=design | change)
+
+
+def test_tail_dependence_and_skew_are_factors(tmp_path):
+    design = {"positives": 5, "negatives": 20, "auc": 0.8, "models": 2, "skew": [0, [0.5, 1]]}
+    study = fr.Study(design=design | {"copula_df": ["none", 4, {"negative": 6}]}, replicates=9)
+    last = fr.Scenario(5, 20, [0.8, 0.8], skew=[0.5, 1], copula_df={"negative": 6})
+    results = fr.run(study, tmp_path / "out.h5")
+    assert results[5].scenario == last
+    assert [row.points for row in results.winners("copula_df")] == [2, 2, 2]
+    (tmp_path / "study.toml").write_text(results.study_text)
+    assert fr.Study.read(tmp_path / "study.toml").points == study.points
+    listed = fr.Study([point.scenario for point in study.points[:3]])
+    assert [point.factors["copula_df"] for point in listed.points] == ["none", 4, {"negative": 6}]
+
+
+def test_impossible_cells_are_skipped_counted_and_left_blank(tmp_path, cli):
+    from matplotlib.figure import Figure
+
+    design = {"observations": [20, 1000], "prevalence": [0.001, 0.1], "auc": 0.8, "models": 2}
+    results = fr.run(fr.Study(design=design, replicates=5), tmp_path / "out.h5")
+    assert (len(results), results.skipped) == (3, 1)
+    assert "1 impossible cell skipped" in cli("summary", results.path)[1]
+    ax = fr.plot.winner_map(results, "observations", "prevalence", ax=Figure().add_subplot())
+    assert {text.get_position() for text in ax.texts} == {(0, 1), (1, 0), (1, 1)}
+    clash = {"positives": 5, "negatives": 9, "auc": 0.8, "models": [2, 8], "correlation": [0, -0.5]}
+    assert fr.Study(design=clash).skipped == 1
+    for wrong in {"correlation": [0, -1.5]}, {"positives": [5, 0]}, {"auc": [0.8, 80]}:
+        with pytest.raises(fr.InputError, match=r"\(at "):
+            fr.Study(design=clash | wrong)

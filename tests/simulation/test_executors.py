@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 import multiprocessing
 import os
@@ -9,7 +10,7 @@ from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, Thre
 
 import numpy as np
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 
 import fastrank as fr
 from fastrank._simulation import tasks
@@ -119,6 +120,26 @@ def dask(folder, *arguments):
     finally:
         process.kill()
         process.wait()
+
+
+def test_an_adaptive_cluster_grows_with_the_work_that_remains(tmp_path, monkeypatch):
+    monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 4 << 20)
+    study = fr.Study([fr.Scenario(5, 50, [0.8, 0.7])], replicates=10**10, keep="summary")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp", "processes": False}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        cluster.adapt(minimum=1, maximum=2, interval="100ms")
+        calls = itertools.count()
+
+        def stop_once_grown(done, total):
+            if len(client.nthreads()) > 1:
+                raise KeyboardInterrupt
+            assert next(calls) < 100
+
+        with pytest.raises(KeyboardInterrupt):
+            fr.run(study, tmp_path / "out.h5", executor=client, progress=stop_once_grown)
 
 
 def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):

@@ -1,5 +1,6 @@
 """Damage is found, and what users add with h5py is not damage."""
 
+import os
 import shutil
 
 import h5py
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import fastrank as fr
+from fastrank._store import disk
 from tests.conftest import ROOT
 from tests.store.checks import committed
 from tests.store.test_resume import interrupt
@@ -118,3 +120,64 @@ def test_additions_to_format_1_survive_even_under_a_name_that_is_now_taken(tmp_p
     assert_annotated(path)
     with h5py.File(path) as file:
         assert file["positive_ranks_"][0] == 7
+
+
+def test_references_and_second_names_still_lead_to_the_same_objects(tmp_path):
+    path = fr.run(STUDY, tmp_path / "out.h5").path
+    record = np.dtype([("what", h5py.ref_dtype), ("weight", "f8")])
+    with h5py.File(path, "r+") as file:
+        file["notes/data"] = np.arange(10)
+        data, values = file["notes/data"], file["values"]
+        file["alias"], file["notes/again"] = values, data
+        file.create_dataset("links", data=[data.ref, values.ref], dtype=h5py.ref_dtype)
+        file["notes/records"] = np.array([(values.ref, 2.5)], record)
+        file["notes"].attrs["about"] = values.ref
+        data.attrs.create("several", [data.ref, file["notes"].ref], dtype=h5py.ref_dtype)
+        file.attrs["part"] = data.regionref[2:5]
+    fr.run(STUDY.replace(replicates=40), path)
+    with h5py.File(path) as file:
+        data, values = file["notes/data"], file["values"]
+        assert (file["alias"], file["notes/again"]) == (values, data)
+        assert [file[link] for link in file["links"]] == [data, values]
+        assert (
+            file[file["notes/records"][0]["what"]] == file[file["notes"].attrs["about"]] == values
+        )
+        assert [file[link] for link in data.attrs["several"]] == [data, file["notes"]]
+        assert file[file.attrs["part"]][file.attrs["part"]].tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("more", [{"replicates": 40}, {"metrics": ["ap", "mrr"]}])
+def test_what_cannot_be_carried_over_is_refused_before_any_work(tmp_path, more):
+    path = fr.run(STUDY, tmp_path / "out.h5").path
+    with h5py.File(path, "r+") as file:
+        file.attrs["part"] = file["values"].regionref[2:5]
+    before = path.read_bytes()
+    with pytest.raises(fr.InputError, match="region reference points into /values"):
+        fr.run(STUDY.replace(**more), path, progress=pytest.fail)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize("name", ["file_id", "moments"])
+def test_a_dataset_that_was_repacked_as_compact_is_named(tmp_path, name):
+    path = fr.run(STUDY, tmp_path / "out.h5").path
+    compact = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    compact.set_layout(h5py.h5d.COMPACT)
+    with h5py.File(path, "r+") as file:
+        file.create_dataset(name, data=file.pop(name)[()], dcpl=compact)
+    with pytest.raises(fr.InputError, match="h5repack -l CONTI"):
+        fr.load(path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="has no such modes")
+@pytest.mark.parametrize("more", [{"replicates": 40}, {"metrics": ["ap", "mrr"]}])
+def test_a_private_file_is_never_written_to_a_public_one(tmp_path, monkeypatch, more):
+    path, write, modes = fr.run(STUDY, tmp_path / "out.h5").path, disk.write, set()
+    path.chmod(0o600)
+
+    def watched(file, *rest):
+        modes.add(os.fstat(file.fileno()).st_mode & 0o777)
+        write(file, *rest)
+
+    monkeypatch.setattr(disk, "write", watched)
+    fr.run(STUDY.replace(**more), path)
+    assert modes == {path.stat().st_mode & 0o777} == {0o600}
