@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import fastrank as fr
-from fastrank._observed.evaluation import evaluate, rankings
+from fastrank._observed.evaluation import Settings, evaluate, rankings
 from fastrank._observed.inputs import checked_labelled
 
 from .timing import table
@@ -96,7 +96,7 @@ def test() -> str:
 def evaluated(scenario: fr.Scenario, metrics: list[str], count: int) -> Iterator[list]:
     """The tables of `fastrank evaluate`, for the models alone."""
     for seed, rows in enumerate(samples(scenario, count)):
-        yield evaluate(rankings(checked_labelled(*rows), []), metrics, 0.95, seed, 400)[0]
+        yield evaluate(rankings(checked_labelled(*rows), []), Settings(metrics, 0.95, seed, 400))[0]
 
 
 def false_differences() -> str:

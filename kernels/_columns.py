@@ -1,24 +1,16 @@
 """Columns of real scores to ranks, and ranks in any row order to AUCs, curves and fusions."""
 
-from typing import Any
-
 import numpy as np
 
 from ._arrays import Bytes, F64s, I64s, U32s
 from ._jit.decorators import allocating, inline, kernel
-from ._pass.fuse import Program, Reference, run_fuser, step_at
+from ._pass.fuse import run_steps
 from ._pass.measure import auc_of_rank_sum
+from ._pass.steps import Program, step_at
+from ._pass.values import float_key
 from ._sort.midranks import rank_wide
-from ._sort.scratch import carve, scratch_bytes
+from ._sort.scratch import carve
 from ._vector.primitives import copy
-
-
-@inline
-def float_key(score: float) -> np.int64:
-    """An integer that is the lowest for the highest score. The two zeros tie."""
-    bits = np.float64(score).view(np.int64)
-    size = bits & 0x7FFFFFFFFFFFFFFF
-    return size if bits < 0 else -size
 
 
 @kernel
@@ -74,104 +66,11 @@ def weighted_curve(ranks: U32s, labels: Bytes, weights: F64s, curve: F64s) -> in
     return count
 
 
-@kernel
-def place_rows(ranks: U32s, labels: Bytes, tally: U32s, out: U32s) -> None:
-    """Write, for each row, twice its pairs with the other class that are in the right order.
-
-    `tally` is (N + 1, 2) zeros.
-    """
-    negatives = np.uint32(0)
-    for i in range(ranks.size):
-        tally[ranks[i] >> 1, labels[i]] += 1
-        negatives += labels[i] == 0
-    below, above = 2 * negatives, 0
-    for place in range(tally.shape[0]):
-        false, true = tally[place, 0], tally[place, 1]
-        tally[place, 0], tally[place, 1] = above + true, below - false
-        below, above = below - 2 * false, above + 2 * true
-    for i in range(ranks.size):
-        out[i] = tally[ranks[i] >> 1, labels[i]]
-
-
-@kernel
-def delong_moments(first: U32s, second: U32s, labels: Bytes) -> tuple[float, float]:
-    """An AUC and its variance from `place_rows`, or the difference from a `second` if not empty.
-
-    Differences are taken row by row in integers, so nothing cancels.
-    """
-    total = positives = 0
-    for i in range(labels.size):
-        total += (np.int64(first[i]) - (second[i] if second.size else 0)) * labels[i]
-        positives += labels[i]
-    p, n = float(positives), float(labels.size - positives)
-    among_p = among_n = 0.0
-    for i in range(labels.size):
-        placed = np.int64(first[i]) - (second[i] if second.size else 0)
-        if labels[i]:
-            among_p += (placed - total / p) ** 2
-        else:
-            among_n += (placed - total / n) ** 2
-    variance = among_p / (4 * n * n * p * (p - 1)) + among_n / (4 * p * p * n * (n - 1))
-    return total / (2 * p * n), variance
-
-
 @allocating
-def fuse_all(
-    table: U32s, fusers: Any, key: np.uint64, fitted: Any, out: U32s, buffer: Bytes
-) -> None:
-    """Write every fuser's doubled ranks to its row of `out`. `key` breaks random ties.
-
-    The `Program` and the `Reference` come as plain tuples, which Numba types ten times faster.
-    """
-    program, reference = Program(*fusers), Reference(*fitted)
-    size, index = table.shape[1], -1
-    work = carve(buffer, size)
+def fuse_all(table: U32s, program: Program, key: np.uint64, out: U32s, buffer: Bytes) -> None:
+    """Write every fuser's doubled ranks to its row of `out`. `key` breaks random ties."""
+    work, index = carve(buffer, table.shape[1]), -1
     for _ in range(out.shape[0]):
-        index = run_fuser(table, size, size, program, index + 1, (key, 0), work, reference)
+        index = run_steps(table, program, index + 1, (key, 0), work)
         step = step_at(program, index)
         copy(table[step.row], out[step.column])
-
-
-# At a thousand rows, the steps between the kernels above cost as much as the kernels. These run
-# them in one call for float64 scores, and give up on meeting a NaN.
-
-
-@allocating
-def _rank_floats(scores: F64s, out: U32s, buffer: Bytes) -> bool:
-    """`rank_columns` of (N, models) scores."""
-    keys, whole = np.empty((1, len(scores)), np.int64), True
-    for model in range(scores.shape[1]):
-        for i in range(len(scores)):
-            keys[0, i] = float_key(scores[i, model])
-            whole &= scores[i, model] == scores[i, model]
-        rank_columns(keys, out[model : model + 1], buffer)
-    return whole
-
-
-@allocating
-def fuse_floats(scores: F64s, fuser: Any, rows: int, fitted: Any, out: F64s) -> bool:
-    """Write N + 1 minus each row's fused rank, in a table of `rows`. Say whether it could."""
-    size, models = scores.shape
-    table, buffer = np.empty((rows + 1, size), np.uint32), _buffer(size, models)
-    if not _rank_floats(scores, table, buffer):
-        return False
-    fuse_all(table, fuser, np.uint64(0), fitted, table[rows:], buffer)
-    for i in range(size):
-        out[i] = size + 1 - table[rows, i] / 2
-    return True
-
-
-@allocating
-def compare_floats(pairs: F64s, labels: Bytes) -> tuple[float, float]:
-    """`delong_moments` of two models' (N, 2) scores, or NaN."""
-    ranks, placed = np.empty((2, len(pairs)), np.uint32), np.empty((2, len(pairs)), np.uint32)
-    if not _rank_floats(pairs, ranks, _buffer(len(pairs), 1)):
-        return np.nan, np.nan
-    for model in range(2):
-        place_rows(ranks[model], labels, np.zeros((len(pairs) + 1, 2), np.uint32), placed[model])
-    return delong_moments(placed[0], placed[1], labels)
-
-
-@allocating
-def _buffer(size: int, models: int) -> Bytes:
-    return np.empty(scratch_bytes(size, models), np.uint8)

@@ -16,6 +16,7 @@ from ._pass.values import float_key
 from ._random import TILE, fill_normals
 from ._sort.leaf import key_range
 from ._sort.midranks import rank_wide
+from ._sort.ranking import need_long_rankings
 from ._sort.scratch import Scratch, carve, padded, scratch_bytes
 from ._vector.primitives import copy
 
@@ -66,6 +67,7 @@ def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
         if math.isnan(scores[i]):
             raise ValueError("scores hold NaN")
         values[i] = float_key(scores[i])
+    need_long_rankings()
     rank_wide(values, out, scratch)
 
 
@@ -97,6 +99,7 @@ def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None
         low, high = key_range(table[model])
         if low < 2 or high > 2 * size:
             raise ValueError("the models' rows must hold doubled midranks")
+    need_long_rankings()
     need_wide_steps()
     need_formulas()
     last = run_steps(table, fuser, 0, (np.uint64(0), 0), scratch)

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from .._base.checks import share, whole
+from .._base.containers import check_same_order
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS
+from .._base.scores import checked_scores, positions
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
 from .._model.scenario import Scenario
 from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
-from .._observed.fusion import Fusion, positions
-from .._observed.inputs import Labelled, checked_scores, partial_labels
+from .._observed.fusion import Fusion
+from .._observed.inputs import Labelled, partial_labels
 from .._observed.measures import rows_needed
 from .._observed.ranking import doubled_ranks
 from .._rules.fuser import Fuser, checked_fusers
@@ -154,6 +156,7 @@ def advise(
         seed: An integer, `SeedSequence` or `Generator`; None for a fresh one.
         threads: As in `simulate`.
     """
+    check_same_order(labels=labels, scores=scores)
     metric, seed, given = (
         checked_metric(metric),
         settled_seed(seed),

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.containers import Mask
+from .._base.scores import Scores
 from .._observed.bootstrap import resampled
 from .._observed.fuse import fused_ranks
 from .._observed.fusion import Fusion
-from .._observed.inputs import Scores
 from .._observed.measures import curve_measurer, curve_of, measure_ranks, rescaled
 from .._observed.ranking import doubled_ranks, midranks
 from .._observed.saving import Recipe
@@ -153,6 +153,5 @@ class Contest:
             own = replace(own, missing="last")
         if own.names and len(set(own.names)) < own.models:
             own = replace(own, names=None)
-        return Fusion(
-            Recipe(pick.fuser, own, lower, None if pick.used == self.every else pick.used)
-        )
+        models = None if pick.used == self.every else [model + 1 for model in pick.used]
+        return Fusion(Recipe(Fuser(pick.fuser, models=models), own, lower))

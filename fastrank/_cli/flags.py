@@ -112,7 +112,7 @@ def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = Fals
         type=str.lower,
         choices=("error", "drop", "last", "neutral", "absent"),
         help="refuse missing scores (the default), drop their rows, rank them last or midway, "
-        "or let them add nothing to rrf and vote",
+        "or let them add nothing to rrf, ecr and vote",
     )
 
 

@@ -9,13 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import checked_fraction, choice
-from .._base.containers import Mask, check_same_order
+from .._base.containers import Column, Mask, check_same_order
 from .._base.errors import InputError
-from ..kernels._arrays import U32s
-from ..kernels._pass.delong import paired_variance, place
+from .._base.scores import Scores, stacked_gaps
+from ..kernels._arrays import F64s, U32s
+from ..kernels._pass.delong import combined_variance, paired_variance, place
 from ..kernels._pass.measure import auc_of_rank_sum
-from .inputs import Labelled, Scores, checked_labels, one_column, stacked_gaps
+from .inputs import Labelled, checked_labels, one_column
 from .ranking import as_midranks, doubled_ranks
+from .reference import ReferenceRanks
 
 INTERVALS = ("small-sample", "normal")
 _METHODS = ("t", "normal")
@@ -79,29 +81,49 @@ class Placed(NamedTuple):
     """One ranker's doubled midranks and doubled placements, each with the positives first."""
 
     ranks: U32s
-    placements: U32s
-    counts: tuple[int, int]  # (positives, negatives)
+    placements: Column
+    counts: tuple[float, float]  # (positives, negatives)
     auc: float
+    weights: tuple[F64s, F64s] | None = None  # of the positives' rows and of the negatives'
 
 
-def placed(ranks: U32s, labels: Mask) -> Placed:
+def placed(ranks: U32s, labels: Mask, weights: F64s | None = None) -> Placed:
     """Place each row among the other class, given the rows' doubled midranks."""
     positives = int(np.count_nonzero(labels))
     negatives = len(labels) - positives
-    if min(positives, negatives) < 2:
+    totals = np.bincount(labels, weights, minlength=2)[::-1].tolist()
+    if min(totals) < 2:
         raise InputError(
             "DeLong's variance is undefined with only one "
-            f"{'positive' if positives < 2 else 'negative'}: it is estimated from the spread "
+            f"{'positive' if totals[0] < 2 else 'negative'}: it is estimated from the spread "
             "within each class, which takes at least two rows of each"
         )
     ranks = np.concatenate([ranks.compress(labels), ranks.compress(~labels)])
+    if weights is not None:
+        own, other = weights[labels], weights[~labels]
+        of_positives = ReferenceRanks(~ranks[positives:], other).place(~ranks[:positives]) - 1
+        of_negatives = ReferenceRanks(~ranks[:positives], own).place(~ranks[positives:]) - 1
+        auc = float(np.average(of_negatives, weights=other)) / (2 * totals[0])
+        return Placed(ranks, np.r_[of_positives, of_negatives], tuple(totals), auc, (own, other))
     rows = np.empty((2, len(ranks) + 1), np.uint32)
     place(ranks, 2, positives, rows, 0)
     auc = auc_of_rank_sum(int(ranks[:positives].sum(dtype=np.int64)), positives, negatives)
     return Placed(ranks, rows[0, :-1].copy(), (positives, negatives), auc)
 
 
-def _newcombe_variance(auc: float, counts: tuple[int, int]) -> float:
+def _variances(ranker: Placed, others: Column) -> tuple[float, float, float]:
+    """`paired_variance` of a ranker and some other placements, with each row counted by weight."""
+    positives, negatives = ranker.counts
+    if ranker.weights is None:
+        return paired_variance(ranker.placements, others, int(positives), int(negatives))
+    own, other = ranker.weights
+    gaps = np.split(ranker.placements - others, [len(own)])
+    of_positives = np.cov(gaps[0] / (2 * negatives), aweights=own, ddof=0) / (positives - 1)
+    of_negatives = np.cov(gaps[1] / (2 * positives), aweights=other, ddof=0) / (negatives - 1)
+    return combined_variance(float(of_positives), float(of_negatives), positives, negatives)
+
+
+def _newcombe_variance(auc: float, counts: tuple[float, float]) -> float:
     """Newcombe's variance of an AUC in these class sizes, divided by auc (1 - auc)."""
     middle = sum(counts) / 2 - 1
     return (1 + middle * ((1 - auc) / (2 - auc) + auc / (1 + auc))) / math.prod(counts)
@@ -115,7 +137,7 @@ class ScoreInterval:
     on the greatest variance that any scores can have, which is auc (1 - auc) / rarer.
     """
 
-    def __init__(self, auc: float, variance: float, counts: tuple[int, int], confidence: float):
+    def __init__(self, auc: float, variance: float, counts: tuple[float, float], confidence: float):
         self.auc, self.counts = auc, counts
         rarer = min(counts)
         # Both of these variances are divided by auc (1 - auc).
@@ -146,7 +168,7 @@ class ScoreInterval:
 def estimate(ranker: Placed, confidence: float, interval: str = INTERVALS[0]) -> AucEstimate:
     """One ranker's AUC with its uncertainty."""
     auc = ranker.auc
-    variance, _, _ = paired_variance(ranker.placements, np.zeros_like(ranker.ranks), *ranker.counts)
+    variance, _, _ = _variances(ranker, np.zeros_like(ranker.ranks))
     if interval == "normal":
         margin = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
         ends = max(auc - margin, 0.0), min(auc + margin, 1.0)
@@ -163,7 +185,7 @@ def compare(
     from scipy.special import stdtr, stdtrit  # SciPy is slow to import, and `delong` needs none.
 
     difference = a.auc - b.auc
-    variance, tested_variance, df = paired_variance(a.placements, b.placements, *a.counts)
+    variance, tested_variance, df = _variances(a, b.placements)
     if method == "normal":
         tested_variance, df = variance, math.inf
     if not variance and np.array_equal(a.ranks, b.ranks):

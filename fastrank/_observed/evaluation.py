@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.table import Row, Table
-from .._rules.fuser import Fuser
-from ..kernels._arrays import Integers, U32s
+from .._rules.fuser import Fuser, fused_models
+from .._rules.metrics import greatest
+from ..kernels._arrays import F64s, U32s
 from .bootstrap import metric_intervals
 from .delong import compare, estimate, placed
 from .fuse import check_fusable, fused_ranks
 from .inputs import Labelled
-from .measures import measure_ranks
+from .measures import is_list_metric, measure_list, measure_ranks
 from .ranking import as_midranks, doubled_ranks, midranks, standings
 
 _ESTIMATE = ("auc_low", "auc_high", "variance")
@@ -25,80 +26,210 @@ _TEST = ("versus", "difference", "difference_low", "difference_high", "statistic
 class Rankings(NamedTuple):
     """The doubled midranks of the same rows under some models, and then some fusers."""
 
-    labels: Mask
+    labels: Mask  # in which a row without a label is negative
     ranks: list[U32s]
     names: list[str]
     models: int
+    weights: F64s | None
+    known: Mask  # the rows that have a label
+    unlisted: list[Mask | None]  # the rows that each ranker lacks under missing="absent", if any
 
+    @property
+    def has_both_classes(self) -> bool:
+        """Whether some rows are labelled positive and some negative."""
+        return bool(self.labels.any() and (self.known & ~self.labels).any())
 
-def rankings(data: Labelled, fusers: Sequence[Fuser]) -> Rankings:
-    """Rank rows of which none is to be dropped."""
-    labels, scores = data.labels, data.scores
-    check_fusable(fusers, scores.models, scores.missing)
-    models = doubled_ranks(scores)
-    ranks = [as_midranks(row, scores) for row in models]
-    names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
-    del data, scores  # A caller that keeps no hold of them saves their memory.
-    ranks += list(fused_ranks(models, fusers)) if fusers else []
-    return Rankings(labels, ranks, names, len(models))
-
-
-def pooled(parts: Sequence[Rankings], groups: Sequence[Integers]) -> Rankings:
-    """Groups that were ranked apart as one list, in which each row has its standing in its own."""
-    order = np.concatenate(groups).argsort()
-    ranks = [
-        midranks(np.concatenate([standings(ranks) for ranks in ranker])[order])
-        for ranker in zip(*(part.ranks for part in parts), strict=True)
-    ]
-    labels = np.concatenate([part.labels for part in parts])[order]
-    return parts[0]._replace(labels=labels, ranks=ranks)
-
-
-def evaluate(
-    ranked: Rankings,
-    metrics: Sequence[str],
-    confidence: float,
-    seed: int,
-    resamples: int = 2000,
-    tables: int = 1,
-) -> tuple[Table, str | None]:
-    """A row for each model and fuser, and the reason if the intervals had to stay empty.
-
-    `metrics` are checked, so `auc` comes first. The others get intervals from a bootstrap.
-    The tests together have a 1 / `tables` share of the chance of a false difference.
-    """
-    labels, rankers, names, models = ranked
-    values = np.hstack([measure_ranks(ranks[None], labels, metrics) for ranks in rankers])
-    bounds = [f"{metric}_{end}" for metric in metrics[1:] for end in ("low", "high")]
-    table = Table(
-        Row(
-            ranker=name,
-            kind="model" if index < models else "fuser",
-            auc=column[0],
-            **dict.fromkeys(_ESTIMATE + _TEST),
-            **dict(zip(metrics[1:], column[1:], strict=True)),
-            **dict.fromkeys(bounds),
+    def judged(self) -> "Rankings":
+        """The rows that have a label."""
+        if (known := self.known).all():
+            return self
+        ranks = [midranks(~ranks[known]) for ranks in self.ranks]
+        weights = None if self.weights is None else self.weights[known]
+        return self._replace(
+            labels=self.labels[known], ranks=ranks, weights=weights, known=known[known]
         )
-        for index, (name, column) in enumerate(zip(names, values.T.tolist(), strict=True))
+
+
+class Settings(NamedTuple):
+    """What to measure, and how to find the intervals."""
+
+    metrics: Sequence[str]  # checked, so that `auc` comes first
+    confidence: float
+    seed: int
+    resamples: int = 2000
+    tables: int = 1  # which share the chance of a false difference
+    sampled: bool = False  # whether weighted rows were drawn at random, and are not counts
+
+
+def rankings(data: Labelled, fusers: Sequence[Fuser], known: Mask | None = None) -> Rankings:
+    """Rank rows of which none is to be dropped. Those that are not `known` keep their places."""
+    labels, scores = data.labels, data.scores
+    check_fusable(fusers, scores.models, scores.missing, scores.names)
+    models = doubled_ranks(scores)
+    ranks = [*(as_midranks(row, scores) for row in models), *fused_ranks(models, fusers, scores)]
+    names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
+    unlisted: list[Mask | None] = [None] * len(ranks)
+    if scores.missing == "absent" and scores.absent is not None:
+        inputs = (fused_models(fuser, scores.models, scores.names) for fuser in fusers)
+        lacking: list[Any] = [*scores.absent, *(scores.absent[used].all(axis=0) for used in inputs)]
+        unlisted = [rows if rows.any() else None for rows in lacking]
+    known = np.ones(len(labels), bool) if known is None else known
+    return Rankings(labels, ranks, names, len(models), scores.weights, known, unlisted)
+
+
+def pooled(parts: Sequence[Rankings]) -> Rankings:
+    """Groups that were ranked apart as one list, in which each row has its standing in its own."""
+    first = parts[0]
+    ranks = [
+        midranks(np.concatenate([standings(part.ranks[ranker], part.weights) for part in parts]))
+        for ranker in range(len(first.ranks))
+    ]
+    return first._replace(
+        labels=np.concatenate([part.labels for part in parts]),
+        ranks=ranks,
+        weights=None if first.weights is None else np.concatenate([p.weights for p in parts]),
+        known=np.concatenate([part.known for part in parts]),
     )
-    best = int(values[0, :models].argmax())
-    try:
-        leader = placed(rankers[best], labels)
-    except InputError as error:
-        return table, str(error)
+
+
+def _evidence(ranked: Rankings, sampled: bool) -> F64s | None:
+    """How many independent observations each row is worth.
+
+    A count is worth itself. Each class of sampled rows is worth Kish's effective sample size.
+    """
+    labels, weights = ranked.labels, ranked.weights
+    if weights is None or not (sampled or (weights % 1).any()):
+        return weights
+    ratios = np.bincount(labels, weights) / np.bincount(labels, weights**2)
+    return np.asarray(weights * ratios[labels.view(np.uint8)])
+
+
+def _add_intervals(
+    row: Row, ranked: Rankings, ranker: int, metrics: Sequence[str], settings: Settings
+) -> None:
+    """Add the bootstrap's intervals, of list metrics or else of others."""
+    labels, ranks, weights = (
+        ranked.labels,
+        ranked.ranks[ranker],
+        _evidence(ranked, settings.sampled),
+    )
+    counts = tuple(np.bincount(labels, ranked.weights, minlength=2)[::-1].tolist())
+    if not metrics or min(counts) < 2:
+        return
+    unlisted = ranked.unlisted[ranker] if is_list_metric(metrics[0]) else None
+    if unlisted is not None:  # Under `vote`, listed rows may tie with these.
+        ranks = midranks(np.where(unlisted, 0, ~ranks))
+    ends = metric_intervals(
+        ranks,
+        labels,
+        metrics,
+        settings.confidence,
+        settings.seed,
+        settings.resamples,
+        None if weights is ranked.weights else counts,
+        weights,
+        unlisted,
+    )
+    for metric, low, high in zip(metrics, *ends.tolist(), strict=True):
+        row[f"{metric}_low"], row[f"{metric}_high"] = min(low, row[metric]), max(high, row[metric])
+
+
+def _add_tests(table: Table, judged: Rankings, settings: Settings) -> None:
+    """Add each AUC's interval, and its test against the best model's."""
+    labels, rankers, models = judged.labels, judged.ranks, judged.models
+    best = int(np.argmax([row.auc for row in table[:models]]))
+    weights = _evidence(judged, settings.sampled)
+    leader = placed(rankers[best], labels, weights)
     # The best model was picked on these rows, so any model could have been the one compared with.
     pairs = math.comb(models, 2) + models * (len(rankers) - models)
     for index, (row, ranks) in enumerate(zip(table, rankers, strict=True)):
-        ranker = leader if index == best else placed(ranks, labels)
-        found = estimate(ranker, confidence)
+        ranker = leader if index == best else placed(ranks, labels, weights)
+        found = estimate(ranker, settings.confidence)
         row.update(zip(_ESTIMATE, (*found.interval, found.variance), strict=True))
         if index != best:
-            test = compare(ranker, leader, confidence, comparisons=pairs * tables)
-            fields = names[best], test.difference, *test.interval, test.statistic, test.pvalue
+            test = compare(ranker, leader, settings.confidence, comparisons=pairs * settings.tables)
+            fields = (
+                judged.names[best],
+                test.difference,
+                *test.interval,
+                test.statistic,
+                test.pvalue,
+            )
             row.update(zip(_TEST, fields, strict=True))
-        if bounds:
-            ends = metric_intervals(ranks, labels, metrics[1:], confidence, seed, resamples)
-            for metric, low, high in zip(metrics[1:], *ends.tolist(), strict=True):
-                row[f"{metric}_low"] = min(low, row[metric])
-                row[f"{metric}_high"] = max(high, row[metric])
+
+
+def evaluate(ranked: Rankings, settings: Settings) -> tuple[Table, str | None]:
+    """A row for each model and fuser, and the reason if the AUCs' intervals had to stay empty.
+
+    Rows without a label count as negatives in list metrics, and are left out of the others.
+    """
+    metrics, judged = settings.metrics, ranked.judged()
+    of_lists = list(filter(is_list_metric, metrics))
+    of_rates = [m for m in metrics if m not in of_lists] if ranked.has_both_classes else []
+    bounds = [f"{metric}_{end}" for metric in metrics[1:] for end in ("low", "high")]
+    table = Table()
+    for ranker, name in enumerate(ranked.names):
+        row = Row(ranker=name, kind="model" if ranker < ranked.models else "fuser")
+        row.update(dict.fromkeys(("auc", *_ESTIMATE, *_TEST, *metrics[1:], *bounds)))
+        rates = measure_ranks(judged.ranks[ranker][None], judged.labels, of_rates, judged.weights)
+        row.update(zip(of_rates, rates[:, 0].tolist(), strict=True))
+        if of_lists:
+            ranks, unlisted = ranked.ranks[ranker], ranked.unlisted[ranker]
+            values = measure_list(ranks, ranked.labels, of_lists, ranked.weights, unlisted)
+            row.update((m, v) for m, v in zip(of_lists, values, strict=True) if not math.isnan(v))
+        _add_intervals(row, judged, ranker, of_rates[1:], settings)
+        _add_intervals(row, ranked, ranker, of_lists, settings)
+        table.append(row)
+    try:
+        if of_rates:
+            _add_tests(table, judged, settings)
+    except InputError as error:
+        return table, str(error)
     return table, None
+
+
+def _mean_interval(values: F64s, most: float, confidence: float) -> list[float]:
+    """An interval for the mean of values from 0 to `most`, by a Bayesian bootstrap.
+
+    Each end also allows for one more value, at the limit on its side. The bootstrap's distribution
+    is taken to be the beta with its moments, so for 0s and 1s this is Clopper and Pearson's.
+    """
+    from scipy.special import betaincinv
+
+    ends = []
+    for limit, level in (0, (1 - confidence) / 2), (1, (1 + confidence) / 2):
+        shares = np.append(values / most, limit)
+        mean, variance = shares.mean(), shares.var() / (len(shares) + 1)
+        size = mean * (1 - mean) / variance - 1 if variance else 0
+        ends.append(
+            most * float(betaincinv(mean * size, (1 - mean) * size, level) if size else limit)
+        )
+    return ends
+
+
+def evaluate_groups(
+    groups: Sequence[Rankings], settings: Settings
+) -> tuple[list[Table], Table, str | None]:
+    """A table for each group, one for the whole, and the reason if its AUCs have no intervals.
+
+    In the whole, a list metric is the mean over the groups, and the other metrics pool the rows.
+    """
+    # Half of the chance of a false difference goes to the whole, and half to the groups.
+    mixed = sum(group.has_both_classes for group in groups)
+    each = settings._replace(resamples=min(2000, 20_000 // max(mixed, 1)), tables=2 * mixed)
+    tables = [evaluate(group, each)[0] for group in groups]
+    of_rates = [metric for metric in settings.metrics if not is_list_metric(metric)]
+    everything = pooled(groups)
+    pool, caveat = evaluate(
+        everything, settings._replace(metrics=of_rates, tables=2 if mixed else 1)
+    )
+    whole = Table(Row(**dict.fromkeys(tables[0][0]) | row) for row in pool)
+    positives = max(np.bincount(g.labels, g.weights, minlength=2)[1] for g in groups)
+    for metric in filter(is_list_metric, settings.metrics):
+        for row, *rows in zip(whole, *tables, strict=True):
+            if values := [each[metric] for each in rows if each[metric] is not None]:
+                most = greatest(metric, positives)
+                ends = _mean_interval(np.array(values), most, settings.confidence)
+                row[metric] = math.fsum(values) / len(values)
+                row[f"{metric}_low"], row[f"{metric}_high"] = ends
+    return tables, whole, caveat

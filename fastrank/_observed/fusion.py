@@ -6,76 +6,36 @@ import os
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from .._base.checks import decimal, listed, share, whole
-from .._base.containers import Column, comparable
-from .._base.errors import InputError, shown
-from .._rules.fuser import Fuser
-from ..kernels._arrays import F64s, I64s, U32s
-from ..kernels._pass.fuse import Reference
-from .fuse import check_fusable, complete_rows, program_for, run_program
-from .inputs import Scores, checked_scores, partial_labels
+from .._base.checks import checked_fraction, decimal
+from .._base.containers import check_same_order
+from .._base.errors import InputError
+from .._base.scores import Columns, MissingRule, ScoresLike, as_scores, positions
+from .._rules.fuser import Fuser, fused_models
+from ..kernels._arrays import F64s
+from .fuse import FuserLike, complete_rows, own_columns
+from .inputs import partial_labels
 from .matching import matched
-from .ranking import among_all, doubled_ranks
+from .reference import ReferenceFuser
 from .roc import OperatingPoint, roc
 from .saving import Recipe, read_recipe, write_recipe
-from .stacking import learn_stack
-
-
-class _Ladder:
-    """Reference values, among which others find their rank. The highest ranks first."""
-
-    def __init__(self, values: Column) -> None:
-        self.size = len(values)
-        self._values, counts = np.unique(values, return_counts=True)
-        self._below = np.concatenate([[0], counts.cumsum()])
-
-    def place(self, values: Column, apart: bool = False) -> I64s:
-        """Doubled ranks: an equal reference value's own, or else halfway between two.
-
-        If `apart`, a value that the reference holds once is ranked among the others alone.
-        """
-        if not self.size:
-            return np.ones(len(values), np.int64)
-        rungs, values = comparable(self._values, values)
-        # A search for sorted values stays in the cache.
-        order = values.argsort() if len(values) > 100 else slice(None)
-        values = values[order]
-        start = rungs.searchsorted(values)
-        stop = start + (rungs.take(start, mode="clip") == values)
-        ranks = np.empty(len(values), np.int64)
-        lower, upper = self._below[start], self._below[stop]
-        ranks[order] = 2 * self.size + 1 - lower - upper - (apart and upper - lower == 1)
-        return ranks
-
-
-def positions(scores: Scores, lower: Any) -> tuple[int, ...]:
-    """The columns that `lower` names or numbers."""
-    names, found = scores.names or (), set()
-    for column in listed(lower):
-        if not isinstance(column, str):
-            found.add(whole("a position in lower", column, 0, scores.models - 1))
-        elif column in names:
-            found.add(names.index(column))
-        else:
-            raise InputError(f"lower names {shown(column)}, which is no column of the reference")
-    return tuple(sorted(found))
-
-
-def _learned(fuser: Fuser, scores: Scores, positives: Any, known: Any) -> Fuser:
-    """A fuser with the weights that the labelled rows give."""
-    if positives[known].all() or not positives.any():
-        raise InputError("only one class is left once missing scores are dropped")
-    ranks = doubled_ranks(scores)[:, known]
-    weights = learn_stack(fuser.parameters, ranks, positives[known], scores.size).weights
-    return Fuser(fuser.name, weights=weights)
+from .stacking import fitted_stack, held_out_corrections
 
 
 class Fusion:
-    """A fuser that ranks new rows within fixed reference scores. Make one with `Fusion.fit`.
+    """A fuser that ranks new rows within fixed reference scores.
 
     A row's score never depends on its batch, so a threshold carries over from one to the next.
+    Make one with `Fusion.fit` or `Fusion.load`.
 
+    Parameters
+    ----------
+    recipe
+        What `fit` and `load` have checked. It is not for users to build.
+
+    Examples
+    --------
     >>> fusion = Fusion.fit([[0.9, 10], [0.5, 40], [0.7, 30], [0.1, 20]], "min")
     >>> fusion.score([[0.7, 30], [0.95, 0], [0.0, 0]])
     array([2. , 4.5, 0.5])
@@ -83,59 +43,69 @@ class Fusion:
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
-        reference = complete_rows(recipe.reference.turned(recipe.lower).select(self.used))[0]
-        check_fusable([self.fuser], reference.models, self.missing)
-        self._size = reference.size
-        self._models = [
-            _Ladder(column if (gaps := reference.gaps(model)) is None else column[~gaps])
-            for model, column in enumerate(reference.columns)
-        ]
-        ranks = self._model_ranks(reference)
-        self._program = program_for([self.fuser], ranks)
-        self._steps = np.empty((len(self._program.steps), reference.size), np.int64)
-        self._fused(ranks, recording=True)
-        self._steps.sort()
+        fuser, used = own_columns(recipe.fuser, recipe.reference.turned(recipe.lower))
+        self._reference = complete_rows(used.gaps_checked("reference"))[0]
+        self._fitted = ReferenceFuser(fuser, self._reference)
 
     @classmethod
     def fit(
         cls,
-        reference: Any,
-        fuser: Any = "minavg",
+        reference: ScoresLike,
+        fuser: FuserLike = "minavg",
         *,
-        labels: Any = None,
-        positive: Any = None,
-        missing: str = "error",
-        lower: Any = (),
+        labels: ArrayLike | None = None,
+        positive: object = None,
+        missing: MissingRule = "error",
+        lower: Columns = (),
+        sample_weight: ArrayLike | None = None,
     ) -> "Fusion":
-        """Fit a fuser on (N, models) scores. Only `"stack"` needs labels.
+        """Fit a fuser on reference scores. Only ``"stack"`` needs labels.
 
-        Args:
-            reference: Scores like those to come. Their names are kept, if they have any, and
-                later rows are matched by them.
-            fuser: A label, a `Fuser`, or your own `@njit` function. `"stack"` learns a weight for
-                each model, and `"stack(nonnegative=True)"` keeps them at 0 or above.
-            labels: Each reference row's class. A row whose label is None or NaN still serves as
-                reference.
-            positive: The positive label, as in `auc`.
-            missing: As in `fuse`, for the reference and for all later rows.
-            lower: The names or positions of the columns in which lower means positive.
+        Parameters
+        ----------
+        reference : array_like of shape (N, models), or a data frame
+            Scores like those to come. If they have names, later rows are matched by them.
+        fuser : str, Fuser or function
+            As in `fuse`. ``"stack"`` learns a weight for each model, and
+            ``"stack(nonnegative=True)"`` keeps those weights at 0 or above.
+        labels : array_like of shape (N,), optional
+            Each reference row's class. A row whose label is None or NaN still serves as reference.
+        positive : object, optional
+            The positive label, as in `auc`.
+        missing : {"error", "drop", "last", "neutral", "absent"}
+            As in `fuse`, for the reference and for all later rows.
+        lower : bool, or list of str or int
+            The columns in which lower means positive, by name or by position from 0.
+        sample_weight : array_like of shape (N,), optional
+            The number of observations that each reference row stands for.
+
+        Returns
+        -------
+        Fusion
+            It holds its own copy of the reference.
+
+        Examples
+        --------
+        >>> Fusion.fit({"svm": [0.9, 0.5, 0.1], "distance": [2, 7, 5]}, "rrf", lower="distance")
+        <Fusion by rrf of svm, distance, on 3 reference rows>
         """
-        fuser = Fuser(fuser)
-        given = checked_scores(reference, missing, name="reference")
-        scores, kept = complete_rows(given)
-        if scores.names and len(set(scores.names)) < scores.models:
+        check_same_order(reference=reference, labels=labels, sample_weight=sample_weight)
+        rule = Fuser(fuser)
+        given = as_scores(reference, missing, name="reference", sample_weight=sample_weight)
+        if given.names and len(set(given.names)) < given.models:
             raise InputError("reference has two columns of the same name; rename one")
-        check_fusable([fuser], scores.models, scores.missing)
-        turned = positions(scores, lower)
+        turned, corrections = positions(given, lower), None
+        used = own_columns(rule, given.turned(turned))[1]
+        used, kept = complete_rows(used.gaps_checked("reference"))
         if labels is not None:
-            if not fuser._learns:
+            if not rule._learns:
                 raise InputError(
-                    f'{fuser} learns nothing from labels; leave them out, or use "stack"'
+                    f'{rule} learns nothing from labels; leave them out, or use "stack"'
                 )
             positives, known = partial_labels(labels, positive, given.size)
-            fuser = _learned(fuser, scores.turned(turned), positives[kept], known[kept])
-        own = scores.rows(np.arange(scores.size))  # A copy, which the caller cannot change.
-        return cls(Recipe(fuser, own, turned))
+            rule, corrections = fitted_stack(rule, used, positives[kept], known[kept])
+        own = given.rows(np.arange(given.size)[kept])  # A copy, which the caller cannot change.
+        return cls(Recipe(rule, own, turned, corrections))
 
     @property
     def fuser(self) -> Fuser:
@@ -153,18 +123,18 @@ class Fusion:
         return self._recipe.reference.models
 
     @property
-    def observations(self) -> int:
-        """The number of reference rows, N."""
-        return self._size
+    def observations(self) -> float:
+        """N, the number of reference rows or the sum of their weights."""
+        return self._fitted.columns.size
 
     @property
     def used(self) -> tuple[int, ...]:
-        """The positions of the columns that are fused: all, unless `advise` picked some."""
-        return self._recipe.used or tuple(range(self.models))
+        """The positions of the columns that are fused: all, unless the fuser has `models`."""
+        return tuple(fused_models(self.fuser, self.models, self.columns))
 
     @property
     def weights(self) -> F64s | None:
-        """Each column's weight, if the fuser has weights.
+        """Each fused column's weight, if the fuser has weights.
 
         A stack's are log odds for each unit of normal score. A negative one corrects the other
         models on positives like those labelled, and may not carry over to a new kind.
@@ -187,118 +157,222 @@ class Fusion:
         """The rule for missing scores."""
         return self._recipe.reference.missing
 
-    def _model_ranks(self, scores: Scores, apart: bool = False) -> U32s:
-        ranks = np.empty((scores.models, scores.size), np.uint32)
-        for model, ladder in enumerate(self._models):
-            gaps = scores.gaps(model)
-            present = slice(None) if gaps is None else ~gaps
-            places = ladder.place(scores.columns[model][present], apart)
-            places, lost = among_all(places, ladder.size, self.observations, self.missing)
-            ranks[model], ranks[model, present] = lost, places
-        return ranks
+    def _scored(
+        self, data: Any, *, apart: bool = False, held_out: bool = False, sample_weight: Any = None
+    ) -> tuple[Any, F64s | None]:
+        """Some rows' scores, and their weights.
 
-    def _fused(self, ranks: U32s, recording: bool = False) -> U32s:
-        reference = Reference(self._steps, recording)
-        return np.asarray(run_program(self._program, [self.fuser], ranks, 0, reference)[0])
-
-    def score(self, scores: Any) -> Any:
-        """Score (rows, models) new rows: N + 1 minus each one's fused rank in the reference.
-
-        A reference row scores what `fuse` gives it. Others may fall halfway between two
-        reference rows, or half a rank beyond them all. Scores that have names are matched by
-        them. One row may be a dict or a Series, and gives one number.
+        A reference row is ranked without itself if `apart`, and is scored as if a stack had not
+        learned from it if `held_out`.
         """
-        return self._score(scores)
-
-    def _score(self, scores: Any, apart: bool = False) -> Any:
-        rows, alone = matched(scores, self._recipe.reference, self.used)
-        lower = set(self._recipe.lower)
-        rows = rows.turned({at for at, model in enumerate(self.used) if model in lower})
+        used, (_, reference, lower, corrections, _) = self.used, self._recipe
+        rows, alone = matched(data, reference, used, sample_weight)
+        rows = rows.turned({at for at, model in enumerate(used) if model in lower})
         complete, kept = rows.complete()
         out = np.full(rows.size, np.nan)
         if complete.size:
-            ranks = self._model_ranks(complete, apart)
-            out[kept] = self.observations + 1 - self._fused(ranks) / 2
-        return out[0] if alone else out
+            inputs = self._fitted.inputs(complete, apart)
+            out[kept] = self.observations + 1 - self._fitted.fused(inputs) / 2
+            if held_out and corrections is not None:
+                learned = self._fitted.inputs(self._reference, apart)
+                out[kept] += held_out_corrections(inputs, learned, corrections)
+        return out[0] if alone else out, rows.weights
+
+    def score(self, scores: ScoresLike) -> F64s:
+        """Score new rows, each on its own.
+
+        Parameters
+        ----------
+        scores : array_like of shape (rows, models), a data frame, or one row
+            Columns that have names are matched by them. One row may be a dict or a Series.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or one number for one row
+            N + 1 minus each row's fused rank in the reference. A reference row scores what `fuse`
+            gives it. Others may fall halfway between two of those, or half a rank beyond them all.
+
+        Examples
+        --------
+        >>> fusion = Fusion.fit({"a": [1, 2, 3], "b": [10, 20, 30]}, "avg")
+        >>> float(fusion.score({"b": 25, "a": 2}))
+        2.5
+        """
+        scored: F64s = self._scored(scores)[0]
+        return scored
 
     def threshold(
         self,
-        labels: Any,
-        scores: Any,
+        labels: ArrayLike,
+        scores: ScoresLike,
         fpr: float,
         *,
-        positive: Any = None,
+        positive: object = None,
         confidence: float = 0.95,
+        sample_weight: ArrayLike | None = None,
     ) -> OperatingPoint:
-        """The lowest fused score that flags at most `fpr` of these rows' negatives.
+        """Find the lowest fused score that flags at most `fpr` of some labelled rows' negatives.
 
-        `scores` are (rows, models), as `score` takes them. Flag later rows where
-        `score(rows) >= point.threshold`. The point also holds the rates achieved, and their
-        intervals.
+        Parameters
+        ----------
+        labels : array_like of shape (rows,)
+            Each row's class.
+        scores : array_like of shape (rows, models), or a data frame
+            As `score` takes them. Rows that a stack learned from count as if it had not.
+        fpr : float
+            The greatest false positive rate to allow.
+        positive : object, optional
+            The positive label, as in `auc`.
+        confidence : float
+            The level of the intervals of the rates.
+        sample_weight : array_like of shape (rows,), optional
+            The number of observations that each row stands for.
+
+        Returns
+        -------
+        OperatingPoint
+            Flag later rows where ``score(rows) >= point.threshold``. The point also holds the
+            rates that it achieves, and their intervals.
+
+        Examples
+        --------
+        >>> rows = [[1, 10], [2, 30], [3, 20], [4, 40]]
+        >>> Fusion.fit(rows, "avg").threshold([0, 0, 1, 1], rows, fpr=0.1).tpr
+        0.5
         """
-        curve = roc(labels, np.atleast_1d(self.score(scores)), positive, missing="drop")
+        check_same_order(labels=labels, scores=scores, sample_weight=sample_weight)
+        fused, weights = self._scored(scores, held_out=True, sample_weight=sample_weight)
+        curve = roc(labels, np.atleast_1d(fused), positive, weights, missing="drop")
         return curve.threshold(fpr, confidence=confidence)
 
-    def calibrate(self, rows: Any, fpr: float = 0.01) -> "Fusion":
-        """A copy with a `cutoff`, which `flag` applies and `save` keeps. It needs no positives.
+    def calibrate(
+        self, rows: ScoresLike, fpr: float = 0.01, *, sample_weight: ArrayLike | None = None
+    ) -> "Fusion":
+        """Set a cutoff from normal rows alone, so that new rows like them are seldom flagged.
 
-        `rows` are normal ones, at least 1 / `fpr` − 1 of them. A new row like them is then flagged
-        with a chance of at most `fpr`, whatever the ties. They may be the reference's own.
+        Parameters
+        ----------
+        rows : array_like of shape (rows, models), or a data frame
+            Normal rows, at least 1 / `fpr` − 1 of them. They may be the reference's own, also if
+            a stack learned from them.
+        fpr : float
+            The greatest chance that a new normal row is flagged, whatever the ties.
+        sample_weight : array_like of shape (rows,), optional
+            The number of observations that each row stands for.
+
+        Returns
+        -------
+        Fusion
+            A copy with a `cutoff`, which `flag` applies and `save` keeps.
+
+        Examples
+        --------
+        >>> normal = [[score, score % 7] for score in range(100)]
+        >>> Fusion.fit(normal, "avg").calibrate(normal, fpr=0.05).cutoff
+        97.0
         """
-        # A reference row counts itself among those above it, which a new row does not.
-        fpr, scores = share("fpr", fpr), np.atleast_1d(self._score(rows, apart=True))
-        scores = np.sort(scores[~np.isnan(scores)])
-        # A new row is as likely to take any of the len + 1 places among these.
-        places = math.floor(decimal(fpr) * (len(scores) + 1))
+        check_same_order(rows=rows, sample_weight=sample_weight)
+        fpr = checked_fraction("fpr", fpr)
+        fused, weights = self._scored(rows, apart=True, held_out=True, sample_weight=sample_weight)
+        fused = np.atleast_1d(fused)
+        order = (-fused).argsort()[: np.count_nonzero(fused == fused)]  # NaN sorts last.
+        counts = (np.ones(len(fused)) if weights is None else weights)[order]
+        # A new row is as likely to take any of the total + 1 places among these.
+        total = float(counts.sum())
+        places = math.floor(decimal(fpr) * decimal(total + 1))
         if not places:
             raise InputError(
                 f"a false positive rate of {fpr:g} takes at least "
-                f"{math.ceil(1 / decimal(fpr)) - 1:,} normal rows, not {len(scores):,}"
+                f"{math.ceil(1 / decimal(fpr)) - 1:,} normal rows, not {total:,.12g}"
             )
-        cutoff = float(scores[-places]) + 0.5
-        weights = np.ones(len(self.used)) if self.weights is None else self.weights
-        extreme = np.where(weights < 0, 2 * self.observations + 1, 1).astype(np.uint32)[:, None]
-        highest = self.observations + 1 - self._fused(extreme)[0] / 2
-        if cutoff > max(highest, scores[-1]):
+        last_unflagged = order.take(counts.cumsum().searchsorted(places), mode="clip")
+        cutoff = min(float(fused[last_unflagged]), self.observations + 0.5) + 0.5
+        highest = self.observations + 1 - self._fitted.best_rank() / 2
+        if cutoff > max(highest, min(fused[order[0]], self.observations + 0.5)):
             raise InputError(
                 f"more than {fpr:g} of these rows share the highest score, so nothing could be "
-                f"flagged; raise fpr, or fit on more than {self.observations:,} reference rows"
+                f"flagged; raise fpr, or fit on more than {self._reference.size:,} reference rows"
             )
         calibrated = copy.copy(self)
         calibrated._recipe = self._recipe._replace(alarm=(fpr, cutoff))
         return calibrated
 
-    def flag(self, scores: Any) -> Any:
-        """Whether each row reaches the `cutoff`. It takes what `score` takes.
+    def flag(self, scores: ScoresLike) -> NDArray[np.bool_]:
+        """Say which rows reach the `cutoff` that `calibrate` set.
 
-        A row that `missing="drop"` leaves without a score is not flagged.
+        Parameters
+        ----------
+        scores : array_like of shape (rows, models), a data frame, or one row
+            As `score` takes them.
+
+        Returns
+        -------
+        ndarray of bool, or one bool for one row
+            A row that ``missing="drop"`` leaves without a score is not flagged.
+
+        Examples
+        --------
+        >>> normal = [[score, score % 7] for score in range(100)]
+        >>> Fusion.fit(normal, "avg").calibrate(normal, fpr=0.05).flag([[120, 9], [50, 3]])
+        array([ True, False])
         """
         if self.cutoff is None:
             raise InputError("this fusion has no cutoff; use the one that calibrate(rows) returns")
         return self.score(scores) >= self.cutoff
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a file that every later release can load. It holds the reference scores."""
+        """Write a file that every later release can load. It holds the reference scores.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write it.
+        overwrite : bool
+            Whether to replace a file that is there.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Fusion.fit([[1, 10], [2, 20]]).save(f"{folder}/kept.fusion")
+        """
         write_recipe(self._recipe, path, overwrite)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Fusion":
-        """Read a file that `save` wrote. Nothing in it is run as code."""
+        """Read a file that `save` wrote. Nothing in it is run as code.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Fusion
+            It gives the scores and flags that the saved one gave.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     Fusion.fit([[1, 10], [2, 20]]).save(f"{folder}/kept.fusion")
+        ...     Fusion.load(f"{folder}/kept.fusion")
+        <Fusion by minavg of 2 models, on 2 reference rows>
+        """
         return cls(read_recipe(path))
 
     def __copy__(self) -> "Fusion":
-        twin = object.__new__(type(self))
+        twin = object.__new__(type(self))  # Without this, a copy would be fitted again.
         vars(twin).update(vars(self))
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Fusion, (self._recipe,)
+        return Fusion, (self._recipe,)  # A user's fuser has another address in another process.
 
     def __repr__(self) -> str:
-        names = [self.columns[model] for model in self.used] if self.columns else None
-        some = f"columns {list(self.used)} of " if self._recipe.used else ""
-        models = ", ".join(names) if names else f"{some}{self.models:,} models"
-        alarm = f", flagging from {self.cutoff:g} for fpr {self.fpr:g}" if self.fpr else ""
-        return (
-            f"<Fusion by {self.fuser} of {models}, on {self.observations:,} reference rows{alarm}>"
-        )
+        names = self._reference.names
+        models = ", ".join(names) if names else f"{self.models:,} models"
+        alarm = f", flagging from {self.cutoff:.12g} for fpr {self.fpr:g}" if self.fpr else ""
+        rows = f"{self._reference.size:,} reference rows"
+        return f"<Fusion by {self.fuser} of {models}, on {rows}{alarm}>"

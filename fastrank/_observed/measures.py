@@ -7,14 +7,18 @@ import numpy as np
 
 from .._base.containers import Mask
 from .._base.errors import InputError
+from .._base.limits import MAX_OBSERVATIONS
 from .._rules.metrics import check_metric_fits, failure, kind_of, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
+from ..kernels._pass import measure as kinds
 from ..kernels._pass.measure import curve_metric
-from .inputs import Labelled
-from .ranking import as_midranks, each_batch
+from .inputs import Labelled, rows_of_groups
+from .ranking import as_midranks, doubled_ranks, each_batch
 
 _UNWEIGHTED = np.empty(0)
+#: A rank so low that no metric gives it any weight, but which a float still holds exactly.
+_OUT_OF_REACH = 2.0**52
 
 
 def curve_of(ranks: U32s, labels: Mask, weights: F64s | None = None) -> F64s:
@@ -30,23 +34,80 @@ def rows_needed(metric: str) -> float:
     return kind.needs(argument)
 
 
-def rescaled(curve: F64s, counts: tuple[int, int]) -> F64s:
+def rescaled(curve: F64s, counts: tuple[float, float]) -> F64s:
     """A curve's nearest match among other numbers of (positives, negatives)."""
     return np.asarray(np.rint(curve * (counts[::-1] / curve[-1])))
 
 
-def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[[F64s], list[float]]:
-    """A function that gives checked metrics of any curve that ends at this many negatives."""
+def is_list_metric(metric: str) -> bool:
+    """Whether a checked metric is about places in a list, and not about each class's rates."""
+    kind = kind_of(metric)[0]
+    return not kind.placed and kind.code not in (kinds.AUC, kinds.TPR, kinds.PARTIAL_AUC)
+
+
+def _list_metric(curve: F64s, kind: int, limit: float, unlisted: F64s) -> float:
+    """A list's metric, given the curve of the rows in it and the (negatives, positives) it lacks.
+
+    A list with nothing to find scores 0, as in trec_eval, or NaN where that would mean nothing.
+    """
+    negatives, positives = curve[-1] + unlisted
+    needs_size = kind in (kinds.BEDROC, kinds.CUSTOM)
+    if not positives or (not negatives and kind == kinds.BEDROC):
+        return math.nan if needs_size or kind == kinds.ENRICHMENT else 0.0
+    if not curve[-1, 1] and kind != kinds.CUSTOM:
+        return 0.0
+    # Positives that the list lacks come last, and where that would earn credit, out of reach.
+    gap = _OUT_OF_REACH if unlisted[1] and not needs_size else 0
+    curve = np.vstack([curve, (negatives + gap, curve[-1, 1]), (negatives + gap, positives)])
+    # An enrichment's share of the list must not count the gap.
+    size = negatives + positives
+    shrink = size / (size + gap) if kind == kinds.ENRICHMENT else 1
+    value = float(shrink * curve_metric(curve, kind, limit * shrink))
+    return value if math.isfinite(value) else math.inf
+
+
+def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[..., list[float]]:
+    """A function that gives checked metrics of any curve that ends at this many negatives.
+
+    For list metrics, it may also be given the (negatives, positives) that the list lacks.
+    """
     named = ["pauc@1" if metric == "auc" else metric for metric in metrics]
     rows = [(int(kind), limit) for kind, limit in metric_rows(named, negatives).tolist()]
 
-    def measurer(curve: F64s) -> list[float]:
-        values = [curve_metric(curve, kind, limit) for kind, limit in rows]
-        if not math.isfinite(sum(values)):
-            raise failure(metrics[int(np.isfinite(values).argmin())])
+    def measurer(curve: F64s, unlisted: F64s | None = None) -> list[float]:
+        if unlisted is None:
+            values = [curve_metric(curve, kind, limit) for kind, limit in rows]
+        else:
+            values = [_list_metric(curve, kind, limit, unlisted) for kind, limit in rows]
+        for metric, value in zip(metrics, values, strict=True):
+            if math.isinf(value) or (unlisted is None and math.isnan(value)):
+                raise failure(metric)
         return values
 
     return measurer
+
+
+def _check_weights(metric: str, labels: Mask, weights: F64s | None) -> None:
+    counts_places = kind_of(metric)[0].code in (kinds.NDCG, kinds.RECIPROCAL_RANK, kinds.CUSTOM)
+    if weights is not None and counts_places and (weights[labels] % 1).any():
+        raise InputError(f"{metric} gives each positive a place, so their weights must be whole")
+    if weights is not None and counts_places and weights.sum() > MAX_OBSERVATIONS:
+        raise InputError(f"the weights add up to more than {MAX_OBSERVATIONS:,}, the limit")
+
+
+def measure_list(
+    ranks: U32s, labels: Mask, metrics: Sequence[str], weights: F64s | None, unlisted: Mask | None
+) -> list[float]:
+    """Checked list metrics of one ranker's doubled midranks, in which a dropped row has 0.
+
+    The list may be of any length and hold one class. Its `unlisted` rows earn nothing.
+    """
+    for metric in metrics:
+        _check_weights(metric, labels, weights)
+    counts = (ranks > 0) * (1.0 if weights is None else weights)
+    lacking = np.zeros(len(ranks)) if unlisted is None else counts * unlisted
+    curve = curve_of(ranks, labels, counts - lacking)
+    return curve_measurer(metrics, 0)(curve, np.bincount(labels, lacking, minlength=2))
 
 
 def measure_ranks(
@@ -59,7 +120,8 @@ def measure_ranks(
     out = np.empty((len(metrics), len(ranks)))
     on_curve = {}
     for index, metric in enumerate(metrics):
-        check_metric_fits(metric, len(labels))
+        check_metric_fits(metric, len(labels) if weights is None else round(weights.sum()))
+        _check_weights(metric, labels, weights)
         if metric == "auc" and weights is None:
             column_aucs(ranks, labels.view(np.uint8), int(np.count_nonzero(labels)), out[index])
         else:
@@ -73,7 +135,7 @@ def measure_ranks(
 
 def measure(data: Labelled, metrics: Sequence[str], threads: int | None = None) -> F64s:
     """Checked metrics as (metrics, models). A dropped score costs only its own model the row."""
-    labels, scores, weights = data.labels, data.scores, data.weights
+    labels, scores, weights = data.labels, data.scores, data.scores.weights
     out = np.empty((len(metrics), scores.models))
 
     def whole_batch(batch: slice, ranks: U32s) -> None:
@@ -94,3 +156,18 @@ def measure(data: Labelled, metrics: Sequence[str], threads: int | None = None) 
 
     each_batch(scores, whole_batch if scores.absent is None else model_by_model, threads)
     return out
+
+
+def mean_over_lists(data: Labelled, metric: str, threads: int | None = None) -> F64s:
+    """Each model's mean of a checked list metric, every group being one list."""
+    values = []
+    for rows in rows_of_groups(data.groups, data.scores.size):
+        part = data.scores.rows(rows)
+        for model, ranks in enumerate(doubled_ranks(part, threads)):
+            unlisted = part.gaps(model) if part.missing == "absent" else None
+            own = as_midranks(ranks, part)
+            values += measure_list(own, data.labels[rows], [metric], part.weights, unlisted)
+    by_list = np.reshape(values, (-1, data.scores.models))
+    if np.isnan(by_list).all(axis=0).any():
+        raise InputError(f"{metric} needs a group that holds both classes")
+    return np.asarray(np.nanmean(by_list, axis=0))

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .._base.containers import Column
+from .._base.scores import Scores
 from .._base.threads import checked_threads
-from ..kernels._arrays import Bytes, I64s, Integers, U32s
+from ..kernels._arrays import Bytes, F64s, I64s, Integers, U32s
 from ..kernels._columns import float_keys, rank_columns
+from ..kernels._sort.network import CAPACITY
+from ..kernels._sort.ranking import long_rankings
 from ..kernels._sort.scratch import scratch_bytes
-from .inputs import Scores
+from .reference import ReferenceColumns, ReferenceRanks, among_all
 
 _BATCH_CELLS = 1 << 16
 #: Less work than this does not pay for starting a thread.
@@ -20,18 +22,9 @@ _THREAD_CELLS = 1 << 18
 
 
 def scratch(size: int, models: int = 1) -> Bytes:
-    """Working memory for ranking or fusing `size` rows."""
+    """Working memory for ranking or fusing `size` rows, whose sort is compiled if need be."""
+    long_rankings.need_if(size > CAPACITY)
     return np.empty(scratch_bytes(size, models), np.uint8)
-
-
-def are_few_floats(scores: Any, dimensions: int) -> bool:
-    """Whether unchecked scores suit the kernels that do a whole small job in one call."""
-    return (
-        type(scores) is np.ndarray
-        and scores.dtype == np.float64
-        and scores.ndim == dimensions
-        and 0 < scores.size <= _BATCH_CELLS
-    )
 
 
 def _keys(columns: Column) -> I64s:
@@ -55,21 +48,12 @@ def midranks(column: Column, work: Bytes | None = None) -> U32s:
     return out.reshape(-1)
 
 
-def among_all(ranks: Any, present: int, size: int, missing: str) -> tuple[Any, int]:
-    """Doubled ranks among `present` scores as ranks among `size` rows, and a missing score's.
-
-    A dropped score has the rank 0, and an absent one lies past every rank.
-    """
-    if missing != "neutral":
-        return ranks, {"last": present + size + 1, "absent": 2 * size + 2}.get(missing, 0)
-    # r (size + 1) / (present + 1) is the rank to expect if scores go missing at random. Rounding
-    # it to a half, alike on both sides of the middle, keeps distinct ranks distinct.
-    offsets = ranks.astype(np.int64) - (present + 1)
-    stretched = (2 * (size + 1) * abs(offsets) + present + 1) // (2 * (present + 1))
-    return size + 1 + np.sign(offsets) * stretched, size + 1
-
-
 def _rank_batch(scores: Scores, batch: slice, out: U32s, work: Bytes) -> None:
+    if scores.absent is not None and scores.missing == "neutral" and scores.weights is not None:
+        # Where the middle lies among the other scores depends on their weights.
+        some = scores.select(range(scores.models)[batch])
+        rank_columns(_keys(-ReferenceColumns(some).ranks(some)), out, work)
+        return
     if scores.absent is None and isinstance(scores.columns, np.ndarray):
         rank_columns(_keys(scores.columns[batch]), out, work)
         return
@@ -106,10 +90,7 @@ def each_batch(scores: Scores, use: Callable[[slice, U32s], object], threads: in
 def doubled_ranks(scores: Scores, threads: int | None = None) -> U32s:
     """Every model's doubled ranks as (models, N), missing scores following their rule."""
     out = np.empty((scores.models, scores.size), np.uint32)
-    if out.size <= _BATCH_CELLS and (threads is None or checked_threads(threads)):
-        _rank_batch(scores, slice(0, None), out, scratch(out.shape[1]))
-    else:
-        each_batch(scores, out.__setitem__, threads)
+    each_batch(scores, out.__setitem__, threads)
     return out
 
 
@@ -119,9 +100,13 @@ def as_midranks(ranks: U32s, scores: Scores) -> U32s:
     return midranks(~ranks) if moved else ranks
 
 
-def standings(ranks: U32s) -> Column:
+def standings(ranks: U32s, weights: F64s | None = None) -> Column:
     """The share of the ranked rows that each outranks, which means the same in any group."""
-    return np.asarray(1 - (ranks - 1.0) / (2 * max(int(np.count_nonzero(ranks)), 1)))
+    doubled, size = ranks, np.count_nonzero(ranks)
+    if weights is not None:
+        reference = ReferenceRanks(~ranks, weights * (ranks > 0))
+        doubled, size = reference.place(~ranks), reference.size
+    return np.asarray(1 - (doubled - 1.0) / (2 * (size or 1)))
 
 
 def within_groups(scores: Scores, groups: list[Integers]) -> Scores:
@@ -129,7 +114,9 @@ def within_groups(scores: Scores, groups: list[Integers]) -> Scores:
     columns = np.empty((scores.models, scores.size))
     for rows in groups:
         part = scores.rows(rows)
-        columns[:, rows] = [standings(as_midranks(row, part)) for row in doubled_ranks(part)]
+        columns[:, rows] = [
+            standings(as_midranks(r, part), part.weights) for r in doubled_ranks(part)
+        ]
     return replace(
         scores, columns=columns, absent=scores.absent if scores.missing == "drop" else None
     )

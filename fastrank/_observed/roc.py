@@ -4,13 +4,15 @@ import math
 import numbers
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.checks import real, share
-from .._base.containers import Column, comparable, fits_float64
+from .._base.checks import checked_fraction, real
+from .._base.containers import Column, check_same_order, comparable, fits_float64
 from .._base.errors import InputError, shown
+from .._base.scores import MissingRule
 from ..kernels._arrays import F64s
 from .auc import auc
 from .inputs import Labelled, checked_labelled, one_column
@@ -35,8 +37,21 @@ def _clopper_pearson(hits: float, misses: float, confidence: float) -> tuple[flo
 class OperatingPoint:
     """What comes of flagging the rows where `score >= threshold`.
 
-    `tp`, `fp`, `tn` and `fn` count the true and false positives and negatives. The intervals are
-    Clopper and Pearson's, and read any weights as numbers of rows.
+    Attributes
+    ----------
+    threshold : number
+        The lowest score that is flagged.
+    tp, fp, tn, fn : number
+        The true and false positives and negatives, or their weights.
+    confidence : float
+        The level of the intervals. They are Clopper and Pearson's, and read any weights as
+        numbers of rows.
+
+    Examples
+    --------
+    >>> point = roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).at(0.3)
+    >>> point.tpr, point.fpr
+    (1.0, 0.5)
     """
 
     threshold: Any
@@ -95,9 +110,20 @@ class OperatingPoint:
 class Roc:
     """A ROC curve: a point that flags nothing, then one for each distinct score, highest first.
 
-    Point i flags the rows where `score >= thresholds[i]`, and counts `tp[i]` true and `fp[i]`
-    false positives. The first threshold is infinity, or NaN if a score is infinity. A point that
-    adds only missing scores has the threshold NaN too.
+    Attributes
+    ----------
+    thresholds : ndarray
+        Point i flags the rows where ``score >= thresholds[i]``. The first threshold is infinity,
+        or NaN if a score is infinity. A point that adds only missing scores has NaN too.
+    tp, fp : ndarray
+        The true and the false positives at each point.
+    auc : float
+        The area under the curve.
+
+    Examples
+    --------
+    >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    Roc(auc=0.75000, points=5, positives=2, negatives=2)
     """
 
     thresholds: Column
@@ -113,14 +139,14 @@ class Roc:
         return Roc, (self.thresholds, self.tp, self.fp, self.auc)
 
     @property
-    def positives(self) -> Any:
+    def positives(self) -> float:
         """The number of positives, or their weight."""
-        return self.tp[-1].item()
+        return cast(float, self.tp.item(-1))
 
     @property
-    def negatives(self) -> Any:
+    def negatives(self) -> float:
         """The number of negatives, or their weight."""
-        return self.fp[-1].item()
+        return cast(float, self.fp.item(-1))
 
     @property
     def fn(self) -> Column:
@@ -152,11 +178,30 @@ class Roc:
             fp,
             self.negatives - fp,
             self.positives - tp,
-            share("confidence", confidence),
+            checked_fraction("confidence", confidence),
         )
 
-    def at(self, threshold: Any, *, confidence: float = 0.95) -> OperatingPoint:
-        """The confusion counts and rates of flagging `score >= threshold`."""
+    def at(self, threshold: float | Decimal, *, confidence: float = 0.95) -> OperatingPoint:
+        """Find what comes of flagging the rows where ``score >= threshold``.
+
+        Parameters
+        ----------
+        threshold : number
+            The lowest score to flag.
+        confidence : float
+            The level of the intervals of the rates.
+
+        Returns
+        -------
+        OperatingPoint
+            The confusion counts and the rates.
+
+        Examples
+        --------
+        >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).at(0.3).matrix
+        array([[1, 1],
+               [0, 2]])
+        """
         if not isinstance(threshold, numbers.Real | Decimal):
             raise InputError(f"threshold must be a number, not {shown(threshold)}")
         thresholds, wanted = comparable(self.thresholds, np.array([threshold]))
@@ -164,10 +209,29 @@ class Roc:
             return self._point(thresholds >= wanted, threshold, confidence)
 
     def threshold(self, fpr: float, *, confidence: float = 0.95) -> OperatingPoint:
-        """The lowest threshold whose false positive rate is at most `fpr`, whatever the ties."""
-        share("fpr", fpr, zero=True, one=True)
+        """Find the lowest threshold whose false positive rate is at most `fpr`, whatever the ties.
+
+        Parameters
+        ----------
+        fpr : float
+            The greatest false positive rate to allow.
+        confidence : float
+            The level of the intervals of the rates.
+
+        Returns
+        -------
+        OperatingPoint
+            The threshold, with its confusion counts and rates.
+
+        Examples
+        --------
+        >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).threshold(fpr=0.1).threshold
+        0.8
+        """
+        checked_fraction("fpr", fpr, zero=True, one=True)
         has_score = self.thresholds == self.thresholds
-        rate = real("fpr", fpr) * (1 + _ROUNDING * (self.fp.dtype.kind == "f"))
+        weighted = self.fp.dtype.kind == "f"
+        rate = real("fpr", fpr) * (1 + _ROUNDING if weighted else 1)
         return self._point((self.fpr <= rate) & has_score, None, confidence)
 
     def __repr__(self) -> str:
@@ -179,10 +243,9 @@ class Roc:
 
 def _thresholds(data: Labelled, ranks: Column) -> Column:
     """The score at each point of the curve."""
-    column, gaps = data.scores.columns[0], data.scores.gaps(0)
+    column, present = data.scores.columns[0], data.scores.present(0)
     dtype = np.float64 if fits_float64(column) else object if column.dtype.kind != "f" else None
     by_place = np.full(len(ranks) + 1, np.nan, dtype or column.dtype)
-    present = slice(None) if gaps is None else ~gaps
     by_place[ranks[present] >> 1] = column[present]
     held = np.zeros(len(by_place), bool)
     held[0] = held[ranks >> 1] = True
@@ -192,28 +255,40 @@ def _thresholds(data: Labelled, ranks: Column) -> Column:
 
 
 def roc(
-    labels: Any,
-    scores: Any,
-    positive: Any = None,
-    sample_weight: Any = None,
+    labels: ArrayLike,
+    scores: ArrayLike,
+    positive: object = None,
+    sample_weight: ArrayLike | None = None,
     *,
-    missing: str = "error",
+    missing: MissingRule = "error",
 ) -> Roc:
-    """The ROC curve of one model's (N,) scores. The arguments are those of `auc`.
+    """Trace the ROC curve of one model's scores.
 
+    Parameters
+    ----------
+    labels : array_like of shape (N,)
+        Each row's class, of which there must be two.
+    scores : array_like of shape (N,)
+        Higher means more likely positive.
+    positive, sample_weight, missing
+        As in `auc`.
+
+    Returns
+    -------
+    Roc
+        The curve, which can also find a threshold.
+
+    Examples
+    --------
     >>> curve = roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     >>> curve.fpr, curve.tpr
     (array([0. , 0. , 0.5, 0.5, 1. ]), array([0. , 0.5, 0.5, 1. , 1. ]))
-    >>> curve.at(0.3).matrix
-    array([[1, 1],
-           [0, 2]])
-    >>> curve.threshold(fpr=0.1).threshold
-    0.8
     """
+    check_same_order(labels=labels, scores=scores, sample_weight=sample_weight)
     column = one_column(scores, missing)
     data = checked_labelled(labels, column, positive, missing, sample_weight).complete()
     ranks = as_midranks(doubled_ranks(data.scores)[0], data.scores)
-    curve = curve_of(ranks, data.labels, data.weights)
-    fp, tp = curve.T.astype(np.int64 if data.weights is None else np.float64, order="C")
-    area = auc(data.labels, ~ranks, sample_weight=data.weights)
-    return Roc(_thresholds(data, ranks), tp, fp, area)
+    curve = curve_of(ranks, data.labels, data.scores.weights)
+    fp, tp = curve.T.astype(np.int64 if data.scores.weights is None else np.float64, order="C")
+    area = auc(data.labels, ~ranks, sample_weight=data.scores.weights)
+    return Roc(_thresholds(data, ranks), tp, fp, float(area))

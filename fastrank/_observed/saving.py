@@ -3,7 +3,8 @@
 It holds what the fusion was fitted from and not the kernels' tables, which may change between
 releases. In version 1, `header` is JSON text, `column0`, `column1`... are the reference scores,
 and `absent`, if it is there, marks the missing ones. Version 2 adds to the header the columns
-`used`, the `alarm`, and a `digest` of all the rest.
+`used`, the `alarm`, and a `digest` of all the rest. In version 3 the fuser's label says which
+columns are used, and the rows may have `weights` and a stack's `corrections`.
 """
 
 import hashlib
@@ -14,13 +15,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import choice, real, share, whole
+from .._base.checks import checked_fraction, checked_integer, choice, real
 from .._base.errors import InputError, shown
+from .._base.files import checked_path, new_file
 from .._base.limits import MAX_FUSED_COLUMNS
+from .._base.scores import MISSING_RULES, Scores, as_scores
 from .._rules.fuser import Fuser
-from .inputs import MISSING_RULES, Scores, checked_scores
+from ..kernels._arrays import F64s
 
-_FORMAT, _VERSION = "fastrank fusion", 2
+_FORMAT, _VERSION = "fastrank fusion", 3
 
 
 class Recipe(NamedTuple):
@@ -29,7 +32,8 @@ class Recipe(NamedTuple):
     fuser: Fuser
     reference: Scores
     lower: tuple[int, ...]
-    used: tuple[int, ...] | None = None  # the columns that are fused, if not all
+    #: What a learned stack would add to each row's score had it been left out; NaN if not known.
+    corrections: F64s | None = None
     alarm: tuple[float, float] | None = None  # the false positive rate, and the cutoff for it
 
 
@@ -43,9 +47,7 @@ def _digest(header: dict[str, Any], arrays: dict[str, Any]) -> str:
 
 def write_recipe(recipe: Recipe, path: Any, overwrite: bool) -> None:
     """Save a recipe in one step."""
-    from .._base.files import new_file
-
-    fuser, reference, lower, used, alarm = recipe
+    fuser, reference, lower, corrections, alarm = recipe
     if fuser.function is not None:
         raise InputError(
             f"{fuser} is code, which a fusion file does not hold; fit it again instead"
@@ -60,22 +62,23 @@ def write_recipe(recipe: Recipe, path: Any, overwrite: bool) -> None:
         "models": reference.models,
         "names": reference.names,
         "lower": lower,
-        "used": used,
         "alarm": alarm and dict(zip(("fpr", "cutoff"), alarm, strict=True)),
     }
     arrays: dict[str, Any] = {f"column{i}": column for i, column in enumerate(reference.columns)}
-    if reference.absent is not None:
-        arrays["absent"] = reference.absent
+    optional = {
+        "absent": reference.absent,
+        "weights": reference.weights,
+        "corrections": corrections,
+    }
+    arrays |= {name: array for name, array in optional.items() if array is not None}
     with new_file(path, overwrite) as file:
         np.savez(file, header=json.dumps(header | {"digest": _digest(header, arrays)}), **arrays)
 
 
 def _recipe(header: dict[str, Any], archive: dict[str, Any]) -> Recipe:
-    if header["version"] == 1:
-        header |= {"used": None, "alarm": None}
-    elif header.pop("digest") != _digest(header, archive):
+    if header["version"] > 1 and header.pop("digest") != _digest(header, archive):
         raise ValueError("its digest does not match")
-    models = whole("the number of columns", header["models"], 1, MAX_FUSED_COLUMNS)
+    models = checked_integer("the number of columns", header["models"], 1, MAX_FUSED_COLUMNS)
     columns = [archive[f"column{model}"] for model in range(models)]
     (size,) = columns[0].shape
     absent = archive.get("absent", np.zeros((models, size), bool))
@@ -84,19 +87,23 @@ def _recipe(header: dict[str, Any], archive: dict[str, Any]) -> Recipe:
         any(column.shape != (size,) or column.dtype.kind not in "biuf" for column in columns)
         or (absent.shape, absent.dtype) != ((models, size), bool)
         or (np.isnan(columns) & ~absent).any()
-        or len(archive) != models + ("absent" in archive)
+        or len(archive.keys() - {"absent", "weights", "corrections"}) != models
+        or archive.get("corrections", columns[0]).shape != (size,)
         or (names and len(names) != models)
     ):
         raise ValueError("its arrays do not agree")
     missing = choice("rule for missing scores", header["missing"], MISSING_RULES)
-    reference = Scores(columns, absent if absent.any() else None, missing, names or None)
-    lower, used = (
-        tuple(whole("a position", model, 0, models - 1) for model in header[key] or ())
-        for key in ("lower", "used")
-    )
-    alarm = header["alarm"]
-    alarm = alarm and (share("fpr", alarm["fpr"]), real("cutoff", alarm["cutoff"]))
-    return Recipe(Fuser(header["fuser"]), checked_scores(reference), lower, used or None, alarm)
+    reference = Scores(columns, absent, missing, names or None)
+    reference = as_scores(reference, sample_weight=archive.get("weights"))
+    lower = tuple(checked_integer("a position", at, 0, models - 1) for at in header["lower"] or ())
+    fuser, corrections = Fuser(header["fuser"]), archive.get("corrections")
+    if header.get("used"):
+        fuser = Fuser(fuser, models=[model + 1 for model in header["used"]])
+    if header["version"] < 3 and fuser._rule.learns:
+        corrections = np.full(size, np.nan)
+    alarm = header.get("alarm")
+    alarm = alarm and (checked_fraction("fpr", alarm["fpr"]), real("cutoff", alarm["cutoff"]))
+    return Recipe(fuser, reference, lower, corrections, alarm)
 
 
 def _arrays(file: Any) -> dict[str, Any]:
@@ -112,8 +119,6 @@ def _arrays(file: Any) -> dict[str, Any]:
 
 def read_recipe(path: Any) -> Recipe:
     """Load and check a recipe."""
-    from .._base.files import checked_path
-
     try:
         content = checked_path(path).read_bytes()
     except OSError as error:

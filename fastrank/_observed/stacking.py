@@ -1,4 +1,8 @@
-"""How a stack learns its weights: ridge logistic regression on the ranks' normal scores."""
+"""How a stack learns its weights: ridge logistic regression on the ranks' normal scores.
+
+A stack pushes down the negatives that it learned from, so a cutoff set on them would flag too many
+new ones. It therefore keeps, for each such row, how its score would differ had it been left out.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,8 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.containers import Column, Mask
+from .._base.errors import InputError
+from .._base.scores import Scores
+from .._rules.fuser import Fuser
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
+from .reference import ReferenceColumns, ReferenceRanks
 
 #: A penalty too small to matter, which keeps Newton's equations solvable.
 _TINY = 1e-9
@@ -74,3 +82,39 @@ def learn_stack(
     leverage = np.bincount(copy_of, counts)[copy_of] * (features[free] * solved).sum(axis=0)
     shifts = leverage * (chances - labels) / np.maximum(1 - variances * leverage, _TINY)
     return LearnedStack(list(point[1:].round(6) + 0.0), shifts)
+
+
+def fitted_stack(fuser: Fuser, reference: Scores, labels: Mask, known: Mask) -> tuple[Fuser, F64s]:
+    """The stack that the `known` rows give, and what leaving out each row adds to its score."""
+    counts = np.ones(reference.size) if reference.weights is None else reference.weights
+    known = known & (counts > 0)
+    if labels[known].all() or not labels[known].any():
+        raise InputError("only one class is left once missing scores and weights of 0 are dropped")
+    ranks, size = ReferenceColumns(reference).ranks(reference), reference.observations
+    learned = learn_stack(fuser.parameters, ranks[:, known], labels[known], size, counts[known])
+    odds = np.array(learned.weights) @ normal_scores(ranks, size)
+    among = ReferenceRanks(odds, counts)
+    gained = (among.place(odds[known]) - among.place(odds[known] + learned.held_out_shifts)) / 2
+    corrections = np.zeros(reference.size)
+    corrections[known] = np.trunc(gained)  # Half a rank only means that a row has left its own tie.
+    return Fuser(
+        fuser.name, weights=learned.weights, models=fuser.parameters["models"]
+    ), corrections
+
+
+def held_out_corrections(ranks: F64s, reference: F64s, corrections: F64s) -> F64s:
+    """The corrections of those rows that are reference rows, and 0 for the others.
+
+    Rows are recognised by their (models, rows) doubled ranks, which need only be close, since
+    scores may have been rounded on their way through a file.
+    """
+    from scipy.spatial import KDTree
+
+    close = 3 + reference.max() / 200
+    distance, row = KDTree(reference.T).query(ranks.T, p=np.inf, distance_upper_bound=close)
+    if np.isnan(corrections).any() and np.mean(distance == 0) > 0.5:
+        raise InputError(
+            "this stack was saved without a record of the rows that it learned from, so its own "
+            "reference cannot set a cutoff; use other rows, or fit it again with its labels"
+        )
+    return np.asarray(np.append(np.nan_to_num(corrections), 0)[row])

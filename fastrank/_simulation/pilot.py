@@ -49,7 +49,7 @@ class Pilot:
 
         columns = dict(zip(labels, data.scores.names or (), strict=False))
         self._names = [printable(columns.get(label, label)) for label in (first, second)]
-        self._counts = positives, negatives = ours.counts
+        self._counts = positives, negatives = int(ours.counts[0]), int(ours.counts[1])
         # How much each class scatters decides how much more rows of it would help.
         of_positives, of_negatives = np.split(gaps, [positives])
         self._scatter = np.array(

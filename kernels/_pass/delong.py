@@ -57,7 +57,7 @@ def _class_variance(first: U32s, second: U32s, others: int) -> float:
 
 
 @inline
-def _welch_df(a: float, b: float, positives: int, negatives: int) -> float:
+def _welch_df(a: float, b: float, positives: float, negatives: float) -> float:
     """The degrees of freedom of a variance of which the positives cause a and the negatives b."""
     return (a + b) * (a + b) / (a * a / (positives - 1) + b * b / (negatives - 1))
 
@@ -73,9 +73,17 @@ def paired_variance(
     size = positives + negatives
     of_positives = _class_variance(first[:positives], second[:positives], negatives)
     of_negatives = _class_variance(first[positives:size], second[positives:size], positives)
+    return combined_variance(of_positives, of_negatives, float(positives), float(negatives))
+
+
+@kernel
+def combined_variance(
+    of_positives: float, of_negatives: float, positives: float, negatives: float
+) -> tuple[float, float, float]:
+    """What `paired_variance` returns, given the variance that each class causes."""
     # A few rows can happen to show no scatter at all. So the t test gives each class at least
     # the variance that one pair in the other order would cause.
-    pairs = float(positives) * negatives
+    pairs = positives * negatives
     a, b = max(of_positives, 1 / (pairs * pairs)), max(of_negatives, 1 / (pairs * pairs))
     # Where the rarer class happens to scatter little, Welch's formula overrates its own precision.
     # So it is held to what it would give if both classes scattered alike.

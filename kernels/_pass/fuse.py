@@ -1,7 +1,6 @@
 """Run a program's steps on a table of 32-bit ranks, which has a column for every observation."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from .._sort.midranks import break_ties, rank_narrow, rank_wide
 from .._sort.scratch import Scratch
 from .._vector.simd import U32, Memory, Strip, Value, Variable, emit, loop, strips
 from .counting import count_step
-from .steps import MAX, MIN, MIN_PLUS_SUM, ORDER, TABLE, VOTE, WEIGHTED, operands
-from .steps import Program as Program
-from .steps import step_at as step_at
+from .steps import MAX, MIN, MIN_PLUS_SUM, ORDER, TABLE, VOTE, WEIGHTED, Program, operands, step_at
 from .values import order_statistics, step_values, sum_tables
 
 
@@ -184,52 +181,6 @@ def run_steps(
         step = step_at(program, index)
         run_step(ranks, program, index, 0, program.size, work)
         settle_ties(ranks[step.row, : program.size], program, index, draw, work)
-        if step.column >= 0:
-            return index
-        index += 1
-
-
-class Reference(NamedTuple):
-    """Each step's values on some reference rows, for a fusion that is fitted on them."""
-
-    values: I64s
-    recording: bool
-
-
-@inner
-def run_fuser(
-    ranks: U32s,
-    size: int,
-    wanted: int,
-    program: Program,
-    index: int,
-    draw: tuple[np.uint64, int],
-    work: Scratch,
-    reference: Reference,
-) -> int:
-    """As `run_steps`, among reference rows."""
-    need_wide_steps()
-    need_formulas()
-    if not reference.values.size:
-        return run_steps(ranks, program, index, draw, work)
-    while True:
-        step, values = step_at(program, index), work.values[:size]
-        inputs, integers, _ = operands(program, step)
-        if step.kind <= VOTE:
-            _arithmetic(ranks, program, index, values)
-        elif step.kind == ORDER:
-            order_statistics(ranks, inputs, integers, values, work.tally)
-        else:
-            _through_floats(ranks, program, index, values, work)
-        ordered = reference.values[index]
-        if reference.recording:
-            for i in range(size):
-                ordered[i] = values[i]
-            rank_wide(values, ranks[step.row], work)
-        else:
-            for i in range(size):
-                below = np.searchsorted(ordered, values[i])
-                ranks[step.row, i] = below + np.searchsorted(ordered, values[i], "right") + 1
         if step.column >= 0:
             return index
         index += 1

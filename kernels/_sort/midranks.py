@@ -7,7 +7,7 @@ from .._jit.decorators import inner, kernel
 from .._random import tie_priority
 from .._vector.primitives import bit_length, copy, fill
 from .._vector.simd import LANES, U32, Memory, Value, Variable, emit, strips
-from .ranking import need_long_rankings, rank_keys
+from .ranking import rank_keys
 from .scratch import Scratch
 from .tally import rank_by_tally
 
@@ -37,8 +37,10 @@ def rank_narrow(values: U32s, wanted: int, work: Scratch) -> None:
 
 @kernel
 def rank_wide(values: I64s, out: U32s, work: Scratch) -> None:
-    """Write the doubled midranks of 64-bit values, the lowest first."""
-    need_long_rankings()  # Every kernel for real scores, and every public one, comes through here.
+    """Write the doubled midranks of 64-bit values, the lowest first.
+
+    For more than CAPACITY values, the caller must have asked for `long_rankings`.
+    """
     low = high = values[0]
     for i in range(values.size):
         low, high = min(low, values[i]), max(high, values[i])

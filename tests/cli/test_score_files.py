@@ -282,12 +282,94 @@ def test_decimal_commas_without_a_header_are_read_or_refused(run):
     assert "use --decimal ," in run("fuse s.csv --header 0", s="0,5\n3,25\n")[2]
 
 
-def test_a_group_shorter_than_a_metric_keeps_the_others(run):
+def test_a_group_may_be_shorter_than_a_metric(run):
     grouped = FRAME.assign(g=np.where(np.arange(200) % 10, "long", "short"))
     found = rows(run(EVALUATE + " --by g --metrics recall@50,ap", s=grouped))
-    assert {row["group"] for row in found if row["recall@50"] is None} == {"short"}
-    assert all(row["ap"] for row in found)
+    assert {row["recall@50"] for row in found if row["group"] == "short"} == {1}
     assert run("evaluate s.csv --label y --by g --metrics recall@50")[0] == 0
+
+
+def test_unjudged_rows_keep_their_places(run):
+    files = {"s": "doc,s\nd1,0.9\nd2,0.8\nd3,0.7\nd4,0.6\n", "j": "doc,y\nd3,1\nd4,0\n"}
+    command = "evaluate s.csv j.csv --on doc --label y --metrics mrr --format json"
+    (row,) = rows(run(command, **files))
+    assert (row["mrr"], row["auc"]) == (1 / 3, 1)
+    assert rows(run(command + " --unjudged drop"))[0]["mrr"] == 1
+
+
+def test_trec_files_give_what_trec_eval_gives(run, tmp_path):
+    pytrec_eval = pytest.importorskip("pytrec_eval")
+    rng, queries = np.random.default_rng(1), [f"q{query}" for query in range(12)]
+
+    def some(count, values):
+        return {
+            f"d{d}": value for d, value in zip(rng.permutation(30)[:count], values, strict=False)
+        }
+
+    runs = {
+        m: {q: some(rng.integers(3, 15), np.sort(rng.random(15))[::-1].tolist()) for q in queries}
+        for m in "ab"
+    }
+    judged = {q: some(8, (rng.random(8) < 0.25).astype(int).tolist()) for q in queries[1:]}
+    for name, lists in runs.items():
+        lines = (
+            f"{q} Q0  {d} {rank} {score} {name}\n"
+            for q in lists
+            for rank, (d, score) in enumerate(lists[q].items(), 1)
+        )
+        (tmp_path / f"{name}.run").write_text("".join(lines))
+    lines = (f"{q}\t0\t{d}\t{grade}\n" for q in judged for d, grade in judged[q].items())
+    (tmp_path / "qrels").write_text("".join(lines))
+    assert not all(any(grades.values()) for grades in judged.values())
+
+    fuser = "rrf(weights=[1,1.0123])"  # trec_eval would order any ties by name.
+    runs["fused"] = {q: dict.fromkeys(runs["a"][q] | runs["b"][q], 0.0) for q in queries}
+    for name, weight in ("a", 1), ("b", 1.0123):
+        for q in queries:
+            for rank, doc in enumerate(runs[name][q], 1):
+                runs["fused"][q][doc] += weight / (60 + rank)
+    names = {"mrr": "recip_rank", "ap": "map", "precision@20": "P_20", "recall@5": "recall_5"}
+    names["ndcg@10"] = "ndcg_cut_10"
+    flags = f"--label relevance --missing absent --fusers {fuser} --metrics {','.join(names)}"
+    found = rows(run(f"evaluate a.run b.run qrels --on query,doc --by query {flags} --format json"))
+    twin = pytrec_eval.RelevanceEvaluator(judged, set(names.values()))
+    for ranker, lists in enumerate(runs.values()):
+        expected = pd.DataFrame(twin.evaluate(lists)).T
+        expected.loc["(all)"] = expected.mean()
+        ours = pd.DataFrame(found[ranker::3]).set_index("group").loc[expected.index]
+        np.testing.assert_allclose(ours[list(names)], expected[list(names.values())], atol=1e-12)
+        assert ours.ap_low["(all)"] < ours.ap["(all)"] < ours.ap_high["(all)"]
+
+
+@pytest.mark.parametrize("flags", ["", "--by g"])
+def test_whole_weights_equal_repeated_rows(run, flags):
+    frame = FRAME.assign(w=np.random.default_rng(1).integers(0, 5, 200), g=list("uv") * 100)
+    repeated = frame.loc[frame.index.repeat(frame.w)].drop(columns="w")
+    command = f"{EVALUATE} {flags} --metrics ap,tpr@0.1 --fusers minavg,zmean"
+    found, expected = rows(run(command + " --weight w", s=frame)), rows(run(command, s=repeated))
+    pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), rtol=1e-9)
+    command = f"fuse s.csv --label y {flags or '--fuser stack --fpr 0.05'}"
+    found = written(run(command + " --weight w", s=frame)).loc[repeated.index].drop(columns="w")
+    assert found.values.tolist() == written(run(command, s=repeated)).values.tolist()
+
+
+def test_sampled_rows_get_the_intervals_of_their_own_number(run):
+    plain = rows(run(EVALUATE + " --fusers=", s=FRAME))
+    found = rows(
+        run(EVALUATE + " --fusers= --weight w --sampled", s=FRAME.assign(w=1000 - 999 * FRAME.y))
+    )
+    pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(plain), rtol=1e-9)
+
+
+def test_fusers_pick_columns_by_name(run):
+    fuser = "zmean(models=['c','a'],weights=[1,3])"
+    expected = fr.fuse(SCORES[:, [2, 0]], "zmean([1, 3])")
+    assert rows(run(f"{EVALUATE} --fusers {fuser}", s=FRAME))[-1]["auc"] == fr.auc(LABELS, expected)
+    assert written(run(f"fuse s.csv --fuser {fuser} --save k")).fused_score.tolist() == list(
+        expected
+    )
+    later = written(run("fuse s.csv --using k", s=FRAME[["a", "c"]]))
+    assert later.fused_score.tolist() == list(expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdin to lead to the file")
@@ -342,7 +424,7 @@ def test_a_lists_own_rank_is_left_out(run, name, shuffled):
 def test_workbooks_json_lines_and_parquet_folders_are_read(run):
     dated = FRAME.assign(day="2024-01-02")
     with pd.ExcelWriter("s.xlsx") as book:
-        pd.DataFrame().to_excel(book, sheet_name="blank")
+        pd.DataFrame(["Read me"], ["1"], ["Notes"]).to_excel(book, sheet_name="notes")
         dated.to_excel(book, sheet_name="March", index=False, startrow=2, startcol=1)
     dated.to_json("s.jsonl", orient="records", lines=True, double_precision=15)
     dated.assign(year=2020 + FRAME.index % 3).to_parquet("folder", partition_cols=["year"])

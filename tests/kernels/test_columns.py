@@ -5,9 +5,7 @@ from scipy import stats
 from fastrank._observed.ranking import scratch
 from fastrank.kernels._columns import (
     column_aucs,
-    delong_moments,
     float_keys,
-    place_rows,
     rank_columns,
     weighted_curve,
 )
@@ -33,16 +31,6 @@ def test_ranks_aucs_and_curves_match_their_twins(size, span):
 
     column_aucs(ranks, labels.view(np.uint8), labels.sum(), areas)
     assert areas.tolist() == [naive.auc(labels, row) for row in ranks]
-
-    placed = np.empty(size, np.uint32)
-    place_rows(ranks[0], labels.view(np.uint8), np.zeros((size + 1, 2), np.uint32), placed)
-    wins = 1 + np.sign(ranks[0, ~labels].astype(np.int32) - ranks[0, labels, None].astype(np.int32))
-    np.testing.assert_array_equal(placed[labels], wins.sum(1))
-    np.testing.assert_array_equal(placed[~labels], wins.sum(0))
-    if size > 3:
-        variance = sum((wins.mean(a) / 2).var(ddof=1) / wins.shape[1 - a] for a in (0, 1))
-        found = delong_moments(placed, placed[:0], labels.view(np.uint8))
-        assert found == pytest.approx((areas[0], variance))
 
     for weights in (np.empty(0), rng.integers(1, 9, size) / 4):
         curve = np.full((size + 1, 2), np.nan)

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import stats
 from sklearn import metrics
@@ -128,6 +129,13 @@ def test_frames_keep_large_integers_beside_floats_and_nulls(make):
         np.ma.masked_equal([8, 3, 99, 6, 4], 99),
         pd.Series([8, 3, None, 6, 4], dtype="Int64"),
         pl.Series([8, 3, None, 6, 4]),
+        pl.Series([8, 3, None, 6, 4], dtype=pl.Int128),
+        pa.DictionaryArray.from_arrays([0, 1, 2, 3, 4], [8, 3, None, 6, 4]),
+        pd.array(
+            pa.array([8, 3, None, 6, 4]).dictionary_encode(),
+            pd.ArrowDtype(pa.dictionary("int32", "int64")),
+        ),
+        list(np.ma.masked_equal([8, 3, 99, 6, 4], 99)),
     ],
 )
 def test_missing_scores(scores):
@@ -143,6 +151,17 @@ def test_missing_scores(scores):
             assert found(labels, scores, missing=rule).auc == area
         assert fr.auc(labels, scores, missing=rule) == area
         np.testing.assert_array_equal(fr.ranks(scores, missing=rule), ranks)
+
+
+def test_a_list_of_masked_rows_keeps_its_mask():
+    rows = np.ma.masked_equal([[1, 99], [2, 5], [3, 4]], 99)
+    assert fr.ranks(list(rows), missing="last").tolist() == [[3, 3], [2, 1], [1, 2]]
+
+
+def test_the_items_of_a_tensor_are_numbers():
+    items = [np.array(auc, np.float32) for auc in (0.9, 0.5)]  # As iterating over a tensor gives.
+    assert fr.Scenario(2, 8, items) == fr.Scenario(2, 8, [0.9, 0.5])
+    assert fr.Fuser("weighted", weights=items) == "weighted(weights=[0.9, 0.5])"
 
 
 def test_a_missing_score_is_below_minus_infinity_and_costs_only_its_own_column():

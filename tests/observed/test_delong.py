@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fastrank as fr
-from fastrank._observed.evaluation import evaluate, rankings
+from fastrank._observed.evaluation import Settings, evaluate, rankings
 from fastrank._observed.inputs import checked_labelled
 from tests.observed.test_auc import tied
 
@@ -135,7 +135,7 @@ def test_the_test_holds_its_level_where_the_normal_one_does_not(positives):
 def evaluated(scenario, metrics, count):
     for seed in range(count):
         rows = checked_labelled(*fr.sample(scenario, seed=seed))
-        yield evaluate(rankings(rows, []), metrics, 0.95, seed, resamples=200)[0]
+        yield evaluate(rankings(rows, []), Settings(metrics, 0.95, seed, 200))[0]
 
 
 def test_evaluate_seldom_tells_ten_equal_models_apart():

@@ -66,7 +66,7 @@ def test_a_stack_takes_text_labels_reversed_columns_and_dropped_rows():
         (lambda: fr.Fusion.fit(FRAME).score([{"a": 1}, [1, 2, 3]]), "row 1 .* no names"),
         (lambda: fr.Fusion.fit(SCORES).score({"a": 1, "b": 2, "c": 3}), "had no names"),
         (lambda: fr.fuse({"a": [1, 2], "b": [1]}), "differ in length"),
-        (lambda: fr.fuse(FRAME, "avg", missing="absent"), "only rrf and vote"),
+        (lambda: fr.fuse(FRAME, "avg", missing="absent"), "only rrf, ecr and vote"),
         (lambda: fr.fuse(FRAME, groups=[1, 2]), "groups has 2 rows"),
     ],
 )
@@ -109,11 +109,98 @@ def test_a_version_2_file_opens():
     assert fusion.score({"c": 10, "a": 4}) == 4.5
 
 
-@pytest.mark.parametrize("name", ["version1.fusion", "version2.fusion"])
+def test_a_version_3_file_opens():
+    # A stack learned from a = 1 to 6, with the weights 3, 3, 3, 1, 1, 1 and positives at 4 and 6.
+    fusion = fr.Fusion.load(FILES / "version3.fusion")
+    assert (fusion.columns, fusion.used, fusion.observations) == (("a", "b"), (0,), 12)
+    rows = {"a": [1, 2, 3, 4, 5, 6, 7]}
+    assert fusion.score(rows).tolist() == [2, 5, 8, 10, 11, 12, 12.5]
+    assert fusion.flag(rows).tolist() == [False] * 3 + [True] * 4
+    assert (
+        fusion.calibrate({"a": [1, 2, 3, 5]}, 0.8, sample_weight=[3, 3, 3, 1]).cutoff
+        == fusion.cutoff
+    )
+
+
+def test_a_stack_keeps_its_rate_when_calibrated_on_the_rows_that_it_learned_from(tmp_path):
+    rng, labels, rates = np.random.default_rng(1), np.arange(1050) < 50, []
+    for _ in range(10):
+        rows = rng.normal(size=(1050, 100)) + 0.3 * labels[:, None]
+        fr.Fusion.fit(rows, "stack", labels=labels).save(tmp_path / "stack", overwrite=True)
+        stack, new = fr.Fusion.load(tmp_path / "stack"), rng.normal(size=(2000, 100))
+        alarm = stack.calibrate(rng.permutation(rows[~labels]).round(4), fpr=0.01)
+        threshold = stack.threshold(labels, rows, fpr=0.01).threshold
+        rates.append([alarm.flag(new).mean(), (stack.score(new) >= threshold).mean()])
+    assert (np.mean(rates, axis=0) < 0.01 + 3 * stats.sem(rates)).all()
+    assert np.mean(rates) > 0.004
+
+
+def test_an_older_stack_cannot_be_calibrated_on_its_reference():
+    with pytest.raises(fr.InputError, match="fit it again"):
+        fr.Fusion.load(FILES / "version2.fusion").calibrate({"a": [1, 2], "c": [20, 10]}, 0.4)
+
+
+def test_weights_equal_repeated_rows_in_metrics_and_in_a_stack():
+    counts, groups = np.random.default_rng(1).integers(0, 5, 400), np.arange(400) % 3
+    rows, scores = np.arange(400).repeat(counts), np.where(SCORES > 1.5, np.nan, SCORES.round(1))
+    for metric in "auc", "tpr@0.1", "ap", "recall@500", "ef@0.1", "ndcg@30", "mrr", "bedroc@20":
+        for missing in "drop", "neutral", "absent":
+            for by, repeated in (None, None), (groups, groups[rows]):
+                found = fr.metric(
+                    LABELS, scores, metric, missing=missing, groups=by, sample_weight=counts
+                )
+                twin = fr.metric(
+                    LABELS[rows], scores[rows], metric, missing=missing, groups=repeated
+                )
+                np.testing.assert_allclose(found, twin, rtol=1e-12)
+    stack = fr.Fusion.fit(SCORES, "stack", labels=LABELS, sample_weight=counts)
+    twin = fr.Fusion.fit(SCORES[rows], "stack", labels=LABELS[rows])
+    np.testing.assert_allclose(stack.weights, twin.weights, atol=2e-6)
+
+
+def test_top_of_list_metrics_are_means_over_the_lists():
+    labels, scores, queries = [1, 0, 0, 0, 0, 0, 0, 1], [4, 3, 2, 1] * 2, [1] * 4 + [2] * 4
+    assert [fr.metric(labels, scores, m, groups=queries) for m in ("mrr", "ap")] == [0.625, 0.625]
+
+
+@pytest.mark.parametrize("metric", ["mrr", "ap", "recall@3", "ndcg@3", "ef@1", "bedroc@20"])
+def test_a_positive_that_a_list_lacks_earns_nothing(metric):
+    assert fr.metric([0, 0, 1], [2, 1, None], metric, missing="absent") == 0
+
+
+def test_indexes_in_another_order_are_refused():
+    frame = FRAME.assign(y=LABELS, w=1, g=FRAME.index % 2)
+    back, scores = frame[::-1], frame[["a", "b"]]
+    array = xr.DataArray(LABELS, {"row": frame.index})
+    named = xr.DataArray(SCORES[:, 0], {"id": ("row", frame.index)}, "row")
+    for call in [
+        lambda: fr.auc(frame.y, frame.a.sort_values(ascending=False)),
+        lambda: fr.auc(LABELS, frame.a, sample_weight=back.w),
+        lambda: fr.auc(array, back.a),
+        lambda: fr.auc(named > 0, named[::-1]),
+        lambda: fr.roc(frame.y, back.a),
+        lambda: fr.delong(frame.y, back.a),
+        lambda: fr.delong_test(LABELS, frame.a, back.b),
+        lambda: fr.metric(LABELS, frame.a, "ap", groups=back.g),
+        lambda: fr.ranks(scores, groups=back.g),
+        lambda: fr.fuse({"a": frame.a, "b": back.b}),
+        lambda: fr.Fusion.fit(scores, "stack", labels=back.y),
+        lambda: fr.Fusion.fit(scores).threshold(back.y, scores, 0.1),
+        lambda: fr.advise(back.y, scores),
+        lambda: fr.Scenario.fit(back.y, scores),
+    ]:
+        with pytest.raises(fr.InputError, match="same index in another order"):
+            call()
+    assert fr.auc(frame.y, frame.a.set_axis(frame.index + 1)) == fr.auc(back.y, back.a)
+
+
+@pytest.mark.parametrize("name", ["version1.fusion", "version2.fusion", "version3.fusion"])
 def test_no_flipped_bit_changes_what_is_read(name, tmp_path):
     def state(path):
         fuser, scores, *rest = fr.Fusion.load(path)._recipe
-        return repr((fuser, np.array(scores.columns), scores.absent, scores.names, rest))
+        return repr(
+            (fuser, np.array(scores.columns), scores.absent, scores.names, scores.weights, rest)
+        )
 
     content, path, refused = (FILES / name).read_bytes(), tmp_path / name, 0
     expected = state(FILES / name)

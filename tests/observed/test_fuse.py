@@ -1,3 +1,4 @@
+import functools
 import io
 import json
 import pickle
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 
 import fastrank as fr
 from fastrank._rules.fusers import RULES
@@ -16,8 +18,9 @@ from tests.observed.test_auc import tied
 
 PLAIN = ["min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf"]
 EXACT = [*PLAIN, "blend(0.3)", "order(2)", "weighted([0.1, 0.2, 0.3])", "vote([2, 1, 1], 0.25)"]
+BY_SCORE = ["zmean", "zmax", "minmax"]
 TABLED = ["stack([2, -0.5, 1])", "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.1)"]
-FUSERS = [fr.Fuser(f) for f in EXACT + TABLED]
+FUSERS = [fr.Fuser(f) for f in [*EXACT, *TABLED, "ecr", *BY_SCORE]]
 REFERENCE = [[0.9, 10], [0.5, 40], [0.7, 30], [0.1, 20]]
 
 
@@ -40,7 +43,7 @@ def test_fusers_match_exact_arithmetic_under_heavy_ties(fuser):
 @pytest.mark.parametrize("fuser", FUSERS)
 def test_the_order_of_rows_and_columns_changes_nothing(fuser):
     scores, turned = tied(2)[1], dict(fuser.parameters)
-    if "weights" in turned:
+    if turned.get("weights"):
         turned["weights"] = turned["weights"][::-1]
     turned = fr.Fuser(fuser.name, **turned)
     np.testing.assert_array_equal(fr.fuse(scores[::-1, ::-1], turned)[::-1], fr.fuse(scores, fuser))
@@ -167,27 +170,94 @@ def test_other_files_are_refused(tmp_path):
         (VERSION_1.read_bytes()[:-30], "damaged"),
         (changed(column1=np.arange(3)), "damaged"),
         (changed(column1=np.array([{}] * 4)), "damaged"),
-        (changed(header=json.dumps({"format": "fastrank fusion", "version": 3})), "upgrade"),
+        (changed(header=json.dumps({"format": "fastrank fusion", "version": 4})), "upgrade"),
     ]:
         (tmp_path / "other").write_bytes(content)
         with pytest.raises(fr.InputError, match=named):
             fr.Fusion.load(tmp_path / "other")
 
 
-@pytest.mark.parametrize("size", [1, 4, 65, 1000])
-def test_small_float_arrays_give_what_lists_give(size):
-    rng = np.random.default_rng(size)
-    scores = rng.choice([*rng.normal(size=size), 0.0, -0.0, np.inf, -np.inf], (3, size)).T
-    labels = np.arange(size) % 2
-    for fuser in EXACT:
-        np.testing.assert_array_equal(fr.fuse(scores, fuser), fr.fuse(scores.tolist(), fuser))
-    if size > 1:
-        assert fr.delong_test(labels, *scores.T[:2]) == fr.delong_test(
-            labels, *scores.T[:2].tolist()
-        )
-        with pytest.raises(fr.InputError, match="only one positive"):
-            fr.delong_test(np.arange(size) == 0, *scores.T[:2])
-        scores[-1, 1] = np.nan
-        for call in lambda: fr.fuse(scores), lambda: fr.delong_test(labels, *scores.T[:2]):
-            with pytest.raises(fr.InputError, match="missing value"):
-                call()
+@pytest.mark.parametrize("missing", ["drop", "last", "neutral"])
+@pytest.mark.parametrize("fuser", [*FUSERS, "rrf(5, [3, 1, 2])", "minavg(models=[3, 1])"])
+def test_whole_weights_equal_repeated_rows(fuser, missing):
+    rng = np.random.default_rng(1)
+    scores, new = rng.integers(0, 15, (60, 3)) / 1, rng.integers(-2, 32, (20, 3)) / 2
+    scores[rng.random((60, 3)) < 0.1] = np.nan
+    counts, groups = rng.choice([0, 1, 2, 300], 60), np.arange(60) % 2
+    rows = np.arange(60).repeat(counts)
+    for call in fr.ranks, functools.partial(fr.fuse, fuser=fuser):
+        for by, repeated in (None, None), (groups, groups[rows]):
+            found = call(scores, sample_weight=counts, missing=missing, groups=by)
+            expected = call(scores[rows], missing=missing, groups=repeated)
+            np.testing.assert_array_equal(found[rows], expected)
+    weighted = fr.Fusion.fit(scores, fuser, missing=missing, sample_weight=counts)
+    plain = fr.Fusion.fit(scores[rows], fuser, missing=missing)
+    np.testing.assert_array_equal(weighted.score(new), plain.score(new))
+    assert weighted.observations == plain.observations
+    cutoff = plain.calibrate(scores[rows], 0.4).cutoff
+    assert weighted.calibrate(scores, 0.4, sample_weight=counts).cutoff == cutoff
+
+
+@pytest.mark.parametrize("scale", [0.37, 1e9])
+def test_weights_may_be_fractions_or_stand_for_billions(scale):
+    rng = np.random.default_rng(1)
+    scores, weights = rng.normal(size=(50, 3)), scale * rng.uniform(1, 9, 50)
+
+    def ranked(values):
+        return (values > values[:, None]) @ weights + (weights + 1) / 2
+
+    ranks, size = np.transpose([ranked(column) for column in scores.T]), weights.sum()
+    np.testing.assert_allclose(fr.ranks(scores, sample_weight=weights), ranks)
+    for fuser, values in {
+        "avg": -ranks.sum(1),
+        "product": -np.log(ranks).sum(1),
+        "rrf": (1 / (60 + ranks)).sum(1),
+        "stack([2, -0.5, 1])": stats.norm.isf(ranks / (size + 1)) @ [2, -0.5, 1],
+    }.items():
+        found = fr.fuse(scores, fuser, sample_weight=weights)
+        np.testing.assert_allclose(found, size + 1 - ranked(values))
+
+
+def test_score_fusers_and_ecr_follow_their_definitions():
+    scores = np.random.default_rng(1).lognormal(size=(200, 3)) * [1, 1e200, 1e-200]
+    plain = scores / scores.max(0)
+    z, unit = stats.zscore(plain), (plain - plain.min(0)) / np.ptp(plain, axis=0)
+    for fuser, values in {
+        "zmean": z.mean(1),
+        "zmax": z.max(1),
+        "minmax": unit.mean(1),
+        "zmean(weights=[3, 0, 1])": z @ [3, 0, 1],
+        "minmax(models=[3, 1], weights=[1, 2])": unit @ [2, 0, 1],
+        "ecr(0.1)": np.exp(-naive.ranks(scores) / 20).sum(1),
+    }.items():
+        np.testing.assert_array_equal(fr.fuse(scores, fuser), stats.rankdata(values))
+
+
+@pytest.mark.parametrize("fuser", BY_SCORE)
+def test_constant_infinite_and_missing_scores_under_score_fusers(fuser):
+    assert fr.fuse([[4, 7], [4, 8], [4, 9]], fuser).argmax() == 2
+    assert fr.fuse([[np.inf, 1], [1, 9], [2, 2]], fuser).argmax() == 0
+    assert fr.fuse([[-np.inf], [1], [2]], fuser).tolist() == [1, 2, 3]
+    assert fr.fuse([None, 1, 2, 9], fuser, missing="last").tolist() == [1.5, 1.5, 3, 4]
+    assert fr.fuse([None, 1, 2, 9], fuser, missing="neutral").tolist() == [3, 1, 2, 4]
+    assert fr.Fusion.fit(REFERENCE, fuser).score([[np.inf, 0], [1e9, 0]]).tolist() == [4.5, 4.5]
+
+
+def test_a_fuser_picks_models_by_name_or_number_and_only_those_must_be_whole(tmp_path):
+    frame = pd.DataFrame(tied(2)[1], columns=["a", "b, c", "d"]).assign(a=np.nan)
+    expected = fr.fuse(frame[["d", "b, c"]] * [-1, 1], "rrf(weights=[3, 1])")
+    for models in ["d", "b, c"], [3, 2]:
+        fuser = fr.Fuser("rrf", weights=[3, 1], models=models)
+        np.testing.assert_array_equal(fr.fuse(frame, fuser, lower="d"), expected)
+        fr.Fusion.fit(frame, fuser, lower=2).save(tmp_path / "kept", overwrite=True)
+        fusion = fr.Fusion.load(tmp_path / "kept")
+        np.testing.assert_array_equal(fusion.score(frame[["d", "b, c"]]), expected)
+        np.testing.assert_array_equal(fusion.score(frame.to_numpy()), expected)
+
+
+def test_lower_turns_columns_round():
+    labels, scores = tied(2)
+    turned = scores * [1, -1, 1]
+    np.testing.assert_array_equal(fr.ranks(scores, lower=[1]), fr.ranks(turned))
+    np.testing.assert_array_equal(fr.auc(labels, scores, lower=1), fr.auc(labels, turned))
+    assert fr.metric(labels, scores[:, 1], "ap", lower=True) == fr.metric(labels, turned, "ap")[1]

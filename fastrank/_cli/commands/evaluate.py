@@ -2,12 +2,19 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..._base.checks import share, whole
-from ..._base.errors import InputError
+from ..._base.checks import checked_fraction, checked_integer
 from ..._base.table import FORMATS, Row, Table, write_rows
-from ..flags import add_figure_flags, add_group_flag, add_score_flags, check_outputs, number
+from ..flags import (
+    add_figure_flags,
+    add_group_flag,
+    add_score_flags,
+    add_weight_flag,
+    check_outputs,
+    number,
+)
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -15,6 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_DRAWN_MODELS = 12
 _WHOLE = "(all)"
+_FOR_ABSENT_SCORES = ("rrf", "vote")
 
 
 def add_parser(commands: Any) -> None:
@@ -27,6 +35,18 @@ def add_parser(commands: Any) -> None:
     )
     add_score_flags(parser)
     add_group_flag(parser)
+    add_weight_flag(parser)
+    parser.add_argument(
+        "--sampled",
+        action="store_true",
+        help="the weighted rows are a random sample and not counts, so the intervals are wider",
+    )
+    parser.add_argument(
+        "--unjudged",
+        choices=("negative", "drop"),
+        help="in top-of-list metrics, rows without a label count as negative or are dropped; "
+        "default: negative for those that the file of labels lacks",
+    )
     parser.add_argument(
         "--fusers", metavar="A,B", help="default: min,avg,minavg if there are several models"
     )
@@ -42,77 +62,75 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(execute=_execute)
 
 
-def _ranked(arguments: argparse.Namespace) -> tuple["Rankings", dict[str, "Rankings"]]:
-    """All the rows, and each group's."""
-    from ..._observed.evaluation import pooled, rankings
-    from ..._observed.fuse import SKIP_ABSENT
-    from ..._observed.inputs import Labelled, checked_groups
+def _ranked(arguments: argparse.Namespace) -> dict[str, "Rankings"]:
+    """The rankings of each group that has any label. Without --by, all rows are one group."""
+    from ..._observed.evaluation import rankings
+    from ..._observed.inputs import Labelled, rows_of_groups
     from ..._rules.fuser import DEFAULT_FUSERS, checked_fusers
     from ..score_file import read_scores
 
-    usual = SKIP_ABSENT if arguments.missing == "absent" else DEFAULT_FUSERS
+    usual = _FOR_ABSENT_SCORES if arguments.missing == "absent" else DEFAULT_FUSERS
     fusers = checked_fusers(usual if arguments.fusers is None else arguments.fusers)
-    file = read_scores(arguments, labelled=True)
+    file = read_scores(arguments, labelled=True, partial=bool(arguments.unjudged))
     if arguments.fusers is None and file.scores.models == 1:
         fusers = ()
-    (data, kept), groups = file.labelled(), file.groups
-    if groups is None:
-        held = [data]
-        del file, data  # So that the scores are freed once they are ranked.
-        return rankings(held.pop(), fusers), {}
-    codes = groups[0][kept]
-    members = checked_groups(codes, len(codes))
-    parts = [rankings(Labelled(data.labels[m], data.scores.rows(m)), fusers) for m in members]
-    names = (groups[1][codes[rows[0]]] for rows in members)
-    return pooled(parts, members), dict(zip(names, parts, strict=True))
+    data, known = file.labelled(unjudged=arguments.unjudged != "drop")
+    names = file.groups[1] if file.groups else []
+    del file  # Its text takes more memory than all that follows.
+    if not known.all():
+        say(
+            "Rows without a label keep their places, and count as negative in top-of-list metrics. "
+            "auc, pauc and tpr leave them out."
+        )
+    groups = {}
+    for rows in rows_of_groups(data.groups, len(known)):
+        if known[rows].any():
+            name = _WHOLE if data.groups is None else names[data.groups[rows[0]]]
+            part = Labelled(data.labels[rows], data.scores.rows(rows))
+            groups[name] = rankings(part, fusers, known[rows])
+    return groups
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._observed.evaluation import evaluate
-    from ..._observed.measures import rows_needed
+    from ..._observed.evaluation import Settings, evaluate, evaluate_groups, pooled
+    from ..._observed.measures import is_list_metric
     from ..._rules.metrics import checked_metrics
     from ..csv.sheet import listing
 
     check_outputs(arguments)
-    asked = (
+    settings = Settings(
         checked_metrics(arguments.metrics),
-        share("--confidence", arguments.confidence),
-        whole("--seed", arguments.seed, 0, 2**128 - 1),
+        checked_fraction("--confidence", arguments.confidence),
+        checked_integer("--seed", arguments.seed, 0, 2**128 - 1),
+        sampled=arguments.sampled,
     )
     with compile_notice():
-        ranked, groups = _ranked(arguments)
-        mixed = {name: g for name, g in groups.items() if g.labels.any() and not g.labels.all()}
-        # Half of the chance of a false difference goes to the whole, and half to the groups.
-        overall, caveat = evaluate(ranked, *asked, tables=2 if mixed else 1)
-        tables, short, resamples = [], [], min(2000, 20_000 // max(len(mixed), 1))
-        for name, group in mixed.items():
-            fitting = [m for m in asked[0] if rows_needed(m) <= len(group.labels)]
-            short += [name] * (len(fitting) < len(asked[0]))
-            try:
-                table, _ = evaluate(group, fitting, *asked[1:], resamples, tables=2 * len(mixed))
-            except InputError as error:
-                raise InputError(f"in the group {name!r}, {error}") from None
-            tables.append((name, table))
+        groups = _ranked(arguments)
+        parts = list(groups.values())
+        if arguments.by:
+            tables, overall, caveat = evaluate_groups(parts, settings)
+            any_lists = any(map(is_list_metric, settings.metrics))
+            table = Table(
+                Row({"group": name}, **row)
+                for name, rows in zip([*groups, _WHOLE], [*tables, overall], strict=True)
+                for row in rows
+                if any_lists or row.auc is not None
+            )
+        else:
+            table, caveat = overall, _ = evaluate(parts[0], settings)
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
-    if lone := [name for name in groups if name not in mixed]:
-        say(f"These groups hold one class, so they count only in the whole: {listing(lone)}.")
-    if short:
-        say(f"These groups have too few rows for a metric, which stays empty: {listing(short)}.")
+    if lone := [name for name, group in groups.items() if not group.has_both_classes]:
+        say(f"These groups hold one class, so they have no AUC of their own: {listing(lone)}.")
     for row in overall:
         if row.kind == "model" and row.auc_high is not None and row.auc_high < 0.5:
             say(f"{row.ranker!r} is worse than chance; if lower means positive there, use --lower.")
-    table = overall
-    if groups:
-        tables.append((_WHOLE, overall))
-        empty = dict.fromkeys(overall[0])
-        table = Table(Row({"group": name}, **empty | row) for name, rows in tables for row in rows)
     if arguments.format == "table":
-        _print(table, *asked[:2])
+        _print(table, settings.metrics, arguments)
     else:
         write_rows(table, table.columns, arguments.format, sys.stdout)
     if arguments.figure:
-        _draw(ranked, overall, arguments)
+        _draw(pooled(parts).judged(), overall, arguments)
 
 
 def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> None:
@@ -122,13 +140,16 @@ def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> No
     best = sorted(range(ranked.models), key=lambda model: -table[model].auc)[:_MOST_DRAWN_MODELS]
     names = {model: ranked.names[model] for model in sorted(best)}
     names |= {i: f"fused by {ranked.names[i]}" for i in range(ranked.models, len(table))}
-    curves = {name: roc(ranked.labels, ~ranked.ranks[i]) for i, name in names.items()}
+    curves = {
+        name: roc(ranked.labels, ~ranked.ranks[i], None, ranked.weights)
+        for i, name in names.items()
+    }
     write_roc_figure(curves, arguments.figure, overwrite=arguments.overwrite)
-    some = f", with the {len(best)} best models" * (len(best) < ranked.models)
+    some = f", with the {len(best)} best models" if len(best) < ranked.models else ""
     say(f"Wrote {arguments.figure}{some}.")
 
 
-def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
+def _print(table: Table, metrics: Sequence[str], arguments: argparse.Namespace) -> None:
     def shown(row: Row) -> Row:
         cells = {key: row[key] for key in ("ranker", "kind", "auc", "auc_low", "auc_high")}
         cells |= {"difference": row.difference, "low": row.difference_low}
@@ -140,9 +161,13 @@ def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
     last = table[-1]
     if last.variance is None:
         return
-    print(f"\nIntervals are at {100 * confidence:g}%. The AUC's rest on DeLong's variance.")
+    print(
+        f"\nIntervals are at {100 * arguments.confidence:g}%. The AUC's rest on DeLong's variance."
+    )
     if metrics[1:]:
         print(f"Those of {', '.join(metrics[1:])} come from a bootstrap within each class.")
+    if arguments.weight and not arguments.sampled:
+        print("They read whole-number weights as counts. If the rows are a sample, use --sampled.")
     if best := next((row.versus for row in table if row.versus), None):
         best = (
             "the best single model in the group"
@@ -155,4 +180,7 @@ def _print(table: Table, metrics: tuple[str, ...], confidence: float) -> None:
             "tests."
         )
     if last.factors:
-        print(f"{_WHOLE} pools the groups, each row at its standing within its own.")
+        print(
+            f"{_WHOLE} pools the groups, each row at its standing within its own. A top-of-list "
+            "metric there is\nthe mean over the groups, and its interval is over the groups too."
+        )

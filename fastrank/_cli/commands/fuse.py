@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..._base.checks import share
+from ..._base.checks import checked_fraction
 from ..._base.errors import InputError
-from ..flags import add_group_flag, add_score_flags, check_outputs, number
+from ..flags import add_group_flag, add_score_flags, add_weight_flag, check_outputs, number
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ def add_parser(commands: Any) -> None:
     )
     add_score_flags(parser, labelled=False)
     add_group_flag(parser)
+    add_weight_flag(parser)
     parser.add_argument(
         "--fuser", metavar="LABEL", help="default: minavg; rrf for --missing absent"
     )
@@ -63,9 +64,11 @@ def _check(arguments: argparse.Namespace) -> None:
     if arguments.by and fitted:
         raise InputError("--save, --using and --fpr rank within one reference; leave out --by")
     if arguments.fpr is not None:
-        share("--fpr", arguments.fpr)
+        checked_fraction("--fpr", arguments.fpr)
     elif arguments.save and arguments.using:
         raise InputError("--save is not allowed with --using, unless --fpr sets a new cutoff")
+    if arguments.weight and arguments.ties == "random":
+        raise InputError("a weighted row's copies all tie; leave out --ties random")
     if arguments.seed is not None and arguments.ties != "random":
         raise InputError("--seed is only for --ties random")
 
@@ -75,7 +78,7 @@ def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
     from ..._rules.fuser import Fuser
     from ..csv.cells import folded
 
-    learned = fusion.fuser._rule.learns and fusion.fuser.name
+    learned = fusion.fuser.name if fusion.fuser._rule.learns else None
     clashes = {
         "fuser": arguments.fuser and Fuser(arguments.fuser) not in (fusion.fuser, learned),
         "missing": arguments.missing not in (None, fusion.missing),
@@ -103,7 +106,7 @@ def _calibrated(fusion: "Fusion", scores: Any, file: "ScoreFile", fpr: float) ->
     normal = scores.rows(file.labels.known & ~file.labels.positive) if file.labels else scores
     fusion = fusion.calibrate(normal, fpr)
     which = "negatives" if file.labels else "rows, all taken as normal"
-    say(f"The cutoff is {fusion.cutoff:g}, set on {normal.size:,} {which}.")
+    say(f"The cutoff is {fusion.cutoff:.12g}, set on {normal.size:,} {which}.")
     return fusion
 
 
@@ -144,7 +147,7 @@ def _execute(arguments: argparse.Namespace) -> None:
             fused = fuse(
                 scores.turned(file.lower), fuser, ties=arguments.ties, seed=seed, groups=groups
             )
-            scored: Any = ~np.isnan(fused)
+            scored: Any = ~np.isnan(fused) * (1 if scores.weights is None else scores.weights)
             size = scored.sum() if groups is None else np.bincount(groups, scored)[groups]
     added = {f"{arguments.prefix}_score": fused, f"{arguments.prefix}_rank": size + 1 - fused}
     if fusion and fusion.cutoff is not None:
@@ -155,6 +158,6 @@ def _execute(arguments: argparse.Namespace) -> None:
     if fusion and arguments.save:
         fusion.save(arguments.save, overwrite=arguments.overwrite)
     write_sheet(file.sheet, file.taken, added, arguments.output, arguments.overwrite)
-    within = f", within the {size:,} rows of {arguments.using}" if arguments.using else ""
+    within = f", within the {size:,.12g} rows of {arguments.using}" if arguments.using else ""
     broken = f", with ties broken by --seed {seed}" if arguments.ties == "random" else ""
     say(f"Fused by {fuser}{within}{broken}.")

@@ -14,7 +14,7 @@ from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number
 from .sheet import Field, listing, pa, pc, to_numpy
 
 _SAMPLE = 200
-_AMOUNT = re.compile(r"-?([$€£¥]?) ?[-+]?\d+(?:[.,]\d+)*\s?([^\d\s.,]{0,8})")
+_AMOUNT = re.compile(r"-?([$€£¥]?) ?[-+]?\d+(?:[.,]\d{3})*(?:[.,]\d+)?\s?([^\d\s.,]{0,8})")
 
 #: Some columns' numbers, and their gaps.
 Numbers = dict[Field, tuple[Column, Mask | None]]
@@ -48,7 +48,9 @@ def content_of(field: Field) -> str:
     # Amounts such as "12 kg" are not read, but must be refused and not passed over as text.
     units = {found and found.groups() for found in map(_AMOUNT.fullmatch, map(tidy, present))}
     amounts = len(units) == 1 and None not in units
-    return "numbers" if amounts or 2 * sum(map(is_number, present)) >= len(present) else "text"
+    # So must an accountant's negative numbers, such as (12) and 12-.
+    numbers = sum(is_number(tidy(cell).strip("()-")) for cell in present)
+    return "numbers" if amounts or 2 * numbers >= len(present) else "text"
 
 
 def _has_point(field: Field) -> bool:

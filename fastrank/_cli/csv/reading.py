@@ -58,18 +58,24 @@ def _text_chunks(source: str, encoding: str) -> Iterator[str]:
         yield from codecs.iterdecode(iter(lambda: file.read(_CHUNK_BYTES), b""), encoding)
 
 
+def _holds_numbers(sheet: Any) -> bool:
+    return any(isinstance(cell, int | float) for row in sheet.values for cell in row)
+
+
 def _workbook_lines(source: str, wanted: str | None) -> Iterator[str]:
-    """A workbook's one sheet with cells, or the `wanted` one, as lines of CSV."""
+    """A workbook's one sheet with numbers, or the `wanted` one, as lines of CSV."""
     openpyxl = require("openpyxl", "analysis")
     with open(source, "rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 sheet.reset_dimensions()  # Some programs record too few rows.
-            used = {s.title: s for s in sheets if any(set(row) - {None} for row in s.values)}
-            if wanted not in used and (wanted or len(used) > 1):
-                raise InputError(f"its sheets are {listing(used)}; choose one with --sheet")
-            for row in (used[wanted] if wanted else next(iter(used.values()), sheets[0])).values:
+            named = {sheet.title: sheet for sheet in sheets}
+            found = [wanted] if wanted else [s.title for s in sheets if _holds_numbers(s)]
+            found = found or list(named)
+            if len(found) > 1 or found[0] not in named:
+                raise InputError(f"its sheets are {listing(named)}; choose one with --sheet")
+            for row in named[found[0]].values:
                 csv.writer(line := io.StringIO()).writerow(row)
                 yield line.getvalue()
         except (InputError, MemoryError):

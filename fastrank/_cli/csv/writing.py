@@ -33,8 +33,8 @@ def _protected(cells: list[str], separator: str, text: bool) -> list[str]:
     return cells
 
 
-def _halves(values: F64s, mark: str) -> list[str]:
-    """Whole numbers and halves as text. NaN is an empty cell."""
+def _number_cells(values: F64s, mark: str) -> list[str]:
+    """Numbers as text. NaN is an empty cell."""
     text = "\0".join(map(repr, values.astype(float).tolist())) + "\0"
     return text.replace(".0\0", "\0").replace("nan", "").replace(".", mark).split("\0")[:-1]
 
@@ -61,7 +61,9 @@ def _csv_blocks(
     for start in range(0, sheet.size, step):
         block = slice(start, start + step)
         columns = [(cells[block].to_pylist(), text) for cells, text in texts]
-        yield lines(columns + [(_halves(values[block], mark), False) for values in added.values()])
+        yield lines(
+            columns + [(_number_cells(values[block], mark), False) for values in added.values()]
+        )
 
 
 def _typed(field: Field, taken: Numbers) -> Any:
