@@ -9,14 +9,14 @@ import numpy as np
 from .._base.containers import Column
 from .._base.scores import Scores
 from .._base.threads import checked_threads
-from ..kernels._arrays import Bytes, F64s, I64s, Integers, U32s
+from ..kernels._arrays import Bytes, F64s, Integers, U32s
 from ..kernels._columns import float_keys, rank_columns
 from ..kernels._sort.network import CAPACITY
 from ..kernels._sort.ranking import long_rankings
 from ..kernels._sort.scratch import scratch_bytes
 from .reference import ReferenceColumns, ReferenceRanks, among_all
 
-_BATCH_CELLS = 1 << 16
+_FEW_CELLS, _BATCH_CELLS = 128, 1 << 16
 #: Less work than this does not pay for starting a thread.
 _THREAD_CELLS = 1 << 18
 
@@ -27,43 +27,43 @@ def scratch(size: int, models: int = 1) -> Bytes:
     return np.empty(scratch_bytes(size, models), np.uint8)
 
 
-def _keys(columns: Column) -> I64s:
-    """Integers in the order of some (models, N) scores, the lowest for the highest."""
-    if columns.dtype.kind == "O" or columns.dtype.itemsize > 8:
-        return np.array([~np.unique(c, return_inverse=True)[1] for c in columns], np.int64)
+def _rank_into(out: U32s, columns: Column, work: Bytes | None = None) -> None:
+    """Write the doubled midranks of (models, N) scores, of which none is missing."""
+    # The kernel sorts 64-bit keys, and compiling it takes seconds that a few scores never repay.
+    if columns.dtype.kind == "O" or columns.dtype.itemsize > 8 or columns.size <= _FEW_CELLS:
+        for ranks, column in zip(out, columns, strict=True):
+            ranks[:] = ReferenceRanks(column).place(column)
+        return
     if columns.dtype.kind == "f":
         keys = columns.astype(np.float64, order="C").view(np.int64)
         float_keys(keys.ravel())
-        return keys
-    keys = columns.astype(np.int64, order="C")
-    keys ^= 2**63 - 1 if columns.dtype.kind == "u" else -1  # Unsigned ones may have wrapped.
-    return keys
+    else:
+        keys = columns.astype(np.int64, order="C")
+        # The highest score gets the lowest key. Unsigned scores may have wrapped round.
+        keys ^= 2**63 - 1 if columns.dtype.kind == "u" else -1
+    rank_columns(keys, out, scratch(out.shape[1]) if work is None else work)
 
 
 def midranks(column: Column, work: Bytes | None = None) -> U32s:
     """The doubled midranks of one column that has no missing scores."""
     out = np.empty((1, len(column)), np.uint32)
-    if len(column):
-        rank_columns(_keys(column[None]), out, scratch(len(column)) if work is None else work)
+    _rank_into(out, column[None], work)
     return out.reshape(-1)
 
 
 def _rank_batch(scores: Scores, batch: slice, out: U32s, work: Bytes) -> None:
-    if scores.absent is not None and scores.missing == "neutral" and scores.weights is not None:
+    if scores.absent is None and isinstance(scores.columns, np.ndarray):
+        _rank_into(out, scores.columns[batch], work)
+    elif scores.absent is not None and scores.missing == "neutral" and scores.weights is not None:
         # Where the middle lies among the other scores depends on their weights.
         some = scores.select(range(scores.models)[batch])
-        rank_columns(_keys(-ReferenceColumns(some).ranks(some)), out, work)
-        return
-    if scores.absent is None and isinstance(scores.columns, np.ndarray):
-        rank_columns(_keys(scores.columns[batch]), out, work)
-        return
-    for model, ranks in enumerate(out, batch.start):
-        column, gaps = scores.columns[model], scores.gaps(model)
-        if gaps is None:
-            rank_columns(_keys(column[None]), ranks[None], work)
-        else:
-            present = midranks(column[~gaps], work)
-            ranks[~gaps], ranks[gaps] = among_all(present, len(present), len(gaps), scores.missing)
+        _rank_into(out, -ReferenceColumns(some).ranks(some), work)
+    else:
+        for model, ranks in enumerate(out, batch.start):
+            present = scores.present(model)
+            found = midranks(scores.columns[model][present], work)
+            found, ranks[:] = among_all(found, len(found), len(ranks), scores.missing)
+            ranks[present] = found
 
 
 def each_batch(scores: Scores, use: Callable[[slice, U32s], object], threads: int | None) -> None:

@@ -5,6 +5,7 @@ import contextlib
 import csv
 import gzip
 import io
+import json
 import os
 import sys
 import warnings
@@ -23,6 +24,8 @@ from .sheet import Field, Origin, Sheet, listing, pa
 #: The limit on a file of text, once it is unpacked.
 MAX_CSV_BYTES = 2 << 30
 _CHUNK_BYTES = 1 << 24
+#: Python's objects take about this many times the bytes of their JSON.
+_JSON_GROWTH = 8
 _FORMATS = {
     "parquet": (".parquet", ".parq", ".pq"),
     "workbook": (".xlsx", ".xlsm"),
@@ -131,15 +134,17 @@ def _parquet_fields(source: str, origin: Origin) -> list[Field]:
 
 
 def _jsonl_fields(data: bytes, origin: Origin) -> list[Field]:
-    """The columns of JSON Lines."""
-    json = require("pyarrow.json", "analysis")
-    reading = json.ReadOptions(use_threads=False, block_size=_CHUNK_BYTES)
-    table = json.read_json(pa.BufferReader(data), reading)
-    # Arrow turns text that looks like a date into a time, which would not be written back as typed.
-    if dates := [(f.name, pa.string()) for f in table.schema if pa.types.is_timestamp(f.type)]:
-        as_text = json.ParseOptions(explicit_schema=pa.schema(dates))
-        table = json.read_json(pa.BufferReader(data), reading, as_text).select(table.column_names)
-    return _typed_fields(table, origin)
+    """The columns of JSON Lines. A key that a line lacks is null there."""
+    check_table_size(_JSON_GROWTH * len(data), rows=0, width=1)
+    try:
+        records = pa.array([json.loads(line) for line in data.splitlines() if line.strip()])
+        return _typed_fields(pa.Table.from_struct_array(records), origin)
+    except json.JSONDecodeError as error:
+        raise InputError(f"the line {shown(error.doc)} is not JSON: {error.msg}") from None
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(
+            f"each line must be an object, and each key keep its type: {error}"
+        ) from None
 
 
 def _fields(source: str, origin: Origin, options: ReadOptions) -> list[Field]:
