@@ -150,13 +150,12 @@ def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
         return _scattered(name, present, null)
     if hasattr(data, "detach"):  # PyTorch
         data = data.detach().cpu()
-    if dtype is not None and not isinstance(dtype, np.dtype):
-        if str(dtype).endswith(("Int128", "bfloat16")):  # NumPy lacks these types.
-            data = data.to_list() if hasattr(data, "to_list") else data.tolist()
-        elif hasattr(data, "drop_nulls"):  # polars
-            return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())
-        elif hasattr(data, "dropna"):  # pandas, with nullable values
-            return _scattered(name, data.dropna().to_numpy(), np.asarray(data.isna()))
+    if str(dtype).endswith(("Int128", "bfloat16")):  # NumPy lacks these types.
+        data = data.to_list() if hasattr(data, "to_list") else data.tolist()
+    if hasattr(data, "drop_nulls") and dtype is not None:  # polars
+        return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())
+    if hasattr(data, "dropna") and not isinstance(dtype, np.dtype | None):  # nullable, in pandas
+        return _scattered(name, data.dropna().to_numpy(), np.asarray(data.isna()))
     if isinstance(data, list | tuple | deque) and any(
         issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, data))
     ):

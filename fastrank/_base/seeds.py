@@ -5,7 +5,7 @@ import secrets
 
 import numpy as np
 
-from .checks import whole
+from .checks import checked_integer
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
@@ -18,7 +18,7 @@ def settled_seed(seed: Seed) -> int:
         return int(seed.generate_state(1, np.uint64)[0]) >> 1
     if isinstance(seed, np.random.Generator):
         return int(seed.integers(2**63))
-    return whole("seed", seed, 0, 2**128 - 1)
+    return checked_integer("seed", seed, 0, 2**128 - 1)
 
 
 def stream_key(text: str, seed: int) -> np.uint64:

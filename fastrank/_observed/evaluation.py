@@ -114,7 +114,7 @@ def _add_intervals(
         _evidence(ranked, settings.sampled),
     )
     counts = tuple(np.bincount(labels, ranked.weights, minlength=2)[::-1].tolist())
-    if not metrics or min(counts) < 2:
+    if min(counts) < 2:
         return
     unlisted = ranked.unlisted[ranker] if is_list_metric(metrics[0]) else None
     if unlisted is not None:  # Under `vote`, listed rows may tie with these.
@@ -177,8 +177,9 @@ def evaluate(ranked: Rankings, settings: Settings) -> tuple[Table, str | None]:
             ranks, unlisted = ranked.ranks[ranker], ranked.unlisted[ranker]
             values = measure_list(ranks, ranked.labels, of_lists, ranked.weights, unlisted)
             row.update((m, v) for m, v in zip(of_lists, values, strict=True) if not math.isnan(v))
-        _add_intervals(row, judged, ranker, of_rates[1:], settings)
-        _add_intervals(row, ranked, ranker, of_lists, settings)
+            _add_intervals(row, ranked, ranker, of_lists, settings)
+        if of_rates[1:]:
+            _add_intervals(row, judged, ranker, of_rates[1:], settings)
         table.append(row)
     try:
         if of_rates:

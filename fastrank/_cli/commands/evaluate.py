@@ -67,6 +67,7 @@ def _ranked(arguments: argparse.Namespace) -> dict[str, "Rankings"]:
     from ..._observed.evaluation import rankings
     from ..._observed.inputs import Labelled, rows_of_groups
     from ..._rules.fuser import DEFAULT_FUSERS, checked_fusers
+    from ..csv.sheet import pa
     from ..score_file import read_scores
 
     usual = _FOR_ABSENT_SCORES if arguments.missing == "absent" else DEFAULT_FUSERS
@@ -77,6 +78,7 @@ def _ranked(arguments: argparse.Namespace) -> dict[str, "Rankings"]:
     data, known = file.labelled(unjudged=arguments.unjudged != "drop")
     names = file.groups[1] if file.groups else []
     del file  # Its text takes more memory than all that follows.
+    pa.default_memory_pool().release_unused()
     if not known.all():
         say(
             "Rows without a label keep their places, and count as negative in top-of-list metrics. "

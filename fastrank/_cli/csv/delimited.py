@@ -34,14 +34,13 @@ def check_table_size(characters: int, rows: int, width: int) -> None:
     check_memory(characters + _CELL_BYTES * rows * width, "use fewer rows or columns")
 
 
-def _has_odd_quotes(data: bytes, separator: str) -> bool:
+def _has_odd_quotes(body: Any, separator: str) -> bool:
     """Whether a cell that opens a quote passes the end of its line, or goes on after the quote."""
     edge = rf"\x{ord(separator):02x}\r\n"
     pattern = rf'(^|[{edge}])"([^"\r\n]|"")*([\r\n]|$|"[^"{edge}])'
-    return (
-        b'"' in data
-        and pc.match_substring_regex(pa.scalar(data, pa.large_binary()), pattern).as_py()
-    )
+    ends = pa.py_buffer(np.array([0, len(body)], np.int64))
+    text = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, body])  # This copies nothing.
+    return bool(pc.match_substring_regex(text, pattern)[0].as_py())
 
 
 def _parsed_by_arrow(body: Any, layout: Layout, quotes: bool) -> Any:
@@ -138,14 +137,15 @@ def delimited_fields(data: bytes, origin: Origin, options: ReadOptions) -> list[
     above = records_of(lines, layout.separator, options.quotes)
     list(itertools.islice(above, layout.header_row))
 
-    table = None
-    if not (options.quotes and _has_odd_quotes(data, layout.separator)):
-        start = len("".join(lines[: above.line_num]).encode())
+    start = len("".join(lines[: above.line_num]).encode())
+    body, table = pa.py_buffer(data)[start:], None
+    quoted = options.quotes and data.find(b'"', start) >= 0
+    if not (quoted and _has_odd_quotes(body, layout.separator)):
         with contextlib.suppress(pa.ArrowInvalid):
-            table = _parsed_by_arrow(pa.py_buffer(data)[start:], layout, options.quotes)
+            table = _parsed_by_arrow(body, layout, options.quotes)
     if table is None:
-        body = itertools.chain(lines[above.line_num :], text)
-        table = _parsed_by_python(body, layout, options.quotes)
+        rest = itertools.chain(lines[above.line_num :], text)
+        table = _parsed_by_python(rest, layout, options.quotes)
     kept = _rows_with_cells(table)
     if not kept.any():
         return []
