@@ -121,7 +121,7 @@ def _program(scenario: Scenario, options: Options, constants: F64s, layout: _Lay
     every_rank = scenario._tied or random_ties or options.fused_counts or layout.placement_rows
     counting = not every_rank and OBSERVATIONS_PER_POSITIVE * scenario.positives <= layout.size
     program = make_program(
-        options.fusers, scenario.models, layout.size, unit, random_ties, tables, counting=counting
+        options.fusers, scenario.models, layout.size, unit, random_ties, tables, quick=counting
     )
     for step in steps_of(program):
         sorts_ranks = step.wide and not step.margin and step.reads == steps.RANKS

@@ -14,7 +14,7 @@ from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
 #: since they would mirror each other anyway. More would cost the metrics of the very top.
 _RUNS = {1000: 4, 4: 2}
 #: So many thinned replicates share their pools.
-_THINNED_RUN = 16
+THINNED_RUN = 32
 #: Thinning pays from so many negatives, if there are also so many for each row that it holds.
 _FEWEST_TO_THIN, _NEGATIVES_PER_ROW = 10**5, 16
 #: Past so many observations thinning is the default. With `until` it is so from the second number,
@@ -55,7 +55,7 @@ class Method(NamedTuple):
     def run(self, scenario: Scenario) -> int:
         """How many replicates share their negatives, or their pools."""
         if self.thins:
-            return 1 if scenario.scores else _THINNED_RUN
+            return 1 if scenario.scores else THINNED_RUN
         if not (self.evenly_spread and scenario._family.smooth) or scenario._tied:
             return 1
         ratio = scenario.negatives / scenario.positives
@@ -90,7 +90,7 @@ METHODS = {
     "dense": Method(objection=_too_large),
     "sparse": Method(ranks_negatives=False, nanoseconds=60, objection=_not_sparse),
     "lattice": Method(evenly_spread=True, objection=_too_large),
-    "thinned": Method(evenly_spread=True, thins=True, first_look=STREAMS * _THINNED_RUN),
+    "thinned": Method(evenly_spread=True, thins=True, first_look=STREAMS * THINNED_RUN),
 }
 
 

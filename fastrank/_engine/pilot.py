@@ -1,7 +1,11 @@
-"""How many particles each of a fuser's pools needs, found by drawing some trial pools."""
+"""How each of a fuser's pools should be drawn, found by drawing some trial pools by splitting.
+
+A plan depends on the scenario and the step alone: not on the seed, the other fusers or the machine.
+"""
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,70 +13,63 @@ from .._base.errors import InputError
 from .._base.preparing import preparing
 from .._model.correlation import matrices
 from .._model.scenario import Scenario
+from .._rules.fuser import fused_models
 from .._rules.programs import steps_of
 from ..kernels._arrays import F64s, I64s
 from ..kernels._random import TILE
-from ..kernels._thinned.splitting import KEPT_ONE_IN, RESOLUTION, SPLIT, Effort, draw_pool
+from ..kernels._thinned.replicates import Job
+from ..kernels._thinned.splitting import KEPT_ONE_IN, RESOLUTION, SPLIT, draw_by_splitting
 from .constants import make_constants
 from .draws import class_dfs
 from .options import Options
-from .thinned_job import (
-    make_job,
-    make_workspace,
-    run_one,
-    thinned_program,
-)
+from .thinned_job import PoolPlan, make_job, make_workspace, plan_pool, run_one
 
-#: A pool may give a rank a relative variance of at most this. Its bias is about as large.
-_MOST_VARIANCE = 0.01
-#: The positives move a metric less the more there are, and the pools must move it less still. This
-#: allows them 8% of the positives' variance, for each factor e by which a rank is smaller than N.
+#: The positives move a metric less the more there are, and the pools must move it less still. So a
+#: pool may give a rank a relative variance of this over the positives, for each factor e by which
+#: the rank is smaller than N. That is about 8% of the variance that the positives cause.
 _VARIANCE_PER_POSITIVE = 0.12
-#: A pilot draws this many pools, at first of the fewest particles.
-_PILOT_POOLS, _FEWEST_PARTICLES = 16, 1024
-#: Below this relative variance, a pilot's can be trusted to fall as one over the particles.
+#: Pools are drawn as for at least so many positives, since their bias grows with their variance.
+_FEWEST_POSITIVES = 100
+#: Pools are judged at the ranks N / 4, N / 16 and so on, down to this one.
+_HIGHEST_RANK = 30
+
+#: Directions are learned from a trial pool with so many particles a level, and judged on another.
+_LEARNING_PARTICLES = 2048
+#: They serve if they need at most so many rows for each positive. Splitting costs about as much.
+_MOST_ROWS_PER_POSITIVE = 500
+#: Rows along directions are cheap, so up to this many, a pool has four times what it needs.
+_AMPLE_ROWS = 16_384
+#: The share of plain rows, and the shares to try for the direction that is common to all models.
+_PLAIN_SHARE, _COMMON_SHARES = 1 / 8, (0, 1 / 4, 1 / 2, 3 / 4, 7 / 8)
+
+#: Splitting is judged by the scatter of so many trial pools, at first of the fewest particles.
+_TRIAL_POOLS, _FEWEST_PARTICLES = 16, 1024
+#: Below this relative variance, theirs can be trusted to fall as one over the particles.
 _TRUSTED_VARIANCE = 0.3
-#: A fuser that needs a larger pilot is refused.
-LARGEST_PILOT = 2**19
+#: A fuser that needs larger trial pools is refused.
+LARGEST_TRIAL = 2**19
 
 
-def pool_rows(scenario: Scenario, particles: int) -> int:
-    """Room for a pool's rows, also if the levels are twice as many as usual."""
-    kept = particles // KEPT_ONE_IN
-    levels = max(math.log(scenario.negatives / (kept * RESOLUTION), SPLIT), 1)
-    return 3 * particles + math.ceil(1.5 * levels) * kept
-
-
-def _effort(scenario: Scenario, particles: float) -> Effort:
+def splitting_plan(scenario: Scenario, particles: float) -> PoolPlan:
     """More chains find more of a fuser's modes, and longer ones mix better, so both grow."""
     chains = TILE * math.ceil(math.sqrt(particles / _FEWEST_PARTICLES))
-    sweeps = KEPT_ONE_IN * math.ceil(particles / chains / KEPT_ONE_IN)
-    return Effort(chains, sweeps, 1, pool_rows(scenario, chains * sweeps))
+    kept_sweeps = math.ceil(particles / chains / KEPT_ONE_IN)
+    levels = max(math.log(scenario.negatives / (chains * kept_sweeps * RESOLUTION), SPLIT), 1)
+    # There is room for twice the usual levels, of which the first two keep every sweep.
+    room = chains * kept_sweeps * (3 * KEPT_ONE_IN + math.ceil(1.5 * levels))
+    return PoolPlan(chains, KEPT_ONE_IN * kept_sweeps, room)
 
 
-def _pilot_variances(
-    scenario: Scenario, options: Options, efforts: list[Effort]
-) -> tuple[F64s, F64s]:
-    """Some ranks, and the relative variance that the last step's pool gives each."""
-    job = make_job(scenario, options, make_constants(scenario, options), efforts)
-    space, index = make_workspace(scenario, job), len(efforts) - 1
-    run_one(scenario, options, job, space, 0)
-    pools = space.pools
-    arrays = space.rows, int(space.held[0]), pools, space.chains, space.scratch
+def _steepness(scenario: Scenario) -> float:
+    """The positives, or more where their scores spread little and a rank's error moves more."""
+    return max(scenario.positives / min(float(np.min(scenario.spread)), 1) ** 2, _FEWEST_POSITIVES)
 
-    def table() -> tuple[I64s, F64s]:
-        size = pools.sizes[index]
-        return pools.values[index, :size], pools.with_held[index, : size + 1]
 
-    # The values that the first pool puts at ranks N / 4, N / 16 and so on are looked up in others.
-    ranks = scenario.negatives / SPLIT ** np.arange(1, math.log(scenario.negatives / 30, SPLIT))
-    values, through = table()
-    probes, found = values[through[1:].searchsorted(ranks)], []
-    for key in range(1, _PILOT_POOLS + 1):
-        draw_pool(job.population, job.program, index, efforts[-1], np.uint64(key), *arrays)
-        values, through = table()
-        found.append(np.log(1 + through[values.searchsorted(probes, "right")]))
-    return ranks, np.var(found, axis=0, ddof=1)
+def _judged_ranks(scenario: Scenario) -> tuple[F64s, F64s]:
+    """The ranks at which pools are judged, and the relative variance that each may have."""
+    depths = math.log(SPLIT) * np.arange(1, math.log(scenario.negatives / _HIGHEST_RANK, SPLIT))
+    ranks = scenario.negatives * np.exp(-depths)
+    return ranks, _VARIANCE_PER_POSITIVE * depths / _steepness(scenario)
 
 
 def _fewest_particles(scenario: Scenario) -> float:
@@ -90,20 +87,133 @@ def _fewest_particles(scenario: Scenario) -> float:
     return max(4 / second if expected > 0.1 else 0, _FEWEST_PARTICLES)
 
 
-def _piloted_effort(scenario: Scenario, options: Options, earlier: list[Effort]) -> Effort:
-    """The effort that the next step of a lone fuser needs, from the scatter of some trial pools."""
-    size = fewest = _fewest_particles(scenario)
-    while size <= LARGEST_PILOT:
-        preparing(f"thinning for {options.fusers[0]}")
-        effort = _effort(scenario, size)
-        ranks, variances = _pilot_variances(scenario, options, [*earlier, effort])
+class _TrialPool(NamedTuple):
+    """A pool that was drawn by splitting."""
+
+    values: I64s  # the distinct ones, in rising order
+    ranks: F64s  # the weight below each, with that of the held rows, and then all the weight
+    row_values: I64s
+    row_weights: F64s
+    points: F64s  # (rows, dimensions)
+
+
+def _trial_pools(
+    scenario: Scenario,
+    options: Options,
+    job: Job,
+    index: int,
+    plans: list[PoolPlan],
+    count: int,
+    *,
+    points: bool = False,
+) -> list[_TrialPool]:
+    """Draw some pools of one step, by the last of the plans for the steps up to it."""
+    preparing(f"thinning for {options.fusers[0]}")
+    plan = plans[-1]
+    for at, each in enumerate(plans):
+        plan_pool(job, at, each)
+    job = job._replace(program=job.program._replace(steps=job.program.steps[: index + 1]))
+    most_rows = max(each.most_rows(grown=False) for each in plans)
+    space = make_workspace(scenario, job, most_rows, points=points)
+    run_one(scenario, options, job, space, 0)  # This draws the held rows, and the first pool.
+    pools, chains, found = space.pools, space.chains, []
+    memory = space.rows, int(space.held[0]), pools, chains, space.scratch
+    for key in range(count):
+        if key:
+            draw_by_splitting(
+                job.population, job.program, index, *plan[:3], np.uint64(key), *memory
+            )
+        size, rows = pools.sizes[index], pools.latest_rows[0] if pools.points.size else 0
+        table = pools.values[index, :size].copy(), pools.with_held[index, : size + 1].copy()
+        drawn = chains.row_values[:rows].copy(), chains.row_weights[:rows].copy()
+        found.append(_TrialPool(*table, *drawn, pools.points[:, :rows].T.astype(np.float64)))
+    return found
+
+
+def _probes(pool: _TrialPool, ranks: F64s) -> I64s:
+    """The values that a pool puts at some ranks."""
+    return pool.values[pool.ranks[1:].searchsorted(ranks)]
+
+
+def _dot(points: F64s, axes: F64s) -> F64s:
+    """`points @ axes.T`, with the same bits on every CPU."""
+    return np.stack([(points * axis).sum(1) for axis in axes], 1)
+
+
+def _learned_axes(scenario: Scenario, job: Job, pool: _TrialPool, models: list[int]) -> F64s:
+    """The mean direction of a pool's higher rows, and then one for each of a step's models.
+
+    A model's is the mean of the rows that it ranks highest, as far as that is a common vector plus
+    some of the model's own axis.
+    """
+    own_axes = np.eye(scenario.models, job.axes.shape[2])
+    if job.population.draw.mixing.size:
+        own_axes[:, : scenario.models] = job.population.draw.mixing[1]
+    middle = _probes(pool, np.sqrt([_HIGHEST_RANK * scenario.negatives]))[0]
+    points = pool.points[pool.row_values <= middle]
+    points = points if len(points) > 1 else pool.points
+    owners = own_axes[models][_dot(points, own_axes[models]).argmax(1)]
+    scatter = owners - owners.mean(0)
+    slope = (points * scatter).sum() / ((scatter * scatter).sum() or 1)
+    axes = points.mean(0) + np.vstack([0 * own_axes[0], slope * (own_axes - owners.mean(0))])
+    return np.asarray(axes / np.sqrt((axes * axes).sum(1, keepdims=True)))
+
+
+def _directed_plan(
+    scenario: Scenario, job: Job, models: list[int], learning: _TrialPool, judging: _TrialPool
+) -> PoolPlan | None:
+    """The best plan to draw along directions, if that is cheaper than splitting.
+
+    A rank's variance is a sum over the negatives above it, of one over the chance that each is
+    drawn. The pool from splitting stands for those negatives, also where no direction leads.
+    """
+    axes = _learned_axes(scenario, job, learning, models)
+    ranks, allowed = _judged_ranks(scenario)
+    order, probes = judging.row_values.argsort(kind="stable"), _probes(judging, ranks)
+    rows_above = judging.row_values[order].searchsorted(probes, "right")
+    ranks = judging.ranks[judging.values.searchsorted(probes, "right")]
+    distances = _dot(judging.points[order], axes)
+    densities = np.exp(distances.clip(0, job.reach) ** 2 / 2) * math.sqrt(2 * math.pi) / job.reach
+    densities[(distances < 0) | (distances > job.reach)] = 0
+
+    count, plans = TILE * max(4, math.ceil(len(models) / 8)), []
+    for common in _COMMON_SHARES:
+        lanes = np.zeros(len(axes), np.int64)
+        lanes[0] = common * count
+        lanes[1:][models] = (1 - _PLAIN_SHARE - common) * count // len(models)
+        chances = (count - lanes.sum() + (densities * lanes).sum(1)) / (count * scenario.negatives)
+        variances = np.append(0, np.cumsum(judging.row_weights[order] / chances))[rows_above]
+        plans.append((math.ceil((variances / ranks**2 / allowed).max() / count), lanes))
+    sweeps, lanes = min(plans, key=lambda plan: plan[0])
+    if sweeps * count > _MOST_ROWS_PER_POSITIVE * _steepness(scenario):
+        return None
+    sweeps = max(sweeps, min(4 * sweeps, _AMPLE_ROWS // count))
+    return PoolPlan(count, sweeps, 0, axes.astype(np.float32), lanes)
+
+
+def _pilot(scenario: Scenario, options: Options, job: Job, earlier: list[PoolPlan]) -> PoolPlan:
+    """The plan for the next step of a lone fuser, given those of the steps before it."""
+    index, fewest = len(earlier), _fewest_particles(scenario)
+    if fewest <= LARGEST_TRIAL:
+        trial = splitting_plan(scenario, max(fewest, _LEARNING_PARTICLES))
+        pools = _trial_pools(scenario, options, job, index, [*earlier, trial], 2, points=True)
+        models = fused_models(options.fusers[0], scenario.models)
+        if plan := _directed_plan(scenario, job, models, *pools):
+            return plan
+
+    particles, (ranks, allowed) = fewest, _judged_ranks(scenario)
+    while particles <= LARGEST_TRIAL:
+        trial = splitting_plan(scenario, particles)
+        first, *others = _trial_pools(
+            scenario, options, job, index, [*earlier, trial], _TRIAL_POOLS + 1
+        )
+        probes = _probes(first, ranks)
+        found = [pool.ranks[pool.values.searchsorted(probes, "right")] for pool in others]
+        variances = np.log1p(found).var(0, ddof=1)
         if variances.max() <= _TRUSTED_VARIANCE:
-            # Where the positives' scores spread little, a rank's error moves more of them.
-            steepness = scenario.positives / min(np.min(scenario.spread), 1) ** 2
-            allowed = _VARIANCE_PER_POSITIVE * np.log(scenario.negatives / ranks) / steepness
-            excess = (variances / allowed.clip(max=_MOST_VARIANCE)).max()
-            return _effort(scenario, max(effort.chains * effort.sweeps * excess, 2 * fewest))
-        size *= 8
+            needed = trial.sweep_size * trial.sweeps * (variances / allowed).max()
+            return splitting_plan(scenario, max(needed, 2 * fewest))
+        particles *= 8
     raise InputError(
         f"the fuser {options.fusers[0]} cannot be thinned here, because the negatives that it "
         'ranks highest cannot be found reliably; use method="dense" and at most 10⁹ observations'
@@ -111,32 +221,29 @@ def _piloted_effort(scenario: Scenario, options: Options, earlier: list[Effort])
 
 
 @functools.lru_cache(1024)
-def _known_efforts(scenario: Scenario, ties: str) -> dict[object, Effort]:
+def _known_plans(scenario: Scenario, ties: str) -> dict[object, PoolPlan]:
     """What pilots have found for a scenario, by each step's fingerprint and any function."""
     return {}
 
 
-def step_efforts(scenario: Scenario, options: Options) -> list[Effort]:
-    """Each step's effort. It depends on neither the seed nor the other fusers."""
-    known, by_fingerprint = _known_efforts(scenario, options.ties), {}
+def plan_pools(scenario: Scenario, options: Options, job: Job) -> list[PoolPlan]:
+    """Tell a job how to draw each of its steps' pools, and return those plans."""
+    if scenario.scores:
+        return []  # Resampled rows stand for all observations.
+    known, by_fingerprint = _known_plans(scenario, options.ties), {}
     for fuser in options.fusers:
         alone = Options(
-            fusers=(fuser,),
-            seed=0,
-            ties=options.ties,
-            bins="none",
-            method=options.method,
-            common=True,
+            fusers=(fuser,), seed=0, ties=options.ties, bins="none", method="thinned", common=True
         )
-        earlier: list[Effort] = []
-        for step in steps_of(thinned_program(scenario, alone)):
+        lone_job = make_job(scenario, alone, make_constants(scenario, alone))
+        earlier: list[PoolPlan] = []
+        for step in steps_of(lone_job.program):
             key = step.fingerprint, fuser.function
-            if scenario.scores:
-                known[key] = Effort(0, 0, 1, 0)
-            elif key not in known:
-                known[key] = _piloted_effort(scenario, alone, earlier)
+            if key not in known:
+                known[key] = _pilot(scenario, alone, lone_job, earlier)
             earlier.append(known[key])
             by_fingerprint[step.fingerprint] = known[key]
-    return [
-        by_fingerprint[step.fingerprint] for step in steps_of(thinned_program(scenario, options))
-    ]
+    plans = [by_fingerprint[step.fingerprint] for step in steps_of(job.program)]
+    for index, plan in enumerate(plans):
+        plan_pool(job, index, plan)
+    return plans

@@ -1,6 +1,5 @@
 """Prepare the thinned pass, which `kernels/_thinned` explains."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -12,10 +11,9 @@ from ..kernels._arrays import F64s, I64s
 from ..kernels._pass.outputs import Outputs
 from ..kernels._pass.steps import RANKS, Program
 from ..kernels._thinned import replicates
-from ..kernels._thinned.splitting import SPLIT
 from .constants import make_constants
 from .options import Options
-from .pilot import pool_rows, step_efforts
+from .pilot import plan_pools
 from .thinned_job import (
     held_rows,
     make_job,
@@ -25,23 +23,22 @@ from .thinned_job import (
 )
 
 
-def _usual_particles(scenario: Scenario) -> int:
-    """What most fusers' pilots ask for."""
-    return 8000 + 40 * scenario.positives
+def _usual_rows(scenario: Scenario) -> int:
+    """The rows of most fusers' pools."""
+    return 0 if scenario.scores else 16_000 + 100 * scenario.positives
 
 
 def buffer_bytes(scenario: Scenario, options: Options) -> int:
     """The memory that one thread is likely to work in. `prepare` checks what it really needs."""
-    pooled = 0 if scenario.scores else pool_rows(scenario, _usual_particles(scenario))
+    pooled = _usual_rows(scenario)
     reads_scores = any(fuser._rule.reads_scores for fuser in options.fusers)
     return workspace_bytes(scenario, len(options.fusers), pooled, reads_scores)
 
 
 def replicate_seconds(scenario: Scenario, options: Options) -> float:
     """A rough guess of a replicate's time."""
-    particles = _usual_particles(scenario) * math.log(scenario.negatives, SPLIT)
-    shared = 0 if scenario.scores else particles / options.drawn.run(scenario)
-    rankings = 4 * held_rows(scenario) + shared * len(options.fusers)
+    shared = _usual_rows(scenario) / options.drawn.run(scenario)
+    rankings = 4 * held_rows(scenario) + 2 * shared * len(options.fusers)
     return 1e-8 * scenario.models * rankings
 
 
@@ -49,8 +46,10 @@ def prepare(
     scenario: Scenario, options: Options, constants: F64s, threads: int
 ) -> tuple[Program, Callable[[Outputs], None]]:
     """The fusers' program, and a function that computes the replicates at the outputs' cursor."""
-    job = make_job(scenario, options, constants, step_efforts(scenario, options))
-    spaces = [make_workspace(scenario, job) for _ in range(threads)]
+    job = make_job(scenario, options, constants)
+    plans = plan_pools(scenario, options, job)
+    pool_rows = max((plan.most_rows(grown=True) for plan in plans), default=0)
+    spaces = [make_workspace(scenario, job, pool_rows) for _ in range(threads)]
 
     def run(outputs: Outputs) -> None:
         on_plain_threads(
@@ -62,12 +61,12 @@ def prepare(
 
 def weighted_rows(scenario: Scenario, options: Options, replicate: int) -> tuple[F64s, I64s]:
     """What a lone fuser's last step read of one replicate, as (rows, inputs), and their weights."""
-    job = make_job(
-        scenario, options, make_constants(scenario, options), step_efforts(scenario, options)
-    )
+    job = make_job(scenario, options, make_constants(scenario, options))
+    plans = plan_pools(scenario, options, job)
+    pool_rows = max((plan.most_rows(grown=True) for plan in plans), default=0)
+    space = make_workspace(scenario, job, pool_rows, inputs=True)
     step = steps_of(job.program)[-1]
     inputs = job.program.integers[step.inputs_at : step.integers_at]
-    space = make_workspace(scenario, job, inspected=max(len(inputs), 2, scenario.models))
     run_one(scenario, options, job, space, replicate)
 
     held, size = space.held[0], space.pools.sizes[-1]

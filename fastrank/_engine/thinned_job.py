@@ -1,6 +1,7 @@
 """The arguments of the thinned pass: a scenario's tables, and one thread's memory."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from .._model.correlation import matrices
 from .._model.scenario import Scenario, models_of
 from .._rules.fuser import check_succeeded, make_program
 from .._rules.programs import MAX_RESULT_ROWS, steps_of, table_rows
-from ..kernels._arrays import F64s
+from ..kernels._arrays import F32s, F64s, I64s
 from ..kernels._pass.knots import KNOTS, normal_knots
 from ..kernels._pass.outputs import NEXT, STOP, TURN
 from ..kernels._pass.steps import RANKS, UNIT_SCORES, Program, Step
@@ -17,13 +18,16 @@ from ..kernels._random import TILE
 from ..kernels._sort.ranking import long_rankings
 from ..kernels._sort.scratch import carve, padded, scratch_bytes
 from ..kernels._thinned import particles, placing, replicates, rows
-from ..kernels._thinned.replicates import Job, Workspace
-from ..kernels._thinned.splitting import SPLIT, Effort
+from ..kernels._thinned.replicates import MAX_GROWTH, MOST_GROWN, Effort, Job, Workspace
+from ..kernels._thinned.splitting import SPLIT
 from ..kernels._thinned.state import Chains, Pools, Population, Rows
 from .draws import chi_scales, class_dfs, make_draws
-from .methods import head_size
+from .methods import THINNED_RUN, head_size
 from .options import Options
 from .outputs import make_outputs, make_recording
+
+#: So many negatives are expected beyond the distance to which rows are drawn along a direction.
+_BEYOND_REACH = 1e-3
 
 
 def _population(scenario: Scenario, options: Options, constants: F64s) -> Population:
@@ -59,7 +63,40 @@ def thinned_program(scenario: Scenario, options: Options) -> Program:
     }
     random_ties = options.ties == "random"
     return make_program(
-        options.fusers, scenario.models, size, 2, random_ties, tables, weighted=True
+        options.fusers,
+        scenario.models,
+        size,
+        2,
+        random_ties,
+        tables,
+        weighted=True,
+        quick=not scenario._tied,
+    )
+
+
+class PoolPlan(NamedTuple):
+    """How a pilot found that a step's pool should be drawn. The kernel's `Effort` has the terms."""
+
+    sweep_size: int = 0
+    sweeps: int = 0
+    room: int = 0
+    axes: F32s | None = None
+    lanes: I64s | None = None
+
+    def most_rows(self, grown: bool) -> int:
+        """The rows that it may have, at first or once it has grown."""
+        growth = (
+            min(MAX_GROWTH, MOST_GROWN // max(self.sweep_size * self.sweeps, 1)) if grown else 1
+        )
+        return (self.room or self.sweep_size * self.sweeps) * max(growth, 1)
+
+
+def dimensions(scenario: Scenario, options: Options) -> int:
+    """A negative's independent normals: for the models, a copula's scale, and a blend's ties."""
+    return (
+        scenario.models
+        + bool(class_dfs(scenario).negative)
+        + (2 if options.ties == "random" else 0)
     )
 
 
@@ -85,24 +122,26 @@ def held_rows(scenario: Scenario) -> int:
 def workspace_bytes(scenario: Scenario, steps: int, pooled: int, reads_scores: bool) -> int:
     models, held = scenario.models, held_rows(scenario)
     floats_a_row = (4 if reads_scores else 2) * models + MAX_RESULT_ROWS + 9
-    keys = 4 * (models + 1) * max(16 * scenario.positives, held)
-    scratch = int(scratch_bytes(max(pooled, held, 16 * scenario.positives), models))
+    keys = 4 * (models + 1) * max(THINNED_RUN * scenario.positives, held)
+    scratch = int(scratch_bytes(max(pooled, held, THINNED_RUN * scenario.positives), models))
     return 8 * floats_a_row * held + keys + (24 * steps + 20) * pooled + scratch
 
 
-def make_workspace(scenario: Scenario, job: Job, inspected: int = 0) -> Workspace:
-    """One thread's memory. If pools are to be looked at, `inspected` is their most inputs."""
+def make_workspace(
+    scenario: Scenario, job: Job, pool_rows: int, *, inputs: bool = False, points: bool = False
+) -> Workspace:
+    """One thread's memory. It can also keep the `inputs` or the `points` of the latest pool."""
     program, population = job.program, job.population
     models, positives, steps = scenario.models, scenario.positives, len(program.steps)
     held, head, table = held_rows(scenario), int(padded(_head_room(scenario))), table_rows(program)
     chains = int(job.efforts[:, 0].max(initial=0))
-    pooled = int(job.efforts[:, 2].max(initial=0)) + held
+    pooled = pool_rows + held
     scored = models if any(step.reads != RANKS for step in steps_of(program)) else 0
     check_memory(
         workspace_bytes(scenario, steps, pooled, bool(scored)), "use fewer positives or fusers"
     )
     keys = int(padded(held if scenario.scores else population.draw.run * positives))
-    dimensions = models + bool(population.df) + (2 if program.random_ties else 0)
+    inspected, dimensions = max(models, 2) if inputs else 0, job.axes.shape[2]
     sorted_rows = max(pooled, held, keys)
     return Workspace(
         Rows(
@@ -111,7 +150,7 @@ def make_workspace(scenario: Scenario, job: Job, inspected: int = 0) -> Workspac
             mixed=np.empty((models, head), np.uint32),
             normals=np.empty((models, held)),
             weights=np.ones(held, np.int64),
-            table=np.empty((table, held)),
+            table=np.ones((table, padded(held))),
             scores=np.empty((scored, held)),
             scaled=np.empty((scored, held)),
             ends=np.empty((models, np.diff(population.reporting.starts).max() + 2), np.int64),
@@ -120,16 +159,19 @@ def make_workspace(scenario: Scenario, job: Job, inspected: int = 0) -> Workspac
             arrivals=np.empty(_head_room(scenario)),
             values=np.empty(held, np.int64),
             order=np.empty(held, np.uint32),
+            entries=np.empty(held, np.int64),
             places=np.empty((3, positives), np.int64),
             distinct=np.empty(held, np.int64),
         ),
         Pools(
             sizes=np.zeros(steps, np.int64),
+            latest_rows=np.zeros(1, np.int64),
             values=np.empty((steps, pooled), np.int64),
             expected=np.empty((steps, pooled + 1)),
             with_held=np.empty((steps, pooled + 1)),
             scales=np.empty((steps, scored, 2)),
             inputs=np.empty((inspected, pooled)),
+            points=np.zeros((dimensions if points else 0, pooled), np.float32),
             sources=np.empty(pooled if inspected else 0, np.int64),
         ),
         Chains(
@@ -141,10 +183,9 @@ def make_workspace(scenario: Scenario, job: Job, inspected: int = 0) -> Workspac
             guides=np.zeros((2, chains), np.float32),
             highest=np.empty(chains, np.float32),
             found=np.empty(chains, np.int64),
-            inputs=np.empty((inspected, chains)),
             seeds=np.empty((2 * SPLIT * chains + 1, dimensions + 1), np.float32),
             seed_values=np.empty(2 * SPLIT * chains + 1, np.int64),
-            expected_ranks=np.empty((models, KNOTS)),
+            expected_ranks=np.empty((models, KNOTS), np.float32),
             row_values=np.empty(pooled, np.int64),
             row_weights=np.empty(pooled),
             row_order=np.empty(pooled, np.uint32),
@@ -157,18 +198,13 @@ def make_workspace(scenario: Scenario, job: Job, inspected: int = 0) -> Workspac
     )
 
 
-def make_job(scenario: Scenario, options: Options, constants: F64s, efforts: list[Effort]) -> Job:
-    """A job of as many of the fusers' steps as have efforts, with the kernels that it reaches."""
+def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
+    """A job whose pools are yet to be planned. This compiles or loads its kernels."""
     population, program = (
         _population(scenario, options, constants),
         thinned_program(scenario, options),
     )
-    program = program._replace(steps=program.steps[: len(efforts)])
     steps = steps_of(program)
-    table = [
-        (effort.chains, effort.sweeps, effort.room, _is_unshared(step, scenario))
-        for effort, step in zip(efforts, steps, strict=True)
-    ]
     reads_scores, pooled = any(step.reads != RANKS for step in steps), steps and not scenario.scores
     long_rankings.need()
     rows.empirical_normals.need_if(scenario.segments)
@@ -177,13 +213,30 @@ def make_job(scenario: Scenario, options: Options, constants: F64s, efforts: lis
     particles.scored_particles.need_if(pooled and reads_scores)
     particles.reported_particles.need_if(pooled and population.tied)
     particles.ranked_by_step.need_if(pooled and any(step.shared for step in steps))
-    replicates.drawn_pools.need_if(pooled)
+    replicates.split_pools.need_if(pooled)
+    replicates.directed_pools.need_if(pooled)
     replicates.drawn_counts.need_if(scenario.scores)
     replicates.resampled_ranks.need_if(scenario.scores)
     replicates.scored_rows.need_if(reads_scores)
     replicates.standardised.need_if(reads_scores)
-    recording = make_recording(scenario, options)
-    return Job(population, program, recording, np.array(table, np.int64).reshape(-1, 4))
+    efforts = [Effort(0, 0, 0, _is_unshared(step, scenario)) for step in steps]
+    directions = len(steps), scenario.models + 1
+    return Job(
+        population,
+        program,
+        make_recording(scenario, options),
+        efforts=np.array(efforts, np.int64).reshape(-1, len(Effort._fields)),
+        axes=np.zeros((*directions, dimensions(scenario, options)), np.float32),
+        lanes=np.zeros(directions, np.int64),
+        reach=float(-np.interp(_BEYOND_REACH / scenario.negatives, population.cdf, normal_knots())),
+    )
+
+
+def plan_pool(job: Job, index: int, plan: PoolPlan) -> None:
+    """Tell a job how to draw one step's pool."""
+    job.efforts[index, :3] = plan.sweep_size, plan.sweeps, plan.room
+    if plan.axes is not None:
+        job.axes[index], job.lanes[index] = plan.axes, plan.lanes
 
 
 def run_one(
@@ -191,7 +244,7 @@ def run_one(
 ) -> None:
     """Compute one replicate, for what it leaves in the workspace."""
     outputs = make_outputs(scenario, options, range(replicate, replicate + 1), 1)
-    outputs.values.fill(0)  # A pilot measures only some of the rankers.
+    outputs.values.fill(0)  # A pilot may measure only some of the rankers.
     outputs.cursor[[NEXT, STOP, TURN]] = replicate, replicate + 1, 1
     replicates.simulate(job, space, outputs, 0)
     check_succeeded(job.program, options.fusers)

@@ -16,8 +16,8 @@ from .._base.scores import Scores
 from .._rules.fuser import Fuser, check_succeeded, make_program
 from .._rules.programs import steps_of, table_rows
 from ..kernels._arrays import F64s
-from ..kernels._pass.steps import Z_SCORES, Program
-from ..kernels._pass.values import step_values
+from ..kernels._pass.steps import INTEGER_KINDS, Z_SCORES, Program
+from ..kernels._pass.values import float_values, integer_values
 from ..kernels._random import TILE
 
 #: An infinite score is standardised to this, which outweighs any other but leaves sums finite.
@@ -194,6 +194,7 @@ class ReferenceFuser:
         program = self._program._replace(steps=self._program.steps.copy())  # Steps note failures.
         for index, step in enumerate(self._steps):
             values = np.empty(size, np.int64)
+            step_values = integer_values if step.kind in INTEGER_KINDS else float_values
             step_values(table, program, index, values, spare)
             # The lowest value is the best, so the values are turned round.
             if index == len(self._step_values):

@@ -267,10 +267,10 @@ def make_program(
     *,
     names: Sequence[str] | None = None,
     weighted: bool = False,
-    counting: bool = False,
+    quick: bool = False,
 ) -> Program:
     """Translate fusers, given the tables of those that have any. `Builder` explains the rest."""
-    builder = Builder(models, size, unit, weighted, counting)
+    builder = Builder(models, size, unit, weighted, quick)
     for column, fuser in enumerate(fusers):
         check_fits(fuser, models, names)
         builder.begin(fuser.label, fused_models(fuser, models, names))

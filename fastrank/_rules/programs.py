@@ -42,13 +42,14 @@ class Builder:
     weighted
         Whether the program is for `step_values` on rows that have weights. Its tables are then
         knots, since there may be too many ranks to give each an entry.
-    counting
-        Whether only the positives' fused ranks are needed, and `count_step` has room to find them.
+    quick
+        Whether `product` and `rrf` may use `quick_keys`: no model ties, and either the dense pass
+        needs only the positives' ranks, or thinning makes the last place meaningless.
     """
 
-    def __init__(self, models: int, size: float, unit: int, weighted: bool, counting: bool) -> None:
+    def __init__(self, models: int, size: float, unit: int, weighted: bool, quick: bool) -> None:
         self.models, self.size, self.unit = models, size, unit
-        self._weighted, self._counting = weighted, counting
+        self._weighted, self._quick = weighted, quick
         self._steps: list[Step] = []
         self._integers: list[I64s] = [np.empty(0, np.int64)]
         self._reals: list[F64s] = [np.empty(0)]
@@ -147,7 +148,7 @@ class Builder:
         return self.mark(step, tie_stream=_SECOND_TIE_STREAM)
 
     def order(self, first: int, second: int) -> int:
-        """The sum of two order statistics, counted from 0."""
+        """The sum of two order statistics, quick from 0."""
         return self.add(kinds.ORDER, [first, second])
 
     def vote(self, weights: Weights | None, top: float) -> int:
@@ -175,38 +176,41 @@ class Builder:
             table = factors.astype(np.int64)[:, None] * table
         return self.add(kinds.TABLE, [table.shape[1] if table.ndim == 2 else 0, table])
 
-    def _can_count(self, largest_factor: float) -> bool:
-        return self._counting and len(self.inputs) * math.log2(largest_factor) < MAX_KEY_BITS - 64
+    def _can_be_quick(self, largest_factor: float) -> bool:
+        return (
+            self._quick
+            and len(self.inputs) * math.log2(self.unit * largest_factor) < MAX_KEY_BITS - 64
+        )
 
-    def _counted(self, index: int, error: float) -> int:
-        """Let the dense pass count a step, whose quick and exact values differ by this share."""
+    def _quickened(self, index: int, error: float) -> int:
+        """Let a step use quick keys, which differ from its exact values by this share."""
         return self.mark(index, margin=math.ceil(4 * error * 2**53))
 
     def product(self, weights: Weights | None) -> int:
         """The weighted sum of the ranks' logarithms."""
         whole = self._whole_weights(weights, math.log(2 * self.size + 2) * 2.0 ** (LOG_BITS - 1))
-        counted = set(whole) == {1} and self._can_count(self.size)
+        quick = set(whole) == {1} and self._can_be_quick(self.size)
         length = math.ceil(self._past_last_rank)
-        if counted or self._weighted:
+        if quick or self._weighted:
             length = min(length, _SHORT_TABLE)
         table = np.empty(length, np.int64)
         fill_logarithms(table)
         index = self.add(kinds.LOGARITHM, [whole, table])
-        if not counted:
+        if not quick:
             return index
         # A rank has at most log2(N) prime factors, each with a rounded logarithm.
-        return self._counted(index, len(whole) * math.log2(self.size) * 2.0**-LOG_BITS)
+        return self._quickened(index, len(whole) * math.log2(self.size) * 2.0**-LOG_BITS)
 
     def rrf(self, k: float, weights: Sequence[float] | None) -> int:
         """Minus the sum of weight / (k + rank), in fixed point."""
         count = len(self.inputs)
         shares = np.array(weights or [1] * count, np.float64)
         factors = shares / shares.max() * 2.0 ** (61 - count.bit_length())
-        index = self.add(kinds.RECIPROCAL, reals=[self._past_last_rank, k, factors])
-        if not self._can_count(self.size + k):
+        index = self.add(kinds.RECIPROCAL, reals=[self._past_last_rank, k * self.unit, factors])
+        if not self._can_be_quick(self.size + k):
             return index
         least_sum = factors.sum() * (k + 1) / (k + self.size)
-        return self._counted(index, count * (1 / least_sum + 2.0**-50))
+        return self._quickened(index, count * (1 / least_sum + 2.0**-50))
 
     def ecr(self, sigma: float) -> int:
         """Minus the sum of exp(-rank / (sigma * N))."""

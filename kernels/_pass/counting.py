@@ -16,10 +16,10 @@ from .._random import TILE
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import bit_length, fill, lowest_bit
-from .._vector.simd import F64, LANES, U64, Memory, Value, Variable, emit, loop, when
+from .._vector.simd import LANES, Memory, Value, emit
 from .logarithms import factored_logarithm
 from .steps import LOGARITHM, Program, operands, step_at
-from .values import reciprocal_term
+from .values import quick_keys, reciprocal_term
 
 u32, u64 = np.uint32, np.uint64
 #: The scratch memory has room if there are at least so many observations for each positive.
@@ -39,38 +39,13 @@ class _Positives(NamedTuple):
 
 
 @emit
-def _tile_keys(
-    ranks: Memory, start: Value, inputs: Memory, reals: Memory, limit: Value, out: Memory
-) -> Value:
-    """Write a tile's keys, and return a bit for each that is at most `limit`.
-
-    Without `reals`, a key is the product of the ranks. With them it is 1 over the sum of
-    factor / (k + rank), which is kept as a fraction so that one division serves all models.
-    """
-    chosen, width = Variable(start.like(0)), 2 * LANES
-    one = start.like(1).to(F64).splat(width)
-
-    def rank(at: Value, model: Value) -> Value:
-        row = inputs.item(model) * ranks.shape[1]
-        return ranks.load(row + start + at, width).to(F64, signed=True)
-
-    for at in loop(start.like(TILE), width):
-        product = Variable(one)
-        with when(reals.size.compare("==", 0)):
-            for model in loop(inputs.size):
-                product.value *= rank(at, model)
-        with when(reals.size.compare("!=", 0)):
-            numerator = Variable(one * 0.0)
-            for model in loop(inputs.size):
-                divisor = rank(at, model) + reals.item(at.like(1))
-                term = product.value * reals.item(model + 2)
-                numerator.value = numerator.value.call("fma", divisor, term)
-                product.value *= divisor
-            product.value /= numerator.value
-        keys = product.value.view(U64)
-        out.store(at, keys)
-        chosen.value |= ((limit.splat(width) - keys) >> 63).compare("==", 0).mask() << at
-    return chosen.value
+def _at_most(keys: Memory, limit: Value) -> Value:
+    """A bit for each key of a tile, set if it is at most `limit`."""
+    bits = limit.like(0)
+    for at in range(0, TILE, LANES):
+        margins = limit.splat(LANES) - keys.load(limit.like(at))
+        bits |= (margins >> 63).compare("==", 0).mask() << at
+    return bits
 
 
 @inner
@@ -82,7 +57,7 @@ def _exact_value(ranks: U32s, program: Program, index: int, observation: int) ->
         if step.kind == LOGARITHM:
             total += factored_logarithm(rank, integers[inputs.size :])
         else:
-            total += reciprocal_term(float(rank), reals[1], reals[2 + at])
+            total += reciprocal_term(float(rank), reals[1], 1, reals[2 + at])
     return total
 
 
@@ -132,7 +107,7 @@ def count_step(ranks: U32s, program: Program, index: int, positives: int, work: 
     inputs, _, reals = operands(program, step)
     row, margin, unranked = ranks[step.row, :size], step.margin, 2 * size + 2
     for start in range(0, positives, TILE):
-        _tile_keys(ranks, start, inputs, reals, 0, work.values[start:])
+        quick_keys(ranks, start, inputs, reals, work.values[start:])
     ordered = _sort_positives(work.values[:positives], row, work)
     keys, cells, tile = ordered.keys, ordered.cells, work.values[:TILE]
 
@@ -148,7 +123,8 @@ def count_step(ranks: U32s, program: Program, index: int, positives: int, work: 
     fill(row, unranked)
     any_tie = False
     for start in range(0, size, TILE):
-        chosen = u64(_tile_keys(ranks, start, inputs, reals, limit, tile))
+        quick_keys(ranks, start, inputs, reals, tile)
+        chosen = u64(_at_most(tile, limit))
         if size - start < TILE:
             chosen &= (u64(1) << u64(size - start)) - u64(1)
         while chosen:

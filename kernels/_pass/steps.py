@@ -19,12 +19,13 @@ VOTE = 4  # integers: a weight for each input; reals: the last rank that votes
 ORDER = 5  # integers: two places among the sorted inputs, counted from 0
 TABLE = 6  # integers: the distance between the inputs' tables, and then the tables
 CUSTOM = 7  # integers: the function's address; reals: its parameters
-RECIPROCAL = 8  # reals: the rank of an absent score, k, and a factor for each input
+RECIPROCAL = 8  # reals: the rank of an absent score, k in the ranks' unit, and the inputs' factors
 LOGARITHM = 9  # integers: a weight for each input, and then a table of logarithms
 DECAY = 10  # reals: the rank of an absent score, and the rate of decay
 CURVE = 11  # reals: the rank past the last, a weight for each input, and two tables of knots
 SCORE_SUM = 12  # reals: a weight for each input
 SCORE_MAX = 13
+INTEGER_KINDS = VOTE, TABLE, RECIPROCAL, LOGARITHM, CURVE
 
 #: What a step reads: ranks, scores of mean 0 and standard deviation 1, or scores from 0 to 1.
 RANKS, Z_SCORES, UNIT_SCORES = range(3)
@@ -39,7 +40,7 @@ class Step(NamedTuple):
     column: int  # the fuser that it completes, or -1
     shared: int  # whether later steps read its row
     wide: int  # whether its values need 64 bits, as those of all kinds after VOTE do
-    margin: int  # if not 0, the dense pass counts and does not sort; see `counting.py`
+    margin: int  # if not 0, `quick_keys` serve, and are right to so many units in the last place
     tie_stream: int  # from which its random tie-breaks come
     fingerprint: int  # of what it computes, whatever its place in the program
     failed: int  # set by the kernel if a user's fuser fails

@@ -10,8 +10,8 @@ import numpy as np
 from .._arrays import F64s, I64s, Integers
 from .._jit.decorators import inline, inner, kernel
 from .._random import TILE
-from .._vector.primitives import call_address, fill
-from .._vector.simd import Memory, Value, emit
+from .._vector.primitives import call_address, copy, fill
+from .._vector.simd import F64, LANES, U64, Memory, Value, Variable, emit, loop, when
 from . import steps as kinds
 from .knots import interpolate_octaves
 from .logarithms import LOG_BITS, decay, quick_log
@@ -30,9 +30,9 @@ def float_key(score: float) -> np.int64:
 
 
 @inline
-def reciprocal_term(rank: float, k: float, factor: float) -> int:
-    """What one model adds to RECIPROCAL, in fixed point."""
-    return int(-np.int64(np.rint((k + 1) / (k + rank) * factor)))
+def reciprocal_term(rank: float, k: float, unit: int, factor: float) -> int:
+    """What one model adds to RECIPROCAL, in fixed point. The rank and k are in the same unit."""
+    return int(-np.int64(np.rint((k + unit) / (k + rank) * factor)))
 
 
 @emit
@@ -103,7 +103,7 @@ def _add_row(row: F64s, weight: float, out: F64s) -> None:
 @inner
 def _add_terms(row: F64s, at: int, program: Program, index: int, out: I64s) -> None:
     """Add one input's part to a step whose value is a sum of integers."""
-    step, unit = step_at(program, index), 1 / program.unit
+    step, unit = step_at(program, index), program.unit
     inputs, integers, reals = operands(program, step)
     if step.kind == kinds.VOTE:
         cut, weight = reals[0], integers[at]
@@ -112,7 +112,7 @@ def _add_terms(row: F64s, at: int, program: Program, index: int, out: I64s) -> N
     elif step.kind == kinds.RECIPROCAL:
         absent, k, factor = reals[0], reals[1], reals[2 + at]
         for i in range(out.size):
-            out[i] += reciprocal_term(row[i] * unit, k, factor) if row[i] < absent else 0
+            out[i] += reciprocal_term(row[i], k, unit, factor) if row[i] < absent else 0
     elif step.kind == kinds.LOGARITHM:
         weight, logarithms = integers[at], integers[inputs.size :]
         for i in range(out.size):
@@ -131,6 +131,36 @@ def _add_terms(row: F64s, at: int, program: Program, index: int, out: I64s) -> N
                 out[i] += np.int64(weight * interpolate_octaves(bottom, end - row[i]))
 
 
+@emit
+def quick_keys(table: Memory, start: Value, inputs: Memory, reals: Memory, out: Memory) -> None:
+    """Write a tile's values under `product` or `rrf` in floating point, as bits that are in order.
+
+    Without `reals`, a value is the product of the ranks. With them it is 1 over the sum of
+    factor / (k + rank), which is kept as a fraction so that one division serves all models.
+    """
+    width = 2 * LANES
+    one = start.like(1).to(F64).splat(width)
+
+    def rank(at: Value, model: Value) -> Value:
+        row = inputs.item(model) * table.shape[1]
+        return table.load(row + start + at, width).to(F64, signed=True)
+
+    for at in loop(start.like(TILE), width):
+        product = Variable(one)
+        with when(reals.size.compare("==", 0)):
+            for model in loop(inputs.size):
+                product.value *= rank(at, model)
+        with when(reals.size.compare("!=", 0)):
+            numerator = Variable(one * 0.0)
+            for model in loop(inputs.size):
+                divisor = rank(at, model) + reals.item(at.like(1))
+                term = product.value * reals.item(model + 2)
+                numerator.value = numerator.value.call("fma", divisor, term)
+                product.value *= divisor
+            product.value /= numerator.value
+        out.store(at, product.value.view(U64))
+
+
 @inner
 def _decayed(table: F64s, inputs: I64s, absent: float, rate: float, out: F64s) -> None:
     """Minus the logarithm of the sum of exp(-rate * rank), which unlike the sum cannot vanish."""
@@ -144,24 +174,25 @@ def _decayed(table: F64s, inputs: I64s, absent: float, rate: float, out: F64s) -
 
 
 @kernel
-def step_values(table: F64s, program: Program, index: int, out: I64s, spare: F64s) -> None:
-    """Write one step's value for the table's first `out.size` observations. The lowest is best.
+def integer_values(table: F64s, program: Program, index: int, out: I64s, spare: F64s) -> None:
+    """`step_values` for the INTEGER_KINDS, whose values are sums in fixed point."""
+    step = step_at(program, index)
+    inputs, integers, _ = operands(program, step)
+    if step.kind == kinds.TABLE:
+        sum_tables(table, inputs, integers, out)
+        return
+    fill(out, 0)
+    for at in range(inputs.size):
+        _add_terms(table[inputs[at]], at, program, index, out)
 
-    The table holds ranks or standardised scores, whichever the step reads. `spare` has room for
-    TILE numbers for each model.
-    """
+
+@kernel
+def float_values(table: F64s, program: Program, index: int, out: I64s, spare: F64s) -> None:
+    """`step_values` for the other kinds, whose values are the keys of floats."""
     step = step_at(program, index)
     kind, floats = step.kind, out.view(np.float64)
     inputs, integers, reals = operands(program, step)
     fill(out, 0)
-    if kind == kinds.TABLE:
-        sum_tables(table, inputs, integers, out)
-        return
-    if kind in (kinds.VOTE, kinds.RECIPROCAL, kinds.LOGARITHM, kinds.CURVE):
-        for at in range(inputs.size):
-            _add_terms(table[inputs[at]], at, program, index, out)
-        return
-
     sign = -1.0  # Low ranks are best, but high scores.
     if kind in (kinds.MIN, kinds.MAX):
         _extreme(table, inputs, 1.0 if kind == kinds.MIN else -1.0, floats)
@@ -191,3 +222,23 @@ def step_values(table: F64s, program: Program, index: int, out: I64s, spare: F64
         program.steps[index, kinds.FAILED] = 1  # An exception could not leave a parallel loop.
     for i in range(out.size):
         out[i] = float_key(sign * floats[i])
+
+
+@inner
+def step_values(table: F64s, program: Program, index: int, out: I64s, spare: F64s) -> None:
+    """Write one step's value for the table's first `out.size` observations. The lowest is best.
+
+    The table holds ranks or standardised scores, whichever the step reads. `spare` has room for
+    TILE numbers for each model. A step with a `margin` gets its `quick_keys`, for which the table's
+    rows must be whole tiles.
+    """
+    step = step_at(program, index)
+    if step.margin:
+        (inputs, _, reals), keys = operands(program, step), spare.view(np.int64)
+        for start in range(0, out.size, TILE):
+            quick_keys(table, start, inputs, reals, keys)
+            copy(keys, out[start : start + TILE])
+    elif step.kind in kinds.INTEGER_KINDS:
+        integer_values(table, program, index, out, spare)
+    else:
+        float_values(table, program, index, out, spare)

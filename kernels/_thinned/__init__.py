@@ -5,8 +5,8 @@ A replicate holds a few rows, and each stands for some of the observations:
 - every positive, and every negative in some model's *head*, which is the hundred or so that the
   model ranks highest. These *held rows* are drawn anew for each replicate, in `rows.py`.
 - for each step of the fusers, a *pool* of weighted rows, which stands for all other negatives.
-  `splitting.py` draws it, more and more densely towards that step's top. Sixteen replicates
-  share it.
+  `splitting.py` or `directions.py` draws it, more and more densely towards that step's top. The
+  replicates of a run share it.
 
 A model's rank is counted within its head, and beyond that follows from its distribution function.
 A fused rank is the sum of the weights of the rows above. `replicates.py` adds them up.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import F64s, I64s
+from .._arrays import F32s, F64s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._pass.copula import draw_scales, join
@@ -10,17 +10,19 @@ from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import copy, fill
+from .._vector.simd import F32, F64, LANES, U32, Memory, emit, loop
 from .rows import correlate, reported_tie
 from .scores import score_particles
 from .state import Chains, Pools, Population, Rows
+from .tails import count_below
 
-f32, u64 = np.float32, np.uint64
+f32 = np.float32
 
 scored_particles = Deferred(score_particles)
 
 
 @inner
-def tabulate_ranks(population: Population, rows: Rows, out: F64s) -> None:
+def tabulate_ranks(population: Population, rows: Rows, out: F32s) -> None:
     """Write each model's expected rank at the knots, among all negatives and these positives."""
     for model in range(len(out)):
         ranks = out[model]
@@ -33,21 +35,6 @@ def tabulate_ranks(population: Population, rows: Rows, out: F64s) -> None:
             positives_above += ranks[knot]
             negatives_above = population.negatives * population.cdf[KNOTS - 1 - knot]
             ranks[knot] = 1 + negatives_above + positives_above
-
-
-@inner
-def count_below(table: I64s, values: I64s, out: I64s) -> None:
-    """Write how many entries of a rising table lie below each value.
-
-    The searches advance side by side, so that none waits for its own last comparison.
-    """
-    fill(out, 0)
-    size = table.size + 1
-    while size > 1:
-        half = size // 2
-        for i in range(out.size):
-            out[i] += half * (table[u64(out[i] + half - 1)] < values[i])
-        size -= half
 
 
 @inner
@@ -64,6 +51,25 @@ def _report_particles(
 reported_particles = Deferred(_report_particles)
 
 
+@emit
+def _look_up_ranks(
+    normals: Memory, expected: Memory, ranks: Memory, guides: Memory, highest: Memory
+) -> None:
+    """Write whole tiles of one model's doubled ranks, and add its part to the guides."""
+    for at in loop(normals.size, LANES):
+        normal = normals.load(at)
+        # As signed integers, floats from 0 upwards are in order, and negative ones lie below them.
+        alarm = normal.view(U32).call("smax", 0)
+        highest.store(at, alarm.call("umax", highest.load(at).view(U32)).view(F32))
+        guides.store(at, guides.load(at) - alarm.view(F32) * alarm.view(F32))
+        place = normal * float(KNOTS_PER_UNIT)
+        floor = place.call("floor")
+        knot = (floor.to(U32) + KNOTS // 2).call("smax", 0).call("smin", KNOTS - 2)
+        low, high = expected.pairs(knot)
+        rank = (place - floor).call("fma", high - low, low).call("floor")
+        ranks.store(at, (rank + rank).to(F64))
+
+
 @inner
 def _rank_by_models(population: Population, rows: Rows, chains: Chains, count: int) -> None:
     """Write the proposals' normals, doubled ranks, greatest normals and guides."""
@@ -77,14 +83,8 @@ def _rank_by_models(population: Population, rows: Rows, chains: Chains, count: i
     fill(highest.view(np.uint32), 0)
     for model in range(models):
         join(draw.negative_copula, scales, chains.normals[model, :count])
-        normals, ranks = chains.normals[model].view(f32), chains.table[model]
-        for i in range(count):
-            alarm = normals[i] if normals[i] > 0 else f32(0)
-            guides[i] -= alarm * alarm
-            highest[i] = alarm if alarm > highest[i] else highest[i]
-        expected = chains.expected_ranks[model]
-        for i in range(count):
-            ranks[i] = 2 * np.floor(interpolate(expected, normals[i]))
+        normals = chains.normals[model, :count].view(f32)
+        _look_up_ranks(normals, chains.expected_ranks[model], chains.table[model], guides, highest)
         if population.tied:
             reported_particles(population, model, rows, chains, count)
 

@@ -12,7 +12,7 @@ from .._pass.sparse import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .state import Rows
-from .tails import beyond_head
+from .tails import beyond_head, count_below
 
 
 class Remainder(NamedTuple):
@@ -30,7 +30,7 @@ class Remainder(NamedTuple):
 
 
 @inline
-def _entries_below(table: I64s | F64s, value: float) -> int:
+def _arrived(table: F64s, value: float) -> int:
     low, size = 0, table.size + 1
     while size > 1:
         low += size // 2 * (table[np.uint64(low + size // 2 - 1)] < value)
@@ -38,12 +38,12 @@ def _entries_below(table: I64s | F64s, value: float) -> int:
     return low
 
 
-@inner
+@inline
 def negatives_before(remainder: Remainder, entry: int) -> int:
     """How many of these negatives have a lower value than one entry of the pool."""
     expected, drawn = remainder.expected[entry], remainder.arrivals
     if expected <= remainder.head:
-        return _entries_below(drawn, expected)
+        return _arrived(drawn, expected)
     everything = remainder.expected[remainder.values.size]
     return beyond_head(expected, remainder.head, drawn.size, everything, remainder.total)
 
@@ -91,17 +91,20 @@ def place_rows(
     """
     values, order, pooled = rows.values, rows.order[:held], remainder.values
     sort_order(values[:held], order, work)
+    entries = rows.entries[: held if ranks.size else positives]
+    count_below(pooled, values, entries)
     start = held_above = placed = 0
     while start < held:
-        value, stop, weight, has_positive = values[order[start]], start, 0, False
+        first = order[start]
+        value, stop, weight = values[first], start + 1, rows.weights[first]
         while stop < held and values[order[stop]] == value:
             weight += rows.weights[order[stop]]
-            has_positive |= order[stop] < positives
             stop += 1
-        if has_positive or ranks.size:
+        # Equal values keep their order, so a tie that has a positive begins with one.
+        if first < entries.size:
             above, through = held_above, held_above + weight
             if pooled.size:
-                entry = _entries_below(pooled, value)
+                entry = entries[first]
                 before = negatives_before(remainder, entry)
                 is_tied = entry < pooled.size and pooled[entry] == value
                 above += before

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import F64s, I64s
+from .._arrays import F32s, F64s, I64s
 from .._jit.decorators import inline, inner, kernel
 from .._jit.deferred import Deferred
 from .._pass.measure import auc_of_rank_sum, measure_vertices
@@ -15,22 +15,32 @@ from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._sort.scratch import Scratch
 from .._vector.primitives import bit_length
+from .directions import Directions, draw_along
 from .particles import tabulate_ranks
 from .placing import Remainder, negatives_before, place_rows, spread_over_tie
 from .resampled import draw_counts, rank_resampled
 from .rows import draw_rows, draw_run, rank_model
 from .scores import measure_scale, score_rows
-from .splitting import Effort, draw_pool
+from .splitting import draw_by_splitting
 from .state import ARRIVALS, BINS, PARTICLES, TIES, Chains, Pools, Population, Rows
 from .tails import address_of, draw_arrivals
 
-#: After so many replicates the pools' chains are twice as long, and so on at each fourfold. What
-#: bias the pools have then falls as fast as the standard error does.
-FIRST_GROWTH = 4096
-MAX_GROWTH = 64
+#: After so many replicates the pools have twice the particles, and so on at each fourfold. What
+#: bias they have then falls as fast as the standard error does. Large pools have too little.
+FIRST_GROWTH, MAX_GROWTH, MOST_GROWN = 4096, 16, 1 << 18
 
 drawn_counts, resampled_ranks = Deferred(draw_counts), Deferred(rank_resampled)
-scored_rows, drawn_pools = Deferred(score_rows), Deferred(draw_pool)
+scored_rows = Deferred(score_rows)
+split_pools, directed_pools = Deferred(draw_by_splitting), Deferred(draw_along)
+
+
+class Effort(NamedTuple):
+    """How one step's pool is drawn. The pass holds it as a row of integers."""
+
+    sweep_size: int  # the particles of a sweep, a multiple of TILE; 0 if there is no pool
+    sweeps: int
+    room: int  # for the rows of a pool drawn by splitting; 0 for one drawn along directions
+    unshared: int  # whether each replicate has a pool of its own
 
 
 class Job(NamedTuple):
@@ -39,7 +49,10 @@ class Job(NamedTuple):
     population: Population
     program: Program
     recording: Recording
-    efforts: I64s  # (steps, 4): a pool's chains, sweeps and room, and if each replicate has its own
+    efforts: I64s  # (steps, fields of Effort)
+    axes: F32s  # (steps, directions, dimensions), and the rest of each step's `Directions`
+    lanes: I64s
+    reach: float
 
 
 class Workspace(NamedTuple):
@@ -55,9 +68,24 @@ class Workspace(NamedTuple):
 
 
 @inline
-def growth_at(replicate: int) -> int:
-    """How many times as long as at first the chains are."""
-    return min(1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2, MAX_GROWTH)
+def _effort_at(job: Job, index: int) -> Effort:
+    at = job.efforts[index]
+    return Effort(at[0], at[1], at[2], at[3])
+
+
+@inline
+def _draw_pool(job: Job, space: Workspace, replicate: int, index: int) -> None:
+    population, program, effort = job.population, job.program, _effort_at(job, index)
+    growth = min(1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2, MAX_GROWTH)
+    growth = max(min(growth, MOST_GROWN // (effort.sweep_size * effort.sweeps)), 1)
+    count, sweeps = effort.sweep_size, effort.sweeps * growth
+    key = address_of(population, PARTICLES, step_at(program, index).fingerprint, replicate)[0]
+    memory = space.rows, space.held[0], space.pools, space.chains, space.scratch
+    if effort.room:
+        split_pools(population, program, index, count, sweeps, effort.room * growth, key, *memory)
+    else:
+        directions = Directions(job.axes[index], job.lanes[index], job.reach)
+        directed_pools(population, program, index, directions, count, sweeps, key, *memory)
 
 
 @inner
@@ -127,16 +155,11 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
     step_values(table, program, index, rows.values[:held], space.chains.spare)
 
     arrivals, work = 0, space.scratch
-    chains, sweeps, room, _ = job.efforts[index]
-    if chains:
+    if _effort_at(job, index).sweep_size:
         if anew:
-            effort = Effort(chains, sweeps, growth_at(replicate), room)
-            key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
-            drawn_pools(
-                population, program, index, effort, key, rows, held, pools, space.chains, work
-            )
+            _draw_pool(job, space, replicate, index)
         address = address_of(population, ARRIVALS, step.fingerprint, replicate)
-        arrivals = draw_arrivals(rows.arrivals, population.head, address)
+        arrivals = draw_arrivals(rows, population.head, address)
     remainder = Remainder(
         pools.values[index, : pools.sizes[index]],
         pools.expected[index],
@@ -188,7 +211,7 @@ def _one_replicate(
 
     tabulated = is_resampled
     for index in range(len(program.steps)):
-        anew = begins_run or job.efforts[index, -1] > 0
+        anew = begins_run or _effort_at(job, index).unshared > 0
         if anew and not tabulated:
             tabulate_ranks(population, rows, space.chains.expected_ranks)
             tabulated = True

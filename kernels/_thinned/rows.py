@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._arrays import U32s
+from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._pass.copula import student_to_normal
@@ -19,7 +19,15 @@ from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
 from .state import CUTS, HEAD_NORMALS, HEADS, Population, Rows
-from .tails import address_of, beyond_head, draw_arrivals, normal_of, position_in, tail_of
+from .tails import (
+    address_of,
+    beyond_head,
+    count_below,
+    draw_arrivals,
+    normal_of,
+    position_in,
+    tail_of,
+)
 
 f32 = np.float32
 
@@ -69,9 +77,7 @@ def _draw_head(population: Population, replicate: int, own: int, rows: Rows, hel
     """
     draw, df, models = population.draw, population.df, len(rows.normals)
     copula, slopes = draw.negative_copula, population.correlation[own]
-    count = draw_arrivals(
-        rows.arrivals, population.head, address_of(population, HEADS, own, replicate)
-    )
+    count = draw_arrivals(rows, population.head, address_of(population, HEADS, own, replicate))
     key = address_of(population, HEAD_NORMALS, own, replicate)[0]
     for dimension in range(models + 1 if df else models):
         fill_normals(rows.latents[dimension], count, key, dimension, 0)
@@ -179,28 +185,48 @@ def _report(population: Population, replicate: int, model: int, rows: Rows, held
 reported = Deferred(_report)
 
 
+@inline
+def _negatives_above(cdf: F64s, negatives: int, head: int, in_head: int, normal: float) -> int:
+    return beyond_head(negatives * tail_of(cdf, normal), head, in_head, negatives, negatives)
+
+
 @inner
 def rank_model(
     population: Population, replicate: int, model: int, rows: Rows, held: int, work: Scratch
 ) -> None:
     """Write one model's doubled ranks to the table, and its positives' `places`."""
     normals, ranks, negatives = rows.normals[model], rows.table[model], population.negatives
+    positives, threshold = population.draw.positives, population.threshold
+    head, places = population.head, rows.places
+    # Only the positives and the model's own head need sorting.
+    counted, sorted_rows = 0, rows.distinct
     for i in range(held):
-        rows.values[i] = float_key(normals[i])
-    sort_order(rows.values[:held], rows.order[:held], work)
+        rows.values[counted], sorted_rows[counted] = float_key(normals[i]), i
+        counted += (i < positives) | (normals[i] > threshold)
+    sort_order(rows.values[:counted], rows.order[:counted], work)
     in_head = positives_above = 0
-    for row in rows.order[:held]:
-        is_positive, negatives_above = row < population.draw.positives, in_head
-        if normals[row] > population.threshold:
-            in_head += not is_positive
-        else:
-            expected = negatives * tail_of(population.cdf, normals[row])
-            negatives_above = beyond_head(expected, population.head, in_head, negatives, negatives)
-        above = negatives_above + positives_above
+    for at in rows.order[:counted]:
+        row = sorted_rows[at]
+        above = in_head + positives_above
+        if normals[row] <= threshold:
+            above = _negatives_above(population.cdf, negatives, head, in_head, normals[row])
+            above += positives_above
         ranks[row] = 2 * above + 2
-        if is_positive:
-            at = positives_above
-            rows.places[0, at], rows.places[1, at], rows.places[2, at] = row, above, above + 1
+        if row < positives:
+            at_place = positives_above
+            places[0, at_place], places[1, at_place], places[2, at_place] = row, above, above + 1
             positives_above += 1
+        else:
+            in_head += 1
+
+    positive_keys, keys = rows.values[:positives], rows.values[positives:held]
+    for at in range(positives):
+        positive_keys[at] = float_key(normals[places[0, at]])
+    for i in range(positives, held):
+        rows.values[i] = float_key(normals[i])
+    count_below(positive_keys, keys, rows.distinct[positives:held])
+    for i in range(positives, held):
+        above = _negatives_above(population.cdf, negatives, head, in_head, normals[i])
+        ranks[i] = ranks[i] if normals[i] > threshold else 2 * (above + rows.distinct[i]) + 2
     if population.tied:
         reported(population, replicate, model, rows, held)

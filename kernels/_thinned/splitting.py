@@ -19,13 +19,14 @@ from .._arrays import F32s, I64s
 from .._jit.decorators import inline, inner, kernel
 from .._pass.steps import Program, operands, step_at
 from .._random import TILE, fill_normals
-from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy, fill
+from .._vector.simd import LANES, Memory, emit, loop
 from .particles import evaluate
+from .pools import tabulate_pool
 from .state import Chains, Pools, Population, Rows
 
-f32, u64 = np.float32, np.uint64
+f32 = np.float32
 
 #: One in so many of a level's particles lies within the next level.
 SPLIT = 4
@@ -38,15 +39,6 @@ _ACCEPTANCE = 0.35
 #: Chains start at the origin, and forget it in so many independent proposals.
 _WARM_UP = 4
 _NO_BOUND = 2**63 - 1
-
-
-class Effort(NamedTuple):
-    """How many particles a level has: a sweep moves each chain once."""
-
-    chains: int  # a multiple of TILE
-    sweeps: int  # a multiple of KEPT_ONE_IN
-    growth: int  # times the sweeps; the pool's rows stay as many
-    room: int  # the most rows that the pool may have
 
 
 class _Bound(NamedTuple):
@@ -79,37 +71,35 @@ def _best_quarter(values: I64s, guides: F32s, count: int) -> _Bound:
 
 
 @inner
-def _propose(
-    chains: Chains, dimensions: int, count: int, size: float, key: np.uint64, sweep: int
-) -> None:
+def _propose(chains: Chains, count: int, size: float, key: np.uint64, sweep: int) -> None:
     keep, move = f32(math.sqrt(1 - size * size)), f32(size)
-    for dimension in range(dimensions):
+    for dimension in range(len(chains.states)):
         fill_normals(chains.proposals[dimension], count, key, dimension, sweep)
         states, proposals = chains.states[dimension], chains.proposals[dimension].view(f32)
         for i in range(count):
             proposals[i] = keep * states[i] + move * proposals[i]
 
 
+@emit
+def _move_where(moves: Memory, proposals: Memory, states: Memory) -> None:
+    for at in loop(moves.size, LANES):
+        moving = moves.load(at).compare("!=", 0)
+        states.store(at, moving.select(proposals.load(at), states.load(at)))
+
+
 @inner
-def _accept(chains: Chains, inputs: I64s, count: int, bound: _Bound, threshold: float) -> int:
+def _accept(chains: Chains, count: int, bound: _Bound, threshold: float) -> int:
     """Move to the proposals that are within the level and in no head, and count them."""
-    values, guides, accepted = chains.values, chains.guides, chains.found
-    total = 0
+    values, guides, highest = chains.values[1], chains.guides[1], chains.highest
+    moves, limit, total = chains.found.view(np.uint32)[:count], f32(threshold), np.uint32(0)
     for i in range(count):
-        moves = _within(values[1, i], guides[1, i], bound) & (chains.highest[i] <= threshold)
-        accepted[i], total = moves, total + moves
-        values[0, i] = values[1, i] if moves else values[0, i]
-        guides[0, i] = guides[1, i] if moves else guides[0, i]
+        moves[i] = _within(values[i], guides[i], bound) & (highest[i] <= limit)
+        total += moves[i]
+    _move_where(moves, values, chains.values[0])
+    _move_where(moves, guides, chains.guides[0])
     for dimension in range(len(chains.states)):
-        states, proposals = chains.states[dimension], chains.proposals[dimension].view(f32)
-        for i in range(count):
-            old, new = states[i], proposals[i]
-            states[i] = new if accepted[i] else old
-    for at in range(len(chains.inputs)):
-        for i in range(count):
-            if accepted[i] and at < inputs.size:
-                chains.inputs[at, i] = chains.table[inputs[at], i]
-    return total
+        _move_where(moves, chains.proposals[dimension].view(f32), chains.states[dimension])
+    return int(np.int64(total))
 
 
 @inline
@@ -133,30 +123,6 @@ def _restart(chains: Chains, count: int, saved: int) -> None:
 
 
 @inner
-def _tabulate(
-    index: int, pooled: int, rows: Rows, held: int, pools: Pools, chains: Chains, work: Scratch
-) -> None:
-    """Sort a pool's rows, with the held ones, into its table of distinct values."""
-    values, order = chains.row_values[: pooled + held], chains.row_order[: pooled + held]
-    copy(rows.values, values[pooled:])
-    sort_order(values, order, work)
-    table, expected, with_held = pools.values[index], pools.expected[index], pools.with_held[index]
-    size, weight, held_above = 0, 0.0, 0
-    expected[0] = with_held[0] = 0.0
-    for row in order:
-        if not size or values[row] != table[size - 1]:
-            table[size], size = values[row], size + 1
-            if pools.sources.size:
-                pools.sources[size - 1] = row if row < pooled else -1
-        if row < pooled:
-            weight += chains.row_weights[row]
-        else:
-            held_above += 1
-        expected[size], with_held[size] = weight, weight + held_above
-    pools.sizes[index] = size
-
-
-@inner
 def _is_fine(weight: float, chain_values: I64s, held_values: I64s) -> bool:
     """Whether rows of this weight are fine enough, given the held negatives above the chains."""
     best, above = _NO_BOUND, 0
@@ -168,11 +134,13 @@ def _is_fine(weight: float, chain_values: I64s, held_values: I64s) -> bool:
 
 
 @kernel
-def draw_pool(
+def draw_by_splitting(
     population: Population,
     program: Program,
     index: int,
-    effort: Effort,
+    count: int,
+    sweeps: int,
+    room: int,
     key: np.uint64,
     rows: Rows,
     held: int,
@@ -180,31 +148,31 @@ def draw_pool(
     chains: Chains,
     work: Scratch,
 ) -> None:
-    """Draw one step's pool. `rows.values` must hold that step's values of the held rows."""
+    """Draw one step's pool. `rows.values` must hold that step's values of the held rows.
+
+    A sweep moves each of `count` chains once, and a level has a multiple of KEPT_ONE_IN `sweeps`.
+    The pool gets at most `room` rows.
+    """
     inputs, _, _ = operands(program, step_at(program, index))
-    count, sweeps, positives = (
-        effort.chains,
-        effort.sweeps * effort.growth,
-        population.draw.positives,
-    )
-    values, guides, dimensions = chains.values[0], chains.guides[0], len(chains.states)
+    positives = population.draw.positives
+    values, guides = chains.values[0], chains.guides[0]
     fill(chains.states.view(np.uint32), 0)
     fill(values, _NO_BOUND)
     mass = float(population.negatives - (held - positives))  # of the negatives within the level
     bound, move_size = _Bound(_NO_BOUND, f32(np.inf)), 1.0
     level = pooled = sweeps_so_far = 0
     while True:
-        kept_one_in = effort.growth * (KEPT_ONE_IN if level > 1 else 1)
+        kept_one_in = KEPT_ONE_IN if level > 1 else 1
         rows_a_level = count * sweeps // kept_one_in
-        last = out_of_room = pooled + 2 * rows_a_level > effort.room
+        last = out_of_room = pooled + 2 * rows_a_level > room
         # Seeds are saved at even intervals, about twice as many as there are chains.
         saved_one_in = (sweeps + 2 * SPLIT - 1) // (2 * SPLIT)
         first_row, accepted, survivors, saved, until_saving = pooled, 0, 0, 0, 1
         next_bound = bound
         for sweep in range(-_WARM_UP if level == 0 else -1, sweeps):
-            _propose(chains, dimensions, count, move_size, key, sweeps_so_far)
+            _propose(chains, count, move_size, key, sweeps_so_far)
             evaluate(population, program, index, rows, pools, chains, count)
-            moved = _accept(chains, inputs, count, bound, population.threshold)
+            moved = _accept(chains, count, bound, population.threshold)
             sweeps_so_far += 1
             if sweep < 0:
                 next_bound = _best_quarter(values, guides, count)
@@ -213,6 +181,10 @@ def draw_pool(
                 continue
             accepted += moved
             keeping = sweep % kept_one_in == kept_one_in - 1
+            if keeping and pools.inputs.size:
+                # The table has the proposals' inputs, and the states' are wanted.
+                copy(chains.states.view(np.uint32), chains.proposals)
+                evaluate(population, program, index, rows, pools, chains, count)
             for chain in range(count):
                 survives = _within(values[chain], guides[chain], next_bound) & (not last)
                 survivors += survives
@@ -222,8 +194,10 @@ def draw_pool(
                     saved, until_saving = saved + 1, saved_one_in
                 if keeping:
                     chains.row_values[pooled] = values[chain]
-                    for at in range(len(chains.inputs)):
-                        pools.inputs[at, pooled] = chains.inputs[at, chain]
+                    for at in range(inputs.size if pools.inputs.size else 0):
+                        pools.inputs[at, pooled] = chains.table[inputs[at], chain]
+                    for dimension in range(len(pools.points)):
+                        pools.points[dimension, pooled] = chains.states[dimension, chain]
                     pooled += not survives
 
         # If no row was kept, the chains are stuck, and the next level takes all the weight.
@@ -241,4 +215,4 @@ def draw_pool(
         mass, bound, level = mass * surviving, next_bound, level + 1
         tuning = accepted / (count * sweeps) / _ACCEPTANCE
         move_size = min(move_size * min(max(tuning, 0.4), 1.5), 0.9)
-    _tabulate(index, pooled, rows, held, pools, chains, work)
+    tabulate_pool(index, pooled, rows, held, pools, chains, work)

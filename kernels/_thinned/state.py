@@ -47,24 +47,27 @@ class Rows(NamedTuple):
     arrivals: F64s  # the times of a Poisson process
     values: I64s  # (rows,): what the rows are being ranked by
     order: U32s  # (rows,): the rows by their values
+    entries: I64s  # (rows,): where the rows' values would stand in a pool
     places: I64s  # (3, positives): by rank, each one's row, those above its tie, and those through
-    distinct: I64s  # (rows,): ranks within one tie
+    distinct: I64s  # (rows,): to work in, such as for the ranks within one tie
 
 
 class Pools(NamedTuple):
     """Each step's pool, as a table of its distinct values in rising order."""
 
     sizes: I64s  # (steps,)
+    latest_rows: I64s  # (1,): how many rows the latest pool was drawn with
     values: I64s  # (steps, entries)
     expected: F64s  # (steps, entries + 1): the pool's weight below each value, and then all of it
     with_held: F64s  # the same with the held rows of the replicate that drew it, for shared steps
     scales: F64s  # (steps, models, 2): the origin and factor of standardised scores
     inputs: F64s  # (inputs, rows): what the latest pool's rows read, if they are to be looked at
-    sources: I64s  # (entries,): then, which of those rows has each value, or -1
+    points: F32s  # (dimensions, rows): their independent normals, if a pilot is to learn from them
+    sources: I64s  # (entries,): if `inputs` are kept, the row that has each value, or -1
 
 
 class Chains(NamedTuple):
-    """The Markov chains that draw a pool. An array's last axis runs over the chains."""
+    """Where a pool is drawn. An array's last axis runs over the chains, or the rows of a sweep."""
 
     states: F32s  # (dimensions, chains): independent normals, from which a row follows
     proposals: U32s  # the same, as bits
@@ -74,10 +77,9 @@ class Chains(NamedTuple):
     guides: F32s  # (2, chains): what orders equal values, of the states and of the proposals
     highest: F32s  # (chains,): each proposal's greatest normal
     found: I64s  # (chains,): places in a pool
-    inputs: F64s  # (inputs, chains): what the states read, if the pool is to be looked at
     seeds: F32s  # (8 * chains + 1, dimensions + 1): states for the next level, each with its guide
     seed_values: I64s
-    expected_ranks: F64s  # (models, KNOTS): a normal's rank, on average
+    expected_ranks: F32s  # (models, KNOTS): a normal's rank, on average
     row_values: I64s  # the pool's rows as they are drawn, and then the held rows
     row_weights: F64s
     row_order: U32s

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from .._arrays import F32s, F64s
+from .._arrays import F32s, F64s, I64s
 from .._jit.decorators import inline, inner
 from .._pass.knots import KNOTS_PER_UNIT, LIMIT, interpolate
-from .._pass.logarithms import quick_log
-from .._pass.sparse import Address, uniform
-from .._random import tie_salt
-from .state import Population
+from .._pass.sparse import Address
+from .._random import fill_words, minus_twice_log, tie_salt
+from .._vector.primitives import fill
+from .._vector.simd import LANES, U32, Memory, emit, loop
+from .state import Population, Rows
 
 
 @inline
@@ -40,16 +41,26 @@ def normal_of(cdf: F64s, tail: float) -> float:
     return LIMIT - position_in(cdf, tail) / KNOTS_PER_UNIT
 
 
+@emit
+def _to_gaps(words: Memory) -> None:
+    """Replace whole tiles of random words by the bits of float32 exponentials of mean 1."""
+    for at in loop(words.size, 4 * LANES):
+        words.store(at, (minus_twice_log(words.load(at, 4 * LANES)) * 0.5).view(U32))
+
+
 @inner
-def draw_arrivals(out: F64s, end: float, address: Address) -> int:
-    """Write the times up to `end` of a Poisson process of rate 1, and return their number."""
-    time = 0.0
-    for count in range(out.size):
-        time -= quick_log(uniform(address, count, 0))
+def draw_arrivals(rows: Rows, end: float, address: Address) -> int:
+    """Write to `rows.arrivals` the times up to `end` of a Poisson process of rate 1. Count them."""
+    words, times, time = rows.latents[0], rows.arrivals, 0.0
+    fill_words(words, 0, address[0], 0, 0)
+    _to_gaps(words)
+    gaps = words.view(np.float32)
+    for count in range(times.size):
+        time += gaps[count]
         if time >= end:
             return count
-        out[count] = time
-    return out.size
+        times[count] = time
+    return times.size
 
 
 @inline
@@ -58,4 +69,19 @@ def beyond_head(expected: float, head: int, in_head: int, all_expected: float, t
 
     Those in the head were counted. The rest of the `total` are spread just as expected.
     """
-    return in_head + int((total - in_head) * ((expected - head) / (all_expected - head)) + 0.5)
+    return in_head + int((total - in_head) * (1 / (all_expected - head)) * (expected - head) + 0.5)
+
+
+@inner
+def count_below(table: I64s, values: I64s, out: I64s) -> None:
+    """Write how many entries of a rising table lie below each value.
+
+    The searches advance side by side, so that none waits for its own last comparison.
+    """
+    fill(out, 0)
+    size = table.size + 1
+    while size > 1:
+        half = size // 2
+        for i in range(out.size):
+            out[i] += half * (table[np.uint64(out[i] + half - 1)] < values[i])
+        size -= half

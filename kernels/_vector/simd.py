@@ -100,7 +100,7 @@ class Value:
         if element == self.element:
             return self
         if self.is_float:
-            convert = self.builder.fptosi
+            convert = self.builder.fpext if element == F64 else self.builder.fptosi
         elif element in (F32, F64):
             convert = self.builder.sitofp if signed else self.builder.uitofp
         else:
@@ -214,6 +214,15 @@ class Memory:
     def item(self, at: Value) -> Value:
         """Read one element."""
         return Value(self._builder, self._builder.load(self._pointer(at, 1, self.element)))
+
+    def pairs(self, indices: Value) -> tuple[Value, Value]:
+        """Read the element at each lane's index, and the one after it."""
+        loaded = [self.load(indices.lane(lane).to(U64), 2) for lane in range(indices.lanes)]
+        while len(loaded) > 1:
+            halves = zip(loaded[::2], loaded[1::2], strict=True)
+            loaded = [low.pick(range(2 * low.lanes), high) for low, high in halves]
+        both = loaded[0]
+        return both.pick(range(0, both.lanes, 2)), both.pick(range(1, both.lanes, 2))
 
     def put(self, at: Value, value: Value) -> None:
         """Write one element, converting an integer to this array's width."""

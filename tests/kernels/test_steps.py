@@ -11,7 +11,8 @@ import fastrank as fr
 from fastrank._rules.fuser import checked_fusers, make_program
 from fastrank._rules.programs import steps_of, table_rows
 from fastrank.kernels._pass.logarithms import factored_logarithm, fill_logarithms
-from fastrank.kernels._pass.values import step_values
+from fastrank.kernels._pass.steps import INTEGER_KINDS
+from fastrank.kernels._pass.values import float_values, integer_values
 from tests import naive
 
 RANK_FUSERS = checked_fusers(
@@ -95,6 +96,7 @@ def test_rows_with_weights_fuse_as_repeated_rows(fuser):
     table, values = np.empty((table_rows(program), 70)), np.empty(70, np.int64)
     table[:4] = 2 * naive.ranks(repeated)[first].T
     for index, step in enumerate(steps_of(program)):
+        step_values = integer_values if step.kind in INTEGER_KINDS else float_values
         step_values(table, program, index, values, np.empty(4 * 64))
         table[step.row] = 2 * stats.rankdata(values.repeat(weights))[first]
     np.testing.assert_array_equal(table[step.row] / 2, twin(fuser, repeated)[first])

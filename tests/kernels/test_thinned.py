@@ -167,7 +167,7 @@ def scrambled(ranks):
 
 def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
     scenario = fr.Scenario(5, 10**12, AUC)
-    monkeypatch.setattr("fastrank._engine.pilot.LARGEST_PILOT", 2**13)
+    monkeypatch.setattr("fastrank._engine.pilot.LARGEST_TRIAL", 2**13)
     with pytest.raises(fr.InputError, match=r"custom\(scrambled\) cannot be thinned"):
         fr.simulate(scenario, 1, fusers=[scrambled])
     with pytest.raises(fr.InputError, match="auc_variance rests on every negative"):

@@ -1,0 +1,31 @@
+"""A pool's rows as a table, in which any value's rank can be looked up."""
+
+from .._jit.decorators import inner
+from .._sort.midranks import sort_order
+from .._sort.scratch import Scratch
+from .._vector.primitives import copy
+from .state import Chains, Pools, Rows
+
+
+@inner
+def tabulate_pool(
+    index: int, pooled: int, rows: Rows, held: int, pools: Pools, chains: Chains, work: Scratch
+) -> None:
+    """Sort a pool's rows, with the held ones, into its table of distinct values."""
+    values, order = chains.row_values[: pooled + held], chains.row_order[: pooled + held]
+    copy(rows.values, values[pooled:])
+    sort_order(values, order, work)
+    table, expected, with_held = pools.values[index], pools.expected[index], pools.with_held[index]
+    size, weight, held_above = 0, 0.0, 0
+    expected[0] = with_held[0] = 0.0
+    for row in order:
+        if not size or values[row] != table[size - 1]:
+            table[size], size = values[row], size + 1
+            if pools.sources.size:
+                pools.sources[size - 1] = row if row < pooled else -1
+        if row < pooled:
+            weight += chains.row_weights[row]
+        else:
+            held_above += 1
+        expected[size], with_held[size] = weight, weight + held_above
+    pools.sizes[index], pools.latest_rows[0] = size, pooled
