@@ -9,27 +9,22 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
 from tqdm import tqdm
 
 import fastrank as fr
-from fastrank._advice.advise import CANDIDATES
-from fastrank._advice.calibration import ranked
-from fastrank._advice.evidence import Question
-from fastrank._advice.forecast import forecast
-from fastrank._rules.fuser import checked_fusers
+from fastrank._advice.advise import FIXED_FUSERS
 
 from .detectors import Ensemble, ensembles, unlike_detectors
 from .timing import table
 
 EACH, SPLITS, SEED = 16, 12, 2007
-#: The labelled rows of each class, at most, in the test of the rehearsal.
+#: The labelled rows of each class, at most, in the test of forecasts for a longer list.
 FEW_ROWS = 100
 POLICIES = {
     "fusion": "`advice.fusion`",
+    "best": "`fr.fuse(scores, advice.best)`",
     "stack": "Always the stack",
     "single": "The best single detector on the labelled rows",
-    "best": "`advice.best`, the fixed fuser",
     "hindsight": "The best fixed fuser on the labelled rows",
     "rrf": "Always `rrf`",
 }
@@ -56,7 +51,7 @@ def trial(rows: Rows, later: Rows, metric: str = "auc") -> dict[str, float]:
         "stack": fr.Fusion.fit(scores, "stack", labels=labels).score(later[1]),
         "single": later[1][:, fr.metric(labels, scores, metric).argmax()],
         "best": fr.fuse(later[1], advice.best),
-        "hindsight": fr.fuse(later[1], max(CANDIDATES, key=advice.observed.__getitem__)),
+        "hindsight": fr.fuse(later[1], max(FIXED_FUSERS, key=advice.observed.__getitem__)),
         "rrf": fr.fuse(later[1], "rrf"),
     }
     found = {name: fr.metric(later[0], ranker, metric) for name, ranker in rankers.items()}
@@ -70,7 +65,7 @@ def judged(columns: dict[str, pd.DataFrame]) -> str:
     rows = [[name, *(f"{f[key].mean():.3f}" for f in frames)] for key, name in POLICIES.items()]
     for name, differences in {
         "Lead over the best single detector": [f["fusion"] - f["single"] for f in frames],
-        "Lead over `advice.best`": [f["fusion"] - f["best"] for f in frames],
+        "Lead over the best fixed fuser": [f["fusion"] - f["hindsight"] for f in frames],
         "`expected` less the other half's value": [f["bias"] for f in frames],
     }.items():
         rows.append([name, *(f"{d.mean():+.3f} ± {d.sem():.3f}" for d in differences)])
@@ -80,7 +75,7 @@ def judged(columns: dict[str, pd.DataFrame]) -> str:
 
 def unlabelled_table(sets: list[Ensemble]) -> str:
     """What each fixed fuser gives with no labels to choose by, and a detector taken at random."""
-    rankers = {f"`{f}`": [fr.fuse(s.scores, f) for s in sets] for f in CANDIDATES}
+    rankers = {f"`{f}`": [fr.fuse(s.scores, f) for s in sets] for f in FIXED_FUSERS}
     rankers["Any one detector"] = [s.scores for s in sets]
 
     def mean(metric: str, scores: list[np.ndarray]) -> str:
@@ -98,33 +93,29 @@ def top_trial(ensemble: Ensemble) -> dict[str, float]:
     labels, scores = ensemble.labels, ensemble.scores
     half = len(labels) // 2
     kept = np.concatenate([np.flatnonzero(labels[:half] == c)[:FEW_ROWS] for c in (True, False)])
-    rows, later = (labels[kept], scores[kept]), ranked(labels[half:], scores[half:], None, "error")
-    truth = [average_precision_score(later.labels, fr.fuse(scores[half:], f)) for f in CANDIDATES]
-    question = Question("ap", checked_fusers(CANDIDATES), later.counts, 1, None)
-    data = ranked(*rows, None, "error")
-    evidence, found = question.evidence(data)[0], {}
-    for name, errors in ("with", question.rehearsal(data)), ("without", None):
-        columns = forecast(evidence, errors, 0.95)
-        found[f"bias {name}"] = np.mean(columns["expected"] - truth)
-        found[f"error {name}"] = np.mean(abs(columns["expected"] - truth))
-        found[f"covered {name}"] = np.mean((columns["low"] <= truth) & (truth <= columns["high"]))
-    return found
+    asked = {"prevalence": labels[half:].mean(), "observations": len(labels) - half}
+    rows = fr.advise(labels[kept], scores[kept], "ap", seed=1, **asked).table
+    truth = [fr.metric(labels[half:], fr.fuse(scores[half:], row.fuser), "ap") for row in rows]
+    expected, low, high = (
+        np.array([row[key] for row in rows]) for key in ("expected", "low", "high")
+    )
+    return {
+        "bias": np.mean(expected - truth),
+        "error": np.mean(abs(expected - truth)),
+        "covered": np.mean((low <= truth) & (truth <= high)),
+    }
 
 
 def top_table(built: list[Ensemble]) -> str:
-    """What the rehearsal does, on ensembles with many more negatives than are labelled."""
+    """How the forecasts do on ensembles with many more negatives than are labelled."""
     large = [e for e in built[::3] if (~e.labels).sum() > 10 * FEW_ROWS]
     means = pd.DataFrame([top_trial(e) for e in tqdm(large, "average precision")]).mean()
-    checks = {
-        "bias": ("Mean of `expected` less the other half's value", "+.3f"),
-        "error": ("Mean size of that error", ".3f"),
-        "covered": ("Intervals that hold the other half's value", ".0%"),
-    }
     rows = [
-        [name, *(format(means[f"{key} {way}"], form) for way in ("with", "without"))]
-        for key, (name, form) in checks.items()
+        ["Mean of `expected` less the other half's value", f"{means.bias:+.3f}"],
+        ["Mean size of that error", f"{means.error:.3f}"],
+        ["Intervals that hold the other half's value", f"{means.covered:.0%}"],
     ]
-    return table([f"`ap`, {len(large)} ensembles", "With the rehearsal", "Without"], rows)
+    return table([f"{len(large)} ensembles", "Average precision"], rows)
 
 
 def tables(folder: Path) -> Iterator[str]:

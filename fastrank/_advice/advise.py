@@ -1,16 +1,16 @@
 """How to rank by the user's own scores, and how sure that is."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._base.checks import share, whole
-from .._base.containers import check_same_order
+from .._base.checks import checked_fraction
+from .._base.containers import Mask, check_same_order
 from .._base.errors import InputError
-from .._base.limits import MAX_MODELS
-from .._base.scores import checked_scores, positions
+from .._base.scores import Columns, MissingRule, Scores, ScoresLike, checked_scores, positions
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
 from .._model.scenario import Scenario
@@ -18,190 +18,299 @@ from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
 from .._observed.fusion import Fusion
 from .._observed.inputs import Labelled, partial_labels
 from .._observed.measures import rows_needed
-from .._observed.ranking import doubled_ranks
 from .._rules.fuser import Fuser, checked_fusers
 from .._rules.metrics import check_metric_fits, checked_metric
-from . import calibration as _calibration
-from .contest import Contest, Pick
-from .evidence import HEAVY_TIES, Question, tied_share
-from .forecast import forecast, noise
-from .recommendation import recommend, verdict
+from . import wording
+from .calibration import HEAVY_TIES, Ranked, best_scenario, resized, target_counts
+from .projection import Projection
+from .validation import (
+    FIXED,
+    SINGLE,
+    STACK,
+    Forecast,
+    LabelledRows,
+    forecast,
+    nested_cross_validation,
+)
 
-CANDIDATES = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
-_NO_GAP = 1e-6
+_RANK_FUSERS = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
+FIXED_FUSERS = (*_RANK_FUSERS, "ecr", "zmean", "zmax", "minmax")
+#: The rows cannot answer a question whose metric this many labelled negatives would mostly decide.
+_FEW_NEGATIVES = 5
+#: Simulating more positives than this, twenty times over, would take too long.
+_MOST_PROJECTED_POSITIVES = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Advice:
-    """A recommendation that is ready to score, and the fixed fusers by what to expect of them.
+    """One recommendation, and how its rivals compare, as `advise` returns it.
 
-    Attributes:
-        fusion: The recommendation: a stack, a fuser of all or some models, or one model.
-        candidates: A row for each way to rank, the recommended one first, and then one for each
-            model. What is fitted or picked has its `expected` value from rows left out.
-        verdict: The recommendation in words, beside the best single model.
-        metric: What all are ranked by.
-        table: A row for each fixed fuser, the best first. `low` and `high` bound its `expected`
-            value, and `behind_low` and `behind_high` how far it is `behind` the best, given how
-            few rows are labelled. `mc_se` is the Monte Carlo error alone.
-        contenders: The fusers that cannot be told apart from the best, which comes first.
-        scenario: The calibrated scenario, at the class balance asked for. It resamples the
-            rows where smooth scores would not behave like them.
-        notes: How the fixed fusers compare, and then anything that weakens the advice.
-        seed: The integer that reproduces this advice.
+    Attributes
+    ----------
+    fusion : Fusion
+        The recommendation, ready to score new rows one at a time.
+    metric : str
+        What everything is judged by.
+    candidates : Table
+        A row for the recommendation, for the other ways to pick or fit a fuser, and for each
+        model. A row has its `fuser`, the `expected` value between `low` and `high`, the value
+        `observed` on the labelled rows, and how far it is `behind` the first row, between
+        `behind_low` and `behind_high`.
+    table : Table
+        The same columns for the recommendation, and then for each fixed fuser.
+    verdict : tuple of str
+        The recommendation in words, beside the best single model.
+    notes : tuple of str
+        How the fixed fusers compare with it, and then anything that weakens the advice.
+    seed : int
+        The integer that reproduces this advice.
     """
 
+    fusion: Fusion
     metric: str
+    candidates: Table
     table: Table
-    contenders: tuple[Fuser, ...]
-    scenario: Scenario
+    verdict: tuple[str, ...]
     notes: tuple[str, ...]
     seed: int
-    # Advice that was pickled before it had these takes the defaults.
-    fusion: Fusion = field(default=None)  # type: ignore[assignment]
-    candidates: Table = field(default=())  # type: ignore[assignment]
-    verdict: tuple[str, ...] = ()
-
-    @property
-    def recommended(self) -> Row:
-        """The row of `candidates` for `fusion`, with its `expected` value, `low` and `high`."""
-        return self.candidates[0]
+    _rows: Ranked
+    _counts: tuple[int, int]
 
     @property
     def best(self) -> Fuser:
-        """The fixed fuser with the highest expected value."""
-        return self.contenders[0]
+        """The recommendation's label, which `fuse` takes."""
+        return self.fusion.fuser
+
+    @property
+    def recommended(self) -> Row:
+        """The recommendation's row, with its `expected` value, `low` and `high`."""
+        return self.candidates[0]
+
+    @property
+    def contenders(self) -> tuple[str, ...]:
+        """`best`, and then the fixed fusers that cannot be told apart from it."""
+        return (self.best, *(row.fuser for row in _close(self.table)))
 
     @property
     def clear(self) -> bool:
-        """Whether the best can be told apart from every other."""
+        """Whether the recommendation can be told apart from every other fixed fuser."""
         return len(self.contenders) == 1
 
     @property
     def expected(self) -> dict[str, float]:
-        """Each fuser's expected value, by label, the best first."""
+        """The expected values in `table`, by label."""
         return {row.fuser: row.expected for row in self.table}
 
     @property
     def observed(self) -> dict[str, float]:
-        """What each fuser scored on the labelled rows, by label."""
+        """What each fuser in `table` scored on the labelled rows, by label."""
         return {row.fuser: row.observed for row in self.table}
 
+    @functools.cached_property
+    def scenario(self) -> Scenario:
+        """What `Scenario.fit` gives for the labelled rows, in the class sizes asked about."""
+        return resized(best_scenario(self._rows), self._counts)
+
     def __repr__(self) -> str:
-        lead = [*self.verdict, "", str(self.candidates), ""] if self.verdict else []
-        return "\n".join([*lead, *self.notes, "", str(self.table)])
+        rows = (*self.candidates, *self.table[1:])
+        table = Table(Row(**{key: row[key] for key in row if key != "fuser"}) for row in rows)
+        return "\n".join([*self.verdict, *self.notes, "", str(table)])
 
 
-def _among_fusers(metric: str, contenders: tuple[Fuser, ...], data: _calibration.Ranked) -> str:
-    positives, negatives = data.counts
-    basis = f"with {positives:,} labelled positives and {negatives:,} negatives"
-    best, *rest = contenders
-    lead = f"it cannot be told apart from {', '.join(rest)}" if rest else "its lead is clear"
-    return (
-        f"Among the fixed fusers, {best} has the best expected {metric}, "
-        f"{'but' if rest else 'and'} {basis} {lead}."
+def _close(table: Table) -> list[Row]:
+    """The rows that may be as good as the first."""
+    return [row for row in table[1:] if row.behind_low < 1e-9]
+
+
+#: Each row of the tables, with the recommendation first: its kind, its fuser and its forecast.
+_Entries = list[tuple[str, Fuser, Forecast]]
+
+
+def _unfitted(data: LabelledRows, fixed: Sequence[Fuser]) -> list[tuple[str, Fuser]]:
+    return [*(("model", fuser) for fuser in data.singles), *(("fixed", fuser) for fuser in fixed)]
+
+
+def _by_cross_validation(
+    data: LabelledRows, fixed: Sequence[Fuser], confidence: float, seed: int
+) -> _Entries:
+    strategies, every_row = data.strategies(fixed), np.ones_like(data.labels)
+    index, held_out = nested_cross_validation(data, list(strategies.values()), seed)
+    best = held_out[index]
+    entries = [
+        (name, make(every_row), forecast(data, ranking, best, True, confidence, seed))
+        for (name, make), ranking in zip(strategies.items(), held_out, strict=True)
+    ]
+    entries.insert(0, entries.pop(index))
+    return entries + [
+        (kind, fuser, forecast(data, data.ranking(fuser), best, False, confidence, seed))
+        for kind, fuser in _unfitted(data, fixed)
+    ]
+
+
+def _by_simulation(
+    data: LabelledRows,
+    ranked: Ranked,
+    fixed: Sequence[Fuser],
+    confidence: float,
+    seed: int,
+    threads: int | None,
+) -> tuple[_Entries, str]:
+    """The entries, and a note on what they assume."""
+    picks = {name: make(np.ones_like(data.labels)) for name, make in data.strategies(fixed).items()}
+    fitted = [fuser for name, fuser in picks.items() if name not in (FIXED, SINGLE)]
+    fusers = list(dict.fromkeys([*fixed, *fitted]))
+    projection = Projection(ranked, fusers, data.metric, data.counts, seed, threads)
+    column = {fuser: at for at, fuser in enumerate([*data.singles, *fusers])}
+
+    def expected(fuser: Fuser) -> float:
+        return projection.expected.item(column[fuser])
+
+    picks |= {FIXED: max(fixed, key=expected), SINGLE: max(data.singles, key=expected)}
+    rows = sorted(picks.items(), key=lambda pick: -expected(pick[1])) + _unfitted(data, fixed)
+    best = column[rows[0][1]]
+    entries = [(kind, f, projection.forecast(column[f], best, confidence)) for kind, f in rows]
+    return entries, projection.note
+
+
+def _tables(data: LabelledRows, entries: _Entries) -> tuple[Table, Table]:
+    """`Advice.candidates` and `Advice.table`."""
+    rows = []
+    for kind, fuser, (expected, low, high, behind, behind_low, behind_high) in entries:
+        row = Row(fuser=fuser.label, candidate=kind, uses=wording.described(fuser, data.scores))
+        row.update(
+            expected=expected, low=low, high=high, observed=data.value(data.ranking(fuser))[0]
+        )
+        row.update(behind=behind, behind_low=behind_low, behind_high=behind_high)
+        rows.append(row)
+    first, rest = rows[0], sorted(rows[1:], key=lambda row: (row.candidate == "model", row.behind))
+    fixed = [row for row in rest if row.candidate == "fixed" and row.fuser != first.fuser]
+    return Table([first, *(row for row in rest if row.candidate != "fixed")]), Table(
+        [first, *fixed]
     )
 
 
-def _warnings(question: Question, data: _calibration.Ranked, scenario: Scenario) -> Iterator[str]:
-    if (tied := tied_share(data.ranks)) > HEAVY_TIES:
-        yield (
-            f"The scores are heavily tied ({tied:.0%} of pairs), which limits what any "
-            "fuser can tell apart. The expected values lean on the labelled rows, ties and all."
-        )
-    if question.extrapolates(data):
-        yield (
-            f"{question.metric} among {question.counts[1]:,} negatives depends on scores higher "
-            f"than the {data.counts[1]:,} labelled ones may show. The expected values assume "
-            "binormal tails there; more labelled negatives would settle it."
-        )
-    if (scaled := question.metric_among(len(data.labels))) != question.metric:
-        yield f"Too few rows are labelled for {question.metric}, so observed is {scaled} below."
-    chance_se = np.sqrt(noise(data.counts) / 12)
-    if poor := [str(i) for i, auc in enumerate(scenario.auc, 1) if auc < 0.5 - 2 * chance_se]:
-        yield (
-            f"Worse than chance: model {', '.join(poor)}, counting from 1. If lower means positive "
-            "there, name it in lower= or --lower."
-        )
+def _fusion(
+    kind: str, fuser: Fuser, reference: Scores, labels: Mask, known: Mask, lower: Columns
+) -> Fusion:
+    """The recommendation, fitted on the rows as they were given."""
+    if reference.names and len(set(reference.names)) < reference.models:
+        reference = replace(reference, names=None)
+    if kind != STACK:
+        return Fusion.fit(reference, fuser, lower=lower)
+    # The fusion learns the weights itself, so that `calibrate` knows which rows they flatter.
+    missing = "last" if reference.missing == "absent" else reference.missing
+    reference = replace(reference, missing=missing, weights=None)
+    return Fusion.fit(reference, "stack", labels=np.where(known, labels, np.nan), lower=lower)
 
 
 def advise(
-    labels: Any,
-    scores: Any,
-    metric: str = "auc",
+    labels: ArrayLike,
+    scores: ScoresLike,
+    metric: str | Callable[..., float] = "auc",
     *,
-    fusers: Iterable[Any] = CANDIDATES,
+    fusers: Iterable[str | Callable[..., float]] | None = None,
     prevalence: float | None = None,
     observations: int | None = None,
-    positive: Any = None,
-    missing: str = "error",
-    lower: Any = (),
+    positive: object = None,
+    missing: MissingRule = "error",
+    lower: Columns = (),
     confidence: float = 0.95,
     seed: Seed = None,
     threads: int | None = None,
 ) -> Advice:
-    """Recommend how to rank by some models: a fixed fuser, the best one or few, or a stack.
+    """Recommend how to rank by some models: a stack, a fixed fuser, or the best one or few.
 
-    Args:
-        labels: Each row's class. A row whose label is None or NaN still serves as reference.
-        scores: (N, models), in which higher means more likely positive.
-        metric: What to rank by, such as `auc`, `ap` or `tpr@0.01`. Higher must be better.
-        fusers: The fixed fusers to compare; by default all that need no parameter.
-        prevalence: The share of positives where the fuser will be used, if it is not the data's.
-        observations: The number of rows fused at a time there, likewise.
-        positive: The positive label, as in `auc`.
-        missing: The rule for missing scores, as in `fuse`.
-        lower: The names or positions of the columns in which lower means positive.
-        confidence: Of the intervals, and so of the verdict.
-        seed: An integer, `SeedSequence` or `Generator`; None for a fresh one.
-        threads: As in `simulate`.
+    The candidates are judged by nested cross-validation on the labelled rows. A question that lies
+    beyond the labelled negatives is answered by simulating a scenario fitted to them.
+
+    Parameters
+    ----------
+    labels : array_like of shape (N,)
+        Each row's class. A row whose label is None or NaN still serves as reference.
+    scores : array_like of shape (N, models), or a data frame
+        Higher means more likely positive.
+    metric : str or callable
+        What to judge by, such as `"auc"`, `"ap"` or `"tpr@0.01"`. Higher must be better.
+    fusers : iterable of str, Fuser or callable, optional
+        The fixed fusers to compare; by default all that need no parameter but `vote`.
+    prevalence : float, optional
+        The share of positives where the ranking will be used, if it is not the labelled rows'.
+    observations : int, optional
+        The number of rows that are ranked together there, likewise.
+    positive : object, optional
+        The positive label, as in `auc`.
+    missing, lower
+        As in `fuse`.
+    confidence : float
+        The level of the intervals, and so of the verdict.
+    seed, threads
+        As in `simulate`.
+
+    Returns
+    -------
+    Advice
+        It prints as a verdict and a table. `fuse(scores, advice.best)` applies it to a list, and
+        `advice.fusion` scores new rows one at a time.
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> labels, scores = fr.sample(fr.Scenario(50, 450, auc=[0.9, 0.8, 0.5]), seed=1)
+    >>> advice = advise(labels, scores, seed=1)
+    >>> advice.best.name
+    'stack'
+    >>> fr.auc(labels, fr.fuse(scores, advice.best)) > fr.auc(labels, fr.fuse(scores, "avg"))
+    True
     """
     check_same_order(labels=labels, scores=scores)
-    metric, seed, given = (
-        checked_metric(metric),
-        settled_seed(seed),
-        checked_scores(scores, missing),
-    )
-    absent = given.missing == "absent" and fusers is CANDIDATES
-    candidates = checked_fusers(SKIP_ABSENT if absent else fusers)
-    confidence = share("confidence", confidence)
-    if (
-        whole("the number of models (columns)", given.models, 1, MAX_MODELS) < 2
-        or len(candidates) < 2
-    ):
+    label, confidence = checked_metric(metric), checked_fraction("confidence", confidence)
+    given, seed = checked_scores(scores, missing), settled_seed(seed)
+    if fusers is None:
+        fusers = SKIP_ABSENT if given.missing == "absent" else FIXED_FUSERS
+    fixed = checked_fusers(fusers)
+    if given.models < 2 or len(fixed) < 2:
         raise InputError("advice needs at least two models (columns of scores) and two fusers")
-    check_fusable(candidates, given.models, given.missing)
-    typed, kept = complete_rows(given)
+    check_fusable(fixed, given.models, given.missing, given.names)
+
+    reference, kept = complete_rows(given)
     positives, known = (mask[kept] for mask in partial_labels(labels, positive, given.size))
-    turned = typed.turned(lower := positions(typed, lower))
-    labelled = Labelled(positives, turned).rows(known, "once missing scores are dropped")
-    data = _calibration.Ranked(labelled.labels, doubled_ranks(labelled.scores))
-    counts = _calibration.target_counts(data, prevalence, observations)
-    if rows_needed(metric) > sum(counts):
+    lower = positions(reference, lower)
+    labelled = Labelled(positives, reference.turned(lower))
+    ranked = Ranked.of(labelled.rows(known, "once missing scores are dropped"))
+    counts = target_counts(ranked.counts, prevalence, observations)
+    if rows_needed(label) > sum(counts):
         raise InputError(
-            f"{metric} needs more than the {sum(counts):,} observations there are; "
+            f"{label} needs more than the {sum(counts):,} observations there are; "
             "say how many are ranked in real use, with observations= or --observations"
         )
-    check_metric_fits(metric, sum(counts))
-    question = Question(metric, candidates, counts, seed, threads)
-    evidence, scenario = question.evidence(data)
-    errors = question.rehearsal(data) if question.extrapolates(data) else None
-    columns = forecast(evidence, errors, confidence)
-    order = np.argsort(columns["behind"], kind="stable").tolist()
-    table = Table(
-        Row(fuser=candidates[i].label, **{name: c.item(i) for name, c in columns.items()})
-        for i in order
-    )
-    contenders = tuple(candidates[i] for i in order if columns["behind_low"][i] < _NO_GAP)
-    notes = _among_fusers(metric, contenders, data), *_warnings(question, data, scenario)
+    check_metric_fits(label, sum(counts))
+    per_positive, per_negative = np.divide(counts, ranked.counts)
+    if counts != ranked.counts:  # Each labelled row then stands for its share of the class.
+        reference = replace(
+            reference, weights=known * np.where(positives, per_positive, per_negative)
+        )
+    data = LabelledRows(reference.turned(lower), positives, known, label, counts)
 
-    contest, shift, doubt = Contest(turned, positives, known, metric, counts), 0.0, 0.0
-    if errors is not None:  # The candidates are taken to be flattered as the fixed fusers are.
-        seen = [contest.value(contest.ranking(Pick(f, contest.every)))[0] for f in candidates]
-        shift, doubt = float(np.mean(columns["expected"] - seen)), float(np.mean(errors**2))
-    # A fusion ranks within its reference, whatever the balance that it is used at.
-    best = contenders[0] if counts == data.counts and known.all() else None
-    ways, pick = recommend(contest, candidates, best, shift, doubt, confidence, seed)
-    words = tuple(verdict(contest, ways, pick, confidence))
-    fusion = contest.fusion(pick, typed, lower)
-    return Advice(metric, table, contenders, scenario, notes, seed, fusion, ways, words)
+    # The question is out of the rows' reach if a few top negatives would undo most of the metric.
+    whole_range = data.cost_of_unseen_negatives(ranked.counts[1])
+    few = _FEW_NEGATIVES if per_negative >= 2 else 1
+    beyond = label != "auc" and data.cost_of_unseen_negatives(few) > whole_range / 2
+    smooth = ranked.tied_share <= HEAVY_TIES and counts[0] <= _MOST_PROJECTED_POSITIVES
+    if beyond and smooth and per_negative >= 2:
+        entries, basis = _by_simulation(data, ranked, fixed, confidence, seed, threads)
+    else:
+        entries = _by_cross_validation(data, fixed, confidence, seed)
+        basis = "The figures rest on the few highest of them, and may be too high."
+
+    kind, fuser, expectation = entries[0]
+    fusion = _fusion(kind, fuser, reference, positives, known, lower)
+    candidates, table = _tables(data, [(kind, fusion.fuser, expectation), *entries[1:]])
+    aucs = [data.value(data.ranking(single))[1] for single in data.singles]
+    notes = list(wording.notes(_close(table), ranked, aucs))
+    if beyond:
+        notes.append(
+            f"{label} among {counts[1]:,} negatives depends on higher scores than the "
+            f"{ranked.counts[1]:,} labelled negatives show, so these rows cannot settle it. {basis}"
+        )
+    words = tuple(wording.verdict(data, candidates, confidence))
+    return Advice(fusion, label, candidates, table, words, tuple(notes), seed, ranked, counts)

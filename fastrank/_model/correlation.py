@@ -76,7 +76,7 @@ def _checked(name: str, value: Any, models: int) -> float | Matrix:
     return distinct.pop() if len(distinct) == 1 else tuple(map(tuple, matrix.tolist()))
 
 
-def _normal_score_correlation(order: NDArray[Any]) -> NDArray[np.float64]:
+def normal_score_correlation(order: NDArray[Any]) -> NDArray[np.float64]:
     """The matrix of (models, rows) numbers. A constant model is correlated with none."""
     from scipy.special import ndtri
 
@@ -98,7 +98,7 @@ def latent_correlations(order: NDArray[Any], positives: int) -> dict[str, NDArra
 
     Few positives say little, so their matrix leans on the negatives'.
     """
-    positive, negative = map(_normal_score_correlation, np.split(order, [positives], axis=1))
+    positive, negative = map(normal_score_correlation, np.split(order, [positives], axis=1))
     trust = positives / (positives + PRIOR_POSITIVES)
     return {"positive": trust * positive + (1 - trust) * negative, "negative": negative}
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._base.checks import checked_integer, choice, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS, MAX_RESAMPLED_SCORES
+from .._base.scores import MissingRule, ScoresLike
 from . import traits
 from .correlation import Correlation, PerClass, checked_correlation
 from .empirical import Segments, checked_segments, segments_auc
@@ -178,26 +179,48 @@ class Scenario:
     @classmethod
     def fit(
         cls,
-        labels: Any,
-        scores: Any,
+        labels: ArrayLike,
+        scores: ScoresLike,
         *,
-        family: str = "empirical",
+        family: Literal["binormal", "exponential", "empirical", "resampled"] | None = None,
         prevalence: float | None = None,
         observations: int | None = None,
-        positive: Any = None,
-        missing: str = "error",
+        positive: object = None,
+        missing: MissingRule = "error",
     ) -> "Scenario":
-        """Calibrate each model's curve, and each class's correlations, on labelled scores.
+        """Fit a scenario to labelled scores.
 
-        The class sizes are the data's, unless `prevalence` or `observations` is given. See `auc`
-        for `positive` and `missing`. It warns if the scenario's fusers differ from the rows' by
-        more than sampling explains, as ties and specialists can make them. `family="resampled"`
-        keeps both, but cannot see past the rows that it has.
+        It estimates each model's ROC curve and skew, each class's correlations, and `copula_df`
+        from how often the models' highest negatives coincide.
+
+        Parameters
+        ----------
+        labels : array_like of shape (N,)
+            Each row's class.
+        scores : array_like of shape (N, models)
+            Higher means more likely positive.
+        family : {"binormal", "exponential", "empirical", "resampled"}, optional
+            By default the first of these whose simulations agree with the rows. A family that you
+            name gets a warning if they differ by more than sampling explains.
+        prevalence, observations : optional
+            The scenario's share of positives and its size, if they are not to be the rows'.
+        positive, missing
+            As in `auc`.
+
+        Returns
+        -------
+        Scenario
+
+        Examples
+        --------
+        >>> import fastrank as fr
+        >>> labels, scores = fr.sample(Scenario(100, 900, auc=[0.9, 0.7]), seed=1)
+        >>> Scenario.fit(labels, scores).family, Scenario.fit(labels, scores > 1).family
+        ('binormal', 'resampled')
         """
-        from .._advice.misfit import checked_fit
+        from .._advice.calibration import fit
 
-        reading = {"positive": positive, "missing": missing}
-        return checked_fit(labels, scores, family, prevalence, observations, **reading)
+        return fit(labels, scores, family, prevalence, observations, positive, missing)
 
     @property
     def observations(self) -> int:

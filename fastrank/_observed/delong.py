@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._base.checks import checked_fraction, choice
 from .._base.containers import Column, Mask, check_same_order
 from .._base.errors import InputError
-from .._base.scores import Scores, stacked_gaps
+from .._base.scores import MissingRule, Scores, stacked_gaps
 from ..kernels._arrays import F64s, U32s
 from ..kernels._pass.delong import combined_variance, paired_variance, place
 from ..kernels._pass.measure import auc_of_rank_sum
@@ -21,7 +21,6 @@ from .reference import ReferenceRanks
 
 INTERVALS = ("small-sample", "normal")
 _METHODS = ("t", "normal")
-_Missing = Literal["error", "drop", "last", "neutral", "absent"]
 
 
 @dataclass(frozen=True)
@@ -215,7 +214,7 @@ def delong(
     *,
     confidence: float = 0.95,
     interval: Literal["small-sample", "normal"] = "small-sample",
-    missing: _Missing = "error",
+    missing: MissingRule = "error",
 ) -> AucEstimate:
     """Estimate one model's AUC, with DeLong's variance and a confidence interval.
 
@@ -262,7 +261,7 @@ def delong_test(
     *,
     confidence: float = 0.95,
     method: Literal["t", "normal"] = "t",
-    missing: _Missing = "error",
+    missing: MissingRule = "error",
 ) -> AucComparison:
     """Test whether two models that scored the same rows have the same AUC.
 

@@ -1,6 +1,6 @@
 """A `Fusion` as a scikit-learn classifier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base.errors import InputError
+from .._base.scores import Columns, MissingRule
 from .._base.table import counted
 from .._observed.fusion import Fusion
 from .._rules.fuser import Fuser
@@ -59,8 +60,8 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fuser: str | Callable[..., float] = "minavg",
         *,
         fpr: float | None = None,
-        lower: Sequence[int | str] = (),
-        missing: str = "error",
+        lower: Columns = (),
+        missing: MissingRule = "error",
     ) -> None:
         self.fuser = fuser
         self.fpr = fpr
@@ -96,7 +97,7 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.fuser,
             labels=positive if Fuser(self.fuser)._learns else None,
             lower=self.lower,
-            missing=self.missing,  # type: ignore[arg-type, unused-ignore]
+            missing=self.missing,
         )
         if self.fpr is None:
             levels, counts = np.unique(self._scores(rows), return_counts=True)

@@ -29,7 +29,9 @@ def add_parser(commands: Any) -> None:
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
     parser.add_argument("--format", choices=FORMATS, default="table")
     parser.add_argument(
-        "--candidates", action="store_true", help="in CSV or JSON, list these and not fixed fusers"
+        "--candidates",
+        action="store_true",
+        help="in formats but table, follow the advice with these and not with the fixed fusers",
     )
     parser.add_argument(
         "--save", metavar="FUSION", help="write the recommendation, for fuse --using"
@@ -39,7 +41,7 @@ def add_parser(commands: Any) -> None:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
-    from ..._advice.advise import CANDIDATES, advise
+    from ..._advice.advise import advise
     from ..score_file import read_scores
 
     check_outputs(arguments)
@@ -49,7 +51,7 @@ def _execute(arguments: argparse.Namespace) -> None:
             file.partial_labels(),
             file.scores,
             arguments.metric,
-            fusers=CANDIDATES if arguments.fusers is None else arguments.fusers,
+            fusers=arguments.fusers,
             prevalence=arguments.prevalence,
             observations=arguments.observations,
             lower=file.lower,
@@ -60,7 +62,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         say(f"Wrote {arguments.save}; score new rows with fastrank fuse --using.")
     if arguments.format == "table":
         print(advice)
-        print("\nThe 95% intervals allow for how few rows are labelled. observed is on those rows.")
+        print("\nThe intervals are at 95%. observed is on the labelled rows themselves.")
     else:
         say("\n".join([*advice.verdict, *advice.notes]))
         table = advice.candidates if arguments.candidates else advice.table
