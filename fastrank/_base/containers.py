@@ -150,7 +150,8 @@ def as_array(name: str, data: Any) -> tuple[Column, Mask | None]:
         return _scattered(name, present, null)
     if hasattr(data, "detach"):  # PyTorch
         data = data.detach().cpu()
-    if str(dtype).endswith(("Int128", "bfloat16")):  # NumPy lacks these types.
+    if not isinstance(data, np.ndarray) and str(dtype).endswith(("Int128", "bfloat16")):
+        # NumPy lacks these types.
         data = data.to_list() if hasattr(data, "to_list") else data.tolist()
     if hasattr(data, "drop_nulls") and dtype is not None:  # polars
         return _scattered(name, data.drop_nulls().to_numpy(), data.is_null().to_numpy())

@@ -15,8 +15,8 @@ from .csv.sheet import Field
 
 #: Groups of unequal sizes in no order look just like ratings, but for their name.
 _GROUPING = re.compile(
-    r"(?i)(?<![a-z])(fold|split|batch|site|group|cohort|cent(er|re)|month|label|class|target)"
-    r"(?![a-z])"
+    r"(?i)(?<![a-z])(fold|split|batch|site|group|cohort|cent(er|re)|month|query|topic"
+    r"|label|class|target)(?![a-z])"
 )
 _RANK = re.compile(r"(?i)(?<![a-z])(rank|ranking|position)(?![a-z])")
 #: A pattern in fewer than five rows means nothing, and some arise by chance in fewer than ten.

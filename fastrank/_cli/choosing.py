@@ -13,8 +13,8 @@ from .csv.sheet import Field, Sheet, listing, pa
 
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|index|idx|row|unnamed: \d+)|.*[a-z]I[Dd]"
-    r"|__index_level_\d+__"
+    r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|index|idx|row|qid|docid|docno|accession"
+    r"|unnamed: \d+)|.*[a-z]I[Dd]|__index_level_\d+__"
 )
 _OWN_OUTPUT = ("fused_score", "fused_rank", "fused_flag")
 

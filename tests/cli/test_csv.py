@@ -90,6 +90,7 @@ def test_files_as_people_save_them_give_the_clean_result(run, form):
     [
         (CLEAN.replace("0.6", "0.6x"), "row 5 of column 'a' holds '0.6x'", "--exclude a"),
         ("T\n\n" + CLEAN.replace("0.9", "#DIV/0!"), "row 4 of column 'a'", "--columns b"),
+        ("y,a,b\n1,(2.5),1\n0,3.5-,2\n", "row 2 of column 'a'", "--exclude a"),
         (CLEAN.replace("0.6", "1_0"), "row 5 of column 'a'", "--exclude A"),
         ("y,a,b\n1,2 kg,1\n0,3 kg,2\n", "row 2 of column 'a'", "--exclude a"),
         (CLEAN.replace("0.6", "NA"), "row 5.*0 of 3 positives and 1 of 3 neg", "--missing last"),
@@ -158,6 +159,15 @@ def test_a_stray_quote_swallows_no_rows(run, third, separator):
     assert re.search("row 2 opens a quote.*--no-quotes", err)
     out = run("fuse", content, "--no-quotes")[1]
     assert [row[0] for row in csv.reader(out.splitlines()[1:], delimiter=separator)] == titles
+
+
+def test_stray_quotes_in_different_columns_swallow_no_rows(run):
+    content = 'a,title,note\n0.9,"Heroes,x\n0.5,b,single 12"\n0.1,d,y\n0.7,e,z\n'
+    assert "row 2 opens a quote" in run("fuse", content)[2]
+
+
+def test_spaces_may_follow_a_closing_quote(run):
+    assert "Read 2 rows" in run("fuse", 'title , a\n"x, y" , 0.9\n"b" , 0.5\n')[2]
 
 
 def test_an_address_of_two_lines_is_one_cell(run):

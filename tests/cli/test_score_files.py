@@ -432,6 +432,8 @@ def test_workbooks_json_lines_and_parquet_folders_are_read(run):
         assert aucs(run(f"evaluate {name} --label y --format json")) == AUCS
         assert set(written(run(f"fuse {name}")).day) == {"2024-01-02"}
     assert "3 groups" in run("fuse folder --by year")[2]
+    FRAME.assign(zip=["007", "7"] * 100).to_parquet("codes", partition_cols=["zip"])
+    assert set(written(run("fuse codes"), dtype=str).zip) == {"007", "7"}
     with pd.ExcelWriter("s.xlsx", mode="a") as book:
         FRAME[["y", "b"]].to_excel(book, sheet_name="April", index=False)
     assert "'March', 'April'; choose one with --sheet" in run("fuse s.xlsx")[2]

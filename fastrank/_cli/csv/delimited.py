@@ -37,7 +37,7 @@ def check_table_size(characters: int, rows: int, width: int) -> None:
 def _has_odd_quotes(body: Any, separator: str) -> bool:
     """Whether a cell that opens a quote passes the end of its line, or goes on after the quote."""
     edge = rf"\x{ord(separator):02x}\r\n"
-    pattern = rf'(^|[{edge}])"([^"\r\n]|"")*([\r\n]|$|"[^"{edge}])'
+    pattern = rf'(^|[{edge}])"([^"\r\n]|"")*([\r\n]|$|" *[^" {edge}]|" +")'
     ends = pa.py_buffer(np.array([0, len(body)], np.int64))
     text = pa.Array.from_buffers(pa.large_binary(), 1, [None, ends, body])  # This copies nothing.
     return bool(pc.match_substring_regex(text, pattern)[0].as_py())
@@ -55,16 +55,19 @@ def _parsed_by_arrow(body: Any, layout: Layout, quotes: bool) -> Any:
     )
 
 
-def _swallows_rows(record: Record, place: int, separator: str) -> bool:
-    """Whether a quoted cell of several lines could as well be the rows between two stray quotes."""
-    first, *_, last = records_of(record[place].splitlines(), separator, quotes=False)
-    return all(
-        len(row) == len(record)
-        and all(
-            is_number(a) or is_missing(a) for a, b in zip(row, record, strict=True) if is_number(b)
-        )
-        for row in (record[:place] + (first or [""]), (last or [""]) + record[place + 1 :])
+def _swallows_rows(record: Record, place: int, layout: Layout) -> bool:
+    """Whether a quoted cell of several lines could as well be the rows between two stray quotes.
+
+    It could if its first and last lines, read without quotes, are whole rows with like numbers.
+    """
+    head, *_, tail = records_of(record[place].splitlines(), layout.separator, quotes=False)
+    first, last = record[:place] + (head or [""]), (tail or [""]) + record[place + 1 :]
+    if not len(first) == len(last) >= max(layout.shortest, len(record)):
+        return False
+    present = (
+        [cell for cell in pair if not is_missing(cell)] for pair in zip(first, last, strict=True)
     )
+    return any(cells and all(map(is_number, cells)) for cells in present)
 
 
 def _strict_records(text: Any, layout: Layout, quotes: bool) -> Iterator[Record]:
@@ -73,7 +76,7 @@ def _strict_records(text: Any, layout: Layout, quotes: bool) -> Iterator[Record]
     try:
         for record in reader:
             for place, cell in enumerate(record if reader.line_num > line + 1 else ()):
-                if len(cell.splitlines()) > 1 and _swallows_rows(record, place, layout.separator):
+                if len(cell.splitlines()) > 1 and _swallows_rows(record, place, layout):
                     raise InputError(
                         f"row {row:,} opens a quote that takes in the rows after it, as "
                         f"{shown(cell)}; {_MEND_QUOTES}"

@@ -7,11 +7,13 @@ import gzip
 import io
 import json
 import os
+import re
 import sys
 import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -122,7 +124,13 @@ def _parquet_fields(source: str, origin: Origin) -> list[Field]:
             file = parquet.ParquetFile(opened, page_checksum_verification=True)
             check_table_size(0, file.metadata.num_rows, file.metadata.num_columns)
             return _typed_fields(file.read(use_threads=False), origin)
-    folder = parquet.ParquetDataset(os.path.abspath(source), page_checksum_verification=True)
+    dataset = partial(
+        parquet.ParquetDataset, os.path.abspath(source), page_checksum_verification=True
+    )
+    folder = dataset()
+    if any(re.search(r"=0\d", path) for path in folder.files):  # Arrow would read zip=007 as 7.
+        keys = pa.schema([(name, pa.string()) for name in folder.partitioning.schema.names])
+        folder = dataset(partitioning=require("pyarrow.dataset", "analysis").HivePartitioning(keys))
     stored = {frozenset(part.physical_schema.names) for part in folder.fragments}
     if len(stored) != 1:
         raise InputError("a folder must hold Parquet files, all with the same columns")

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.errors import printable, require
+from ..._base.errors import InputError, printable, require
 from ..._base.files import new_file
 from ..._base.table import quoted, spreadsheet_safe
 from ...kernels._arrays import F64s
@@ -116,7 +116,10 @@ def write_sheet(
             for name, values in added.items():
                 table = table.append_column(name, pa.array(values, mask=np.isnan(values)))
             parquet = require("pyarrow.parquet", "analysis")
-            parquet.write_table(table, out, write_page_checksum=True)
+            try:
+                parquet.write_table(table, out, write_page_checksum=True)
+            except pa.ArrowNotImplementedError as error:
+                raise InputError(f"Parquet cannot hold this table, so write CSV: {error}") from None
             return
         screened = out.isatty()
         if path.lower().endswith(".gz"):
