@@ -3,7 +3,7 @@
 import copy
 import math
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,14 +13,27 @@ from .._base.containers import check_same_order
 from .._base.errors import InputError
 from .._base.scores import Columns, MissingRule, ScoresLike, as_scores, positions
 from .._rules.fuser import Fuser, fused_models
+from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
 from .fuse import FuserLike, complete_rows, own_columns
 from .inputs import partial_labels
 from .matching import matched
-from .reference import ReferenceFuser
+from .reference import ReferenceFuser, ReferenceRanks
 from .roc import OperatingPoint, roc
-from .saving import Recipe, read_recipe, write_recipe
-from .stacking import fitted_stack, held_out_corrections
+from .saving import Alarm, Recipe, read_recipe, write_recipe
+from .stacking import fitted_stack, held_out_shifts
+
+#: Log odds that differ by less than this are equal but for the order of adding.
+_ROUNDING = 1e-9
+
+
+class _Scored(NamedTuple):
+    """Some rows as a fusion scores them."""
+
+    scores: F64s
+    weights: F64s | None
+    alone: bool  # whether one row was given on its own
+    log_odds: F64s | None  # a stack's, if any of the rows had to be held out
 
 
 class Fusion:
@@ -145,38 +158,55 @@ class Fusion:
     @property
     def fpr(self) -> float | None:
         """The false positive rate that `calibrate` was asked for, if it made this fusion."""
-        return self._recipe.alarm[0] if self._recipe.alarm else None
+        return self._recipe.alarm.fpr if self._recipe.alarm else None
 
     @property
     def cutoff(self) -> float | None:
         """The lowest score that `flag` flags, if `calibrate` made this fusion."""
-        return self._recipe.alarm[1] if self._recipe.alarm else None
+        return self._recipe.alarm.cutoff if self._recipe.alarm else None
 
     @property
     def missing(self) -> str:
         """The rule for missing scores."""
         return self._recipe.reference.missing
 
+    def _log_odds(self, ranks: F64s) -> F64s:
+        """A stack's value, but for its intercept, of rows with these doubled ranks."""
+        return np.asarray(
+            self.fuser.parameters["weights"] @ normal_scores(ranks, self.observations)
+        )
+
     def _scored(
         self, data: Any, *, apart: bool = False, held_out: bool = False, sample_weight: Any = None
-    ) -> tuple[Any, F64s | None]:
-        """Some rows' scores, and their weights.
+    ) -> _Scored:
+        """Score some rows.
 
         A reference row is ranked without itself if `apart`, and is scored as if a stack had not
         learned from it if `held_out`.
         """
-        used, (_, reference, lower, corrections, _) = self.used, self._recipe
+        used, (_, reference, lower, corrections, alarm) = self.used, self._recipe
         rows, alone = matched(data, reference, used, sample_weight)
         rows = rows.turned({at for at, model in enumerate(used) if model in lower})
         complete, kept = rows.complete()
-        out = np.full(rows.size, np.nan)
-        if complete.size:
-            inputs = self._fitted.inputs(complete, apart)
-            out[kept] = self.observations + 1 - self._fitted.fused(inputs) / 2
-            if held_out and corrections is not None:
-                learned = self._fitted.inputs(self._reference, apart)
-                out[kept] += held_out_corrections(inputs, learned, corrections)
-        return out[0] if alone else out, rows.weights
+        scores, log_odds = np.full(rows.size, np.nan), None
+        if not complete.size:
+            return _Scored(scores, rows.weights, alone, log_odds)
+        inputs, shifts = self._fitted.inputs(complete, apart), np.zeros(complete.size)
+        ranks = self._fitted.fused(inputs)
+        if held_out and corrections is not None:
+            own = self._fitted.inputs(self._reference)
+            shifts = held_out_shifts(self._fitted.inputs(complete), own, corrections)
+            if shifts.any():
+                log_odds = scores.copy()
+                log_odds[kept] = self._log_odds(inputs) + shifts
+                among = ReferenceRanks(self._log_odds(own), self._reference.weights)
+                ranks = np.where(shifts, among.place(log_odds[kept]), ranks)
+        fused = self.observations + 1 - ranks / 2
+        if alarm and alarm.log_odds is not None and not apart:
+            past_cutoff = self._log_odds(inputs) + shifts > alarm.log_odds
+            fused[past_cutoff] = np.maximum(fused[past_cutoff], alarm.cutoff)
+        scores[kept] = fused
+        return _Scored(scores, rows.weights, alone, log_odds)
 
     def score(self, scores: ScoresLike) -> F64s:
         """Score new rows, each on its own.
@@ -198,8 +228,8 @@ class Fusion:
         >>> float(fusion.score({"b": 25, "a": 2}))
         2.5
         """
-        scored: F64s = self._scored(scores)[0]
-        return scored
+        scored = self._scored(scores)
+        return scored.scores[0] if scored.alone else scored.scores
 
     def threshold(
         self,
@@ -241,8 +271,8 @@ class Fusion:
         0.5
         """
         check_same_order(labels=labels, scores=scores, sample_weight=sample_weight)
-        fused, weights = self._scored(scores, held_out=True, sample_weight=sample_weight)
-        curve = roc(labels, np.atleast_1d(fused), positive, weights, missing="drop")
+        scored = self._scored(scores, held_out=True, sample_weight=sample_weight)
+        curve = roc(labels, scored.scores, positive, scored.weights, missing="drop")
         return curve.threshold(fpr, confidence=confidence)
 
     def calibrate(
@@ -273,9 +303,11 @@ class Fusion:
         """
         check_same_order(rows=rows, sample_weight=sample_weight)
         fpr = checked_fraction("fpr", fpr)
-        fused, weights = self._scored(rows, apart=True, held_out=True, sample_weight=sample_weight)
-        fused = np.atleast_1d(fused)
-        order = (-fused).argsort()[: np.count_nonzero(fused == fused)]  # NaN sorts last.
+        fused, weights, _, log_odds = self._scored(
+            rows, apart=True, held_out=True, sample_weight=sample_weight
+        )
+        keys = fused if log_odds is None else log_odds
+        order = (-keys).argsort()[: np.count_nonzero(~np.isnan(keys))]  # NaN sorts last.
         counts = (np.ones(len(fused)) if weights is None else weights)[order]
         # A new row is as likely to take any of the total + 1 places among these.
         total = float(counts.sum())
@@ -286,15 +318,19 @@ class Fusion:
                 f"{math.ceil(1 / decimal(fpr)) - 1:,} normal rows, not {total:,.12g}"
             )
         last_unflagged = order.take(counts.cumsum().searchsorted(places), mode="clip")
-        cutoff = min(float(fused[last_unflagged]), self.observations + 0.5) + 0.5
+        alarm = Alarm(fpr, float(fused[last_unflagged]) + 0.5)
         highest = self.observations + 1 - self._fitted.best_rank() / 2
-        if cutoff > max(highest, min(fused[order[0]], self.observations + 0.5)):
+        if log_odds is not None:
+            # A stack leaves a gap between the classes that it learned from, and new rows fall into
+            # it. Half ranks cannot tell those apart, so rows past the cutoff gain a quarter rank.
+            alarm = Alarm(fpr, alarm.cutoff - 0.25, float(log_odds[last_unflagged]) + _ROUNDING)
+        elif alarm.cutoff > max(highest, fused[order[0]]):
             raise InputError(
                 f"more than {fpr:g} of these rows share the highest score, so nothing could be "
                 f"flagged; raise fpr, or fit on more than {self._reference.size:,} reference rows"
             )
         calibrated = copy.copy(self)
-        calibrated._recipe = self._recipe._replace(alarm=(fpr, cutoff))
+        calibrated._recipe = self._recipe._replace(alarm=alarm)
         return calibrated
 
     def flag(self, scores: ScoresLike) -> NDArray[np.bool_]:

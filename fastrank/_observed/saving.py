@@ -4,7 +4,8 @@ It holds what the fusion was fitted from and not the kernels' tables, which may 
 releases. In version 1, `header` is JSON text, `column0`, `column1`... are the reference scores,
 and `absent`, if it is there, marks the missing ones. Version 2 adds to the header the columns
 `used`, the `alarm`, and a `digest` of all the rest. In version 3 the fuser's label says which
-columns are used, and the rows may have `weights` and a stack's `corrections`.
+columns are used, and the rows may have `weights` and a stack's `corrections`, and the alarm
+may have `log_odds`.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import checked_fraction, checked_integer, choice, real
+from .._base.checks import checked_integer, choice, real
 from .._base.errors import InputError, shown
 from .._base.files import checked_path, new_file
 from .._base.limits import MAX_FUSED_COLUMNS
@@ -26,15 +27,23 @@ from ..kernels._arrays import F64s
 _FORMAT, _VERSION = "fastrank fusion", 3
 
 
+class Alarm(NamedTuple):
+    """A cutoff, and the false positive rate that it was set for."""
+
+    fpr: float
+    cutoff: float
+    log_odds: float | None = None  # where a stack's cutoff lies between two reference rows
+
+
 class Recipe(NamedTuple):
     """All that determines a `Fusion`."""
 
     fuser: Fuser
     reference: Scores
     lower: tuple[int, ...]
-    #: What a learned stack would add to each row's score had it been left out; NaN if not known.
+    #: What leaving each row out of a stack's fit would add to its log odds; NaN if not known.
     corrections: F64s | None = None
-    alarm: tuple[float, float] | None = None  # the false positive rate, and the cutoff for it
+    alarm: Alarm | None = None
 
 
 def _digest(header: dict[str, Any], arrays: dict[str, Any]) -> str:
@@ -62,7 +71,7 @@ def write_recipe(recipe: Recipe, path: Any, overwrite: bool) -> None:
         "models": reference.models,
         "names": reference.names,
         "lower": lower,
-        "alarm": alarm and dict(zip(("fpr", "cutoff"), alarm, strict=True)),
+        "alarm": alarm and alarm._asdict(),
     }
     arrays: dict[str, Any] = {f"column{i}": column for i, column in enumerate(reference.columns)}
     optional = {
@@ -102,7 +111,7 @@ def _recipe(header: dict[str, Any], archive: dict[str, Any]) -> Recipe:
     if header["version"] < 3 and fuser._rule.learns:
         corrections = np.full(size, np.nan)
     alarm = header.get("alarm")
-    alarm = alarm and (checked_fraction("fpr", alarm["fpr"]), real("cutoff", alarm["cutoff"]))
+    alarm = alarm and Alarm(**{key: real(key, x) for key, x in alarm.items() if x is not None})
     return Recipe(fuser, reference, lower, corrections, alarm)
 
 

@@ -1,7 +1,7 @@
 """How a stack learns its weights: ridge logistic regression on the ranks' normal scores.
 
 A stack pushes down the negatives that it learned from, so a cutoff set on them would flag too many
-new ones. It therefore keeps, for each such row, how its score would differ had it been left out.
+new ones. It therefore keeps, for each such row, how its log odds would differ had it been left out.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from .._base.scores import Scores
 from .._rules.fuser import Fuser
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
-from .reference import ReferenceColumns, ReferenceRanks
+from .reference import ReferenceColumns
 
 #: A penalty too small to matter, which keeps Newton's equations solvable.
 _TINY = 1e-9
@@ -85,36 +85,36 @@ def learn_stack(
 
 
 def fitted_stack(fuser: Fuser, reference: Scores, labels: Mask, known: Mask) -> tuple[Fuser, F64s]:
-    """The stack that the `known` rows give, and what leaving out each row adds to its score."""
+    """The stack that the `known` rows give, and what leaving out each row adds to its log odds."""
     counts = np.ones(reference.size) if reference.weights is None else reference.weights
     known = known & (counts > 0)
     if labels[known].all() or not labels[known].any():
         raise InputError("only one class is left once missing scores and weights of 0 are dropped")
     ranks, size = ReferenceColumns(reference).ranks(reference), reference.observations
     learned = learn_stack(fuser.parameters, ranks[:, known], labels[known], size, counts[known])
-    odds = np.array(learned.weights) @ normal_scores(ranks, size)
-    among = ReferenceRanks(odds, counts)
-    gained = (among.place(odds[known]) - among.place(odds[known] + learned.held_out_shifts)) / 2
     corrections = np.zeros(reference.size)
-    corrections[known] = np.trunc(gained)  # Half a rank only means that a row has left its own tie.
+    corrections[known] = learned.held_out_shifts
     return Fuser(
         fuser.name, weights=learned.weights, models=fuser.parameters["models"]
     ), corrections
 
 
-def held_out_corrections(ranks: F64s, reference: F64s, corrections: F64s) -> F64s:
-    """The corrections of those rows that are reference rows, and 0 for the others.
+def held_out_shifts(ranks: F64s, reference: F64s, corrections: F64s) -> F64s:
+    """The `corrections` of the rows that are reference rows, and 0 for the others.
 
-    Rows are recognised by their (models, rows) doubled ranks, which need only be close, since
-    scores may have been rounded on their way through a file.
+    Rows are recognised by their (models, rows) doubled ranks. Those need only be much nearer to
+    one `reference` row than to any other, since scores may have been rounded in a file.
     """
     from scipy.spatial import KDTree
 
-    close = 3 + reference.max() / 200
-    distance, row = KDTree(reference.T).query(ranks.T, p=np.inf, distance_upper_bound=close)
-    if np.isnan(corrections).any() and np.mean(distance == 0) > 0.5:
+    distinct, first = np.unique(reference.T, axis=0, return_index=True)
+    near = 3 + reference.max() / 200
+    distances, rows = KDTree(distinct).query(ranks.T, 2, p=np.inf, distance_upper_bound=10 * near)
+    found = 10 * distances[:, 0] <= np.minimum(distances[:, 1], 10 * near)
+    shifts = np.where(found, corrections[first.take(rows[:, 0], mode="clip")], 0)
+    if np.isnan(shifts).mean() > 0.5:
         raise InputError(
             "this stack was saved without a record of the rows that it learned from, so its own "
             "reference cannot set a cutoff; use other rows, or fit it again with its labels"
         )
-    return np.asarray(np.append(np.nan_to_num(corrections), 0)[row])
+    return np.nan_to_num(shifts)

@@ -132,7 +132,17 @@ def test_a_stack_keeps_its_rate_when_calibrated_on_the_rows_that_it_learned_from
         threshold = stack.threshold(labels, rows, fpr=0.01).threshold
         rates.append([alarm.flag(new).mean(), (stack.score(new) >= threshold).mean()])
     assert (np.mean(rates, axis=0) < 0.01 + 3 * stats.sem(rates)).all()
-    assert np.mean(rates) > 0.004
+    assert np.mean(rates, axis=0)[0] > 0.01 - 3 * stats.sem(rates)[0]
+
+
+def test_a_stack_that_separates_its_rows_still_flags_at_its_rate():
+    rng, labels, rates = np.random.default_rng(1), np.arange(305) < 5, []
+    for _ in range(10):
+        rows, new = rng.normal(size=(305, 100)), rng.normal(size=(1000, 100))
+        alarm = fr.Fusion.fit(rows, "stack", labels=labels).calibrate(rows[~labels], fpr=0.05)
+        np.testing.assert_array_equal(alarm.score(rows), fr.fuse(rows, alarm.fuser))
+        rates.append(alarm.flag(new).mean())
+    assert abs(np.mean(rates) - 0.05) < 3 * stats.sem(rates)
 
 
 def test_an_older_stack_cannot_be_calibrated_on_its_reference():
