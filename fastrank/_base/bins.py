@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import is_list, keyed, whole
+from .checks import checked_integer, is_list, keyed
 from .errors import InputError, shown
 from .limits import MAX_BINS, MAX_OBSERVATIONS
 
@@ -28,19 +28,21 @@ def checked_bins(bins: Any) -> Bins:
     if isinstance(bins, Mapping) and keyed("bins", bins, ["log"]):
         bins = f"log:{next(iter(bins.values()))}"
     if is_list(bins):
-        edges = [whole("each edge in bins", edge, 1, MAX_OBSERVATIONS + 1) for edge in bins]
+        edges = [
+            checked_integer("each edge in bins", edge, 1, MAX_OBSERVATIONS + 1) for edge in bins
+        ]
         if not edges or any(a >= b for a, b in itertools.pairwise(edges)):
             raise InputError("the edges in bins must be rising ranks, such as [1, 11, 101]")
         return tuple(sorted({1, *edges}))
     if bins is None or bins is False or bins == 0:
         return "none"
     if not isinstance(bins, str):
-        return whole("bins", bins, 1, MAX_BINS)
+        return checked_integer("bins", bins, 1, MAX_BINS)
     word, _, count = bins.strip().lower().partition(":")
     if word in (AUTO_BINS, "ranks", "none") and not count:
         return word
     if word == "log" and (not count or count.isdecimal()):
-        return f"log:{whole('bins', int(count or _DEFAULT_LOG_BINS), 1, MAX_BINS)}"
+        return f"log:{checked_integer('bins', int(count or _DEFAULT_LOG_BINS), 1, MAX_BINS)}"
     raise InputError(
         'bins must be "auto", "ranks", "none", a count, "log:COUNT" or a list of edges, '
         f"not {shown(bins)}"

@@ -53,9 +53,6 @@ def checked_fraction(name: str, value: Any, *, zero: bool = False, one: bool = F
     return number
 
 
-whole, share = checked_integer, checked_fraction
-
-
 def truth(name: str, value: Any) -> bool:
     """Accept true or false, and no text such as "no"."""
     if type(value).__name__ != "bool":  # Python's or NumPy's, which is too slow to import here.
@@ -101,10 +98,7 @@ def decimal(number: float) -> Fraction:
 
 
 def nearest_count(fraction: float, total: int) -> int:
-    """floor(fraction * total + 1/2), free of binary rounding."""
-    near = fraction * total + 0.5
-    if 1e-4 < near % 1 < 1 - 1e-4 and abs(near) < 1e10:
-        return math.floor(near)
+    """The nearest whole number to a fraction of a total, free of binary rounding. Halves go up."""
     return math.floor(decimal(fraction) * total + Fraction(1, 2))
 
 

@@ -97,8 +97,6 @@ def metric_intervals(
     ends = []
     for top_is_positive, level in (False, (1 - confidence) / 2), (True, (1 + confidence) / 2):
         classes = np.concatenate([[top_is_positive, not top_is_positive], labels])
-        values = resampled([padded], classes, metrics, seed, most, counts, 1, weights, unlisted)[
-            :, 0
-        ]
-        ends.append(np.quantile(values, level, axis=0))
+        values = resampled([padded], classes, metrics, seed, most, counts, 1, weights, unlisted)
+        ends.append(np.quantile(values[:, 0], level, axis=0))
     return np.sort(ends, axis=0)  # A user's metric may fall as the ranking improves.

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import whole
+from .._base.checks import checked_integer
 from .._base.errors import InputError
 
 MAX_ADVISORS = 7
@@ -23,7 +23,7 @@ def advisor_weights(advisors: int) -> NDArray[np.int64]:
     >>> advisor_weights(3).tolist()
     [[0, 0, 1], [0, 1, 0], [1, 0, 0], [1, 1, 1]]
     """
-    advisors = whole("advisors", advisors, 1, 10**9)
+    advisors = checked_integer("advisors", advisors, 1, 10**9)
     if advisors > MAX_ADVISORS:
         raise InputError(
             f"advisors is {advisors}, past the limit of {MAX_ADVISORS}: eight advisors have "

@@ -119,7 +119,8 @@ def _execute(arguments: argparse.Namespace) -> None:
                 if any_lists or row.auc is not None
             )
         else:
-            table, caveat = overall, _ = evaluate(parts[0], settings)
+            overall, caveat = evaluate(parts[0], settings)
+            table = overall
     if caveat:
         say(f"There are no intervals or tests. {caveat}.")
     if lone := [name for name, group in groups.items() if not group.has_both_classes]:
@@ -164,7 +165,7 @@ def _print(table: Table, metrics: Sequence[str], arguments: argparse.Namespace) 
     if last.variance is None:
         return
     print(
-        f"\nIntervals are at {100 * arguments.confidence:g}%. The AUC's rest on DeLong's variance."
+        f"\nIntervals are at {100 * arguments.confidence:g}%. Those of the AUC rest on DeLong's variance."
     )
     if metrics[1:]:
         print(f"Those of {', '.join(metrics[1:])} come from a bootstrap within each class.")
