@@ -18,7 +18,7 @@ from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
 from .._observed.fusion import Fusion
 from .._observed.inputs import Labelled, partial_labels
 from .._observed.measures import rows_needed
-from .._rules.fuser import Fuser, checked_fusers
+from .._rules.fuser import Fuser, checked_fusers, fused_models
 from .._rules.metrics import check_metric_fits, checked_metric
 from . import wording
 from .calibration import HEAVY_TIES, Ranked, best_scenario, resized, target_counts
@@ -64,6 +64,13 @@ class Advice:
         How the fixed fusers compare with it, and then anything that weakens the advice.
     seed : int
         The integer that reproduces this advice.
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> advice = fr.advise(*fr.sample(fr.Scenario(50, 450, auc=[0.9, 0.8, 0.5]), seed=1), seed=1)
+    >>> advice.recommended.candidate, advice.recommended.fuser == advice.best
+    ('stack', True)
     """
 
     fusion: Fusion
@@ -147,6 +154,13 @@ def _by_cross_validation(
     ]
 
 
+def _numbered(fuser: Fuser, scores: Scores) -> Fuser:
+    """The fuser with numbers for any names of columns, which a simulation does not know."""
+    if not fuser.parameters["models"]:
+        return fuser
+    return Fuser(fuser, models=[at + 1 for at in fused_models(fuser, scores.models, scores.names)])
+
+
 def _by_simulation(
     data: LabelledRows,
     ranked: Ranked,
@@ -159,7 +173,8 @@ def _by_simulation(
     picks = {name: make(np.ones_like(data.labels)) for name, make in data.strategies(fixed).items()}
     fitted = [fuser for name, fuser in picks.items() if name not in (FIXED, SINGLE)]
     fusers = list(dict.fromkeys([*fixed, *fitted]))
-    projection = Projection(ranked, fusers, data.metric, data.counts, seed, threads)
+    numbered = [_numbered(fuser, data.scores) for fuser in fusers]
+    projection = Projection(ranked, numbered, data.metric, data.counts, seed, threads)
     column = {fuser: at for at, fuser in enumerate([*data.singles, *fusers])}
 
     def expected(fuser: Fuser) -> float:

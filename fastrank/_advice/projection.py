@@ -20,8 +20,10 @@ from .validation import Forecast
 
 #: The samples of the parametric bootstrap.
 _SAMPLES = 10
-#: A simulation of one of those draws about this many positives, and that of the fit itself more.
-_SIMULATED_POSITIVES, _MORE = 1600, 8
+#: A simulation of one of those draws about this many positives.
+_SIMULATED_POSITIVES = 1600
+#: The fit itself gets this many times as many replicates.
+_FIT_MULTIPLE = 8
 
 
 class Projection:
@@ -50,20 +52,24 @@ class Projection:
         fit = next((each for each in fits if not lack_of_fit(data, each)), fits[0])
         replicates = min(max(_SIMULATED_POSITIVES // counts[0], 2), 256)
 
+        # Two labels may mean the same fuser, which is simulated once.
+        distinct = list(dict.fromkeys(fusers))
+        columns = [*range(fit.models), *(fit.models + distinct.index(fuser) for fuser in fusers)]
+
         def means(scenario: Scenario, count: int) -> F64s:
             result = simulate(
                 resized(scenario, counts),
                 count,
-                fusers=fusers,
+                fusers=distinct,
                 metrics=[metric],
                 bins=None,
                 seed=seed,
                 method="thinned",
                 threads=threads,
             )
-            return np.asarray(result.metric(metric).mean(0))
+            return np.asarray(result.metric(metric).mean(0)[columns])
 
-        self.scenario, self.expected = resized(fit, counts), means(fit, _MORE * replicates)
+        self.scenario, self.expected = resized(fit, counts), means(fit, _FIT_MULTIPLE * replicates)
         self._most = greatest(metric, counts[0])
 
         # Fits to other samples like the rows show the sampling error. Each is simulated with the

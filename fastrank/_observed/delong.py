@@ -37,6 +37,12 @@ class AucEstimate:
         Its confidence interval, within [0, 1].
     confidence : float
         The level of the interval.
+
+    Examples
+    --------
+    >>> low, high = delong([0, 0, 0, 1, 1, 1], [1, 2, 3, 4, 5, 6]).interval
+    >>> round(low, 2), high
+    (0.4, 1.0)
     """
 
     auc: float
@@ -65,6 +71,11 @@ class AucComparison:
         The level of the interval.
     df : float
         The degrees of freedom, which are infinite for the normal test.
+
+    Examples
+    --------
+    >>> delong_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4]).df
+    2.0
     """
 
     difference: float

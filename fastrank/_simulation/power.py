@@ -57,6 +57,12 @@ class Power:
         The integer that reproduces this result.
     pilot : object or None
         Any pilot's `difference` and its 95% `interval`. It prints as a sentence.
+
+    Examples
+    --------
+    >>> found = power(Scenario(20, 200, auc=0.8), replicates=100, seed=1)
+    >>> found.ranker, found.versus
+    ('model 1', 'chance')
     """
 
     scenario: Scenario
@@ -233,6 +239,12 @@ class SampleSize:
         The power asked for.
     points : tuple of Power
         The power at each count that was tried, rising.
+
+    Examples
+    --------
+    >>> size = positives_for_power(Scenario(20, 200, auc=0.7), replicates=500, seed=1)
+    >>> size.interval[0] <= size.positives <= size.interval[1]
+    True
     """
 
     positives: int | None

@@ -81,6 +81,15 @@ def test_a_billion_negatives_get_a_range_over_the_tail_dependence():
     assert "degrees of freedom" in advice.notes[-1]
 
 
+def test_a_projection_takes_columns_by_name():
+    labels, scores = fr.sample(fr.Scenario(30, 100, [0.9, 0.9, 0.6]), seed=1)
+    fusers = ["min(models=['a', 'b'])", "min(models=[1, 2])"]
+    asked = {"fusers": fusers, "observations": 1000, "prevalence": 0.02, "seed": 1}
+    advice = fr.advise(labels, dict(zip("abc", scores.T, strict=True)), "recall@20", **asked)
+    assert "simulating" in advice.notes[-1]
+    assert advice.expected[fusers[0]] == advice.expected[fusers[1]]
+
+
 def test_a_reversed_model_is_named():
     labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.1, 0.5]), seed=1)
     assert "Worse than chance: model 2," in fr.advise(labels, scores, seed=1).notes[1]

@@ -71,11 +71,12 @@ def test_refusals(options, message):
 
 
 def test_the_command_from_flags_and_from_a_file(cli, tmp_path):
-    flags = "--versus", "model 2", "--replicates", 300, "--format", "json"
+    flags = "--versus", "model 2", "--replicates", 300, "--format", "json", "--copula-df", 4
     status, out, _ = cli(
         "power", "--auc", "0.9,0.75", "--negatives", 150, "--positives", 20, *flags
     )
-    expected = fr.power(SMALL, versus="model 2", replicates=300, seed=0, common=True)
+    tailed = dataclasses.replace(SMALL, copula_df=4)
+    expected = fr.power(tailed, versus="model 2", replicates=300, seed=0, common=True)
     assert (status, json.loads(out)) == (0, [expected.row()])
 
     path, figure = tmp_path / "scores.csv", tmp_path / "power.svg"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ..._observed.inputs import Labelled
 
 #: The flags that describe the models, in place of a file.
-_MODEL_FLAGS = ("auc", "correlation", "spread", "ratings", "top")
+_MODEL_FLAGS = ("auc", "correlation", "copula_df", "spread", "skew", "ratings", "top")
 
 
 def _numbers(text: str) -> list[float]:
@@ -34,6 +34,8 @@ def add_parser(commands: Any) -> None:
     models = parser.add_argument_group("the models, if there is no file")
     models.add_argument("--auc", type=_numbers, metavar="A,B", help="each model's AUC")
     models.add_argument("--correlation", type=float, metavar="R", help="default: 0")
+    models.add_argument("--copula-df", type=float, metavar="DF", help="as in study files")
+    models.add_argument("--skew", type=_numbers, metavar="S", help="as in study files")
     models.add_argument("--spread", type=_numbers, metavar="S", help="as in study files")
     models.add_argument("--ratings", type=_numbers, metavar="N", help="as in study files")
     models.add_argument("--top", type=_numbers, metavar="SHARE", help="as in study files")
@@ -81,7 +83,8 @@ def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", "Labelled | No
             )
         return Scenario(20, 20, **given), None
     if strays := given.keys() & _MODEL_FLAGS:
-        raise InputError(f"--{min(strays)} is calibrated on the file; leave one of them out")
+        flag = min(strays).replace("_", "-")
+        raise InputError(f"--{flag} is calibrated on the file; leave one of them out")
     if arguments.label is None:
         raise InputError("name the column of true classes with --label")
     data = read_labelled(arguments)
@@ -119,8 +122,8 @@ def _execute(arguments: argparse.Namespace) -> None:
             found = [power(sized(p), ranker, common=True, **options) for p in arguments.positives]
             table = Table(point.row() for point in found)
             if seen := found[0].pilot:
-                unsettled = ", so it cannot settle the power"
-                tell(f"{seen}{'' if seen.shows_a_difference else unsettled}.\n")
+                ending = "." if seen.shows_a_difference else ", so it cannot settle the power."
+                tell(f"{seen}{ending}\n")
         else:
             options |= {"power": 0.8 if arguments.power is None else arguments.power}
             found = positives_for_power(sized(models.positives), ranker, fixed=fixed, **options)
