@@ -17,8 +17,8 @@ from ..kernels._arrays import U64s
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._pass.record import EXACT_BITS
 
-#: The replicates after which a run with `until` is first looked at.
-FIRST_LOOK = 128
+#: A run of fewer replicates is short. No run with `until` is, unless it is capped.
+_SHORT_RUN = 128
 
 #: A ranker's position, and that of any other ranker that is subtracted from it.
 Contrast = tuple[int, int | None]
@@ -149,10 +149,8 @@ class Estimates:
         totals = [self._total(metric, first + stream * rankers, a, b) for stream in range(STREAMS)]
         return stream_deviations(totals, self.stream_counts, _bits(metric))
 
-    def sampling_error(self, metric: str, a: int, b: int | None = None) -> float:
-        """The standard error that the scatter of the replicates, or of the streams, shows."""
-        if self.options.drawn.evenly_spread:
-            return math.hypot(*self.deviations(metric, a, b))
+    def _independent_error(self, metric: str, a: int, b: int | None) -> float:
+        """The replicates' standard deviation over the root of their number."""
         count, rankers = self.replicates, self.fusers.stop
         if count == 1:
             return math.nan
@@ -161,6 +159,18 @@ class Estimates:
         scatter = count * self._sum(metric, column, signed=False) - total * total
         return _root(scatter, count * count * (count - 1) << 2 * _bits(metric))
 
+    def sampling_error(self, metric: str, a: int, b: int | None = None) -> float:
+        """The standard error that the scatter of the replicates, or of the streams, shows."""
+        if self.options.drawn.evenly_spread:
+            return math.hypot(*self.deviations(metric, a, b))
+        return self._independent_error(metric, a, b)
+
+    def bias(self, metric: str, a: int, b: int | None = None) -> float:
+        """A bound on the bias that the method may give a mean. Only thinning has any."""
+        if not (share := self.options.drawn.bias(metric, self.replicates)):
+            return 0.0
+        return share * self._independent_error(metric, a, b) * math.sqrt(self.replicates)
+
     def rare_event(self, metric: str, a: int, b: int | None = None) -> float:
         """How far one misplaced observation in one replicate can move a mean.
 
@@ -168,7 +178,7 @@ class Estimates:
         near an end of the metric's range that most of its replicates misplace nothing.
         """
         step = largest_step(metric, self.sizes.positives, self.sizes.negatives)
-        if self.replicates < FIRST_LOOK:
+        if self.replicates < _SHORT_RUN:
             means = [self.mean(metric, ranker) for ranker in (a, b) if ranker is not None]
             most = greatest(metric, self.sizes.positives)
             if all(step / 4 < mean < most - step / 4 for mean in means):
@@ -177,9 +187,8 @@ class Estimates:
 
     def error(self, metric: str, a: int, b: int | None = None) -> float:
         """The standard error that is reported."""
-        return allow_for_rare_events(
-            self.sampling_error(metric, a, b), self.rare_event(metric, a, b)
-        )
+        error = math.hypot(self.sampling_error(metric, a, b), self.bias(metric, a, b))
+        return allow_for_rare_events(error, self.rare_event(metric, a, b))
 
     def __iter__(self) -> Iterator[Estimate]:
         """Each ranker's mean, then each difference between fusers, for each metric in turn."""

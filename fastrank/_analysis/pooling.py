@@ -59,7 +59,7 @@ class FuserMeans:
     published: Mapping[str, Mapping[str, float]]  # correlations, by difference and factor
     scattered: Sequence[str]  # the factors that form no grid
     risk: float = RISK  # of any wrong verdict in one table
-    _known: dict[tuple[int, Contrast], tuple[float, float, float]] = field(default_factory=dict)
+    _known: dict[tuple[int, Contrast], tuple[float, ...]] = field(default_factory=dict)
 
     @property
     def fusers(self) -> list[str]:
@@ -75,18 +75,12 @@ class FuserMeans:
         fusers, (a, b) = self.estimates[scenario].fusers, contrast
         return fusers[a], None if b is None else fusers[b]
 
-    def _estimate(self, scenario: int, contrast: Contrast) -> tuple[float, float, float]:
-        """One scenario's mean, its sampling error, and how far a rare event would move it."""
+    def _estimate(self, scenario: int, contrast: Contrast) -> tuple[float, ...]:
+        """One scenario's mean, its sampling error, its bias, and the effect of a rare event."""
         if (scenario, contrast) not in self._known:
-            own, asked = (
-                self.estimates[scenario],
-                (self.metric, *self._positions(scenario, contrast)),
-            )
-            self._known[scenario, contrast] = (
-                own.mean(*asked),
-                own.sampling_error(*asked),
-                own.rare_event(*asked),
-            )
+            own, positions = self.estimates[scenario], self._positions(scenario, contrast)
+            parts = own.mean, own.sampling_error, own.bias, own.rare_event
+            self._known[scenario, contrast] = tuple(part(self.metric, *positions) for part in parts)
         return self._known[scenario, contrast]
 
     def means(self, points: Sequence[int], contrast: Contrast) -> F64s:
@@ -106,10 +100,11 @@ class FuserMeans:
         for point, weight in zip(points, each, strict=True):
             scenario = self.of_point.item(point)
             merged[scenario] = merged.get(scenario, 0) + weight
-        mean, event, parts = 0.0, 0.0, []
+        mean, bias, event, parts = 0.0, 0.0, 0.0, []
         for scenario, weight in merged.items():
-            own_mean, own_error, own_event = self._estimate(scenario, contrast)
+            own_mean, own_error, own_bias, own_event = self._estimate(scenario, contrast)
             mean += weight * own_mean
+            bias += abs(weight) * own_bias  # Biases do not average out.
             event = max(event, abs(weight) * own_event)
             parts.append((weight * own_error, self.estimates[scenario].freedom))
         error, freedom = math.hypot(*(part for part, _ in parts)), float(parts[0][1])
@@ -122,7 +117,7 @@ class FuserMeans:
             freedom = min(sum(map(bool, self.estimates[s].stream_counts)) for s in merged) - 1
         elif error > 0:  # This is Satterthwaite's count, since one point may outweigh the rest.
             freedom = 1 / sum((part / error) ** 4 / own for part, own in parts)
-        return Pooled(mean, allow_for_rare_events(error, event), freedom)
+        return Pooled(mean, allow_for_rare_events(math.hypot(error, bias), event), freedom)
 
     def column(self, name: str) -> list[Any]:
         """A factor's level at every point, begun or not. A level that a point lacks is None."""
@@ -202,9 +197,7 @@ class FuserMeans:
             means, errors, freedom = np.array(leads).T
             p_value = len(self.fusers) * float(stdtr(freedom, -means / errors).max())
         if WINNER in dict(self.options.until or ()):  # Such a run has had many tries at a lead.
-            p_value /= part_of_risk(
-                max(self.estimates[s].replicates for s in self.of_point[points])
-            )
+            p_value /= min(part_of_risk(self.estimates[s]) for s in self.of_point[points])
         return p_value
 
     def winners(self, by: str | Sequence[str]) -> Table:

@@ -11,7 +11,7 @@ from .._engine.options import WINNER, Options
 from .._model.scenario import Scenario
 from .._rules.metrics import greatest
 from ..kernels._arrays import U64s
-from .estimates import FIRST_LOOK, Estimates, Sizes, critical_t, fuser_pairs
+from .estimates import Estimates, Sizes, critical_t, fuser_pairs
 
 #: The greatest chance that a run, table, map or report calls any lead clear wrongly.
 RISK = 0.05
@@ -30,9 +30,9 @@ class Standing(NamedTuple):
         return self.reached <= self.wanted
 
 
-def part_of_risk(replicates: int) -> float:
-    """The part of the risk that the look at so many replicates may use. The parts add up to 1."""
-    look = max(replicates // FIRST_LOOK, 1).bit_length()
+def part_of_risk(estimates: Estimates) -> float:
+    """The part of the risk that the look at these replicates may use. The parts add up to 1."""
+    look = max(estimates.replicates // estimates.options.drawn.first_look, 1).bit_length()
     return 1 / (look * (look + 1))
 
 
@@ -40,7 +40,7 @@ def _unsettled_lead(estimates: Estimates) -> float:
     """The most that the best fuser may lead by, among the fusers that it does not clearly beat."""
     fusers = estimates.fusers
     best = max(fusers, key=lambda fuser: estimates.mean("auc", fuser))
-    risk = RISK * part_of_risk(estimates.replicates) / math.comb(len(fusers), 2)
+    risk = RISK * part_of_risk(estimates) / math.comb(len(fusers), 2)
     t = critical_t(estimates.freedom, risk)
     leads = [
         (estimates.mean("auc", best, other), t * estimates.error("auc", best, other))
@@ -88,7 +88,8 @@ def next_count(options: Options, sizes: Sizes | Scenario, moments: U64s, done: i
     """The replicates to run to before asking again. It is `done` if the scenario is finished."""
     if not options.until or done >= options.replicates:
         return options.replicates
-    is_a_look = done >= FIRST_LOOK and done.bit_count() == 1
+    first = options.drawn.first_look
+    is_a_look = done >= first and done.bit_count() == 1
     if is_a_look and standing(Estimates(options, sizes, moments, done)).met:
         return done
-    return min(max(1 << done.bit_length(), FIRST_LOOK), options.replicates)
+    return min(max(1 << done.bit_length(), first), options.replicates)

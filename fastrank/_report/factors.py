@@ -1,7 +1,6 @@
 """Which factors a report speaks of. Those that change together are one factor to a reader."""
 
 import itertools
-import math
 from collections.abc import Collection, Iterable
 
 from .._analysis.bands import SIZES
@@ -21,12 +20,14 @@ def _size_factors(means: FuserMeans, designed: Collection[str]) -> list[str]:
         return varying[:1]
     if given := [name for name in varying if name in designed]:
         return given
+    if means.is_scattered("prevalence"):
+        return varying[:2]
 
-    def untidiness(names: tuple[str, ...]) -> tuple[int, int, int]:
-        """Fewer factors are better, then a fuller grid, and then rounder levels."""
+    def untidiness(names: tuple[str, ...]) -> tuple[int, int]:
+        """Fewer levels are better, and then rounder ones."""
         levels = (level for name in names for level in set(means.column(name)))
         digits = sum(len(f"{level:.11e}".partition("e")[0].rstrip("0")) for level in levels)
-        return len(names), math.prod(counts[name] for name in names), digits
+        return sum(counts[name] for name in names), digits
 
     choices: list[tuple[str, ...]] = [(name,) for name in sorted(varying, key="prevalence".__eq__)]
     choices += itertools.combinations(varying, 2)

@@ -56,12 +56,13 @@ def settled_options(catalogue: Catalogue, options: Options, old: Stored | None) 
     """Each scenario's options. One that `old` has keeps its method and bins, unless told others."""
     earlier, settled = _options_by_definition(old) if old else {}, []
     for definition, scenario in zip(catalogue.definitions, catalogue.built, strict=True):
-        if (was := earlier.get(definition)) is None:
-            settled.append(options.for_scenario(scenario))
-            continue
-        bins = was.bins if options.bins == AUTO_BINS else options.bins
-        settled.append(dataclasses.replace(options, method=options.method or was.method, bins=bins))
-        check_suits(settled[-1], scenario)
+        own = options.for_scenario(scenario)
+        if was := earlier.get(definition):
+            method = was.method if options.method is None else own.method
+            bins = was.bins if options.bins == AUTO_BINS else own.bins
+            own = dataclasses.replace(own, method=method, bins=bins)
+            check_suits(own, scenario)
+        settled.append(own)
     return settled
 
 

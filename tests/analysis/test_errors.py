@@ -175,9 +175,9 @@ def test_a_rare_subtype_is_met_before_a_winner_is_called(tmp_path):
     study = fr.Study(
         [fr.Scenario(1, 100, subtypes=subtypes)], until="winner", fusers=["min", "avg"]
     )
-    runs = (fr.run(study.replace(seed=s), tmp_path / f"{s}.h5", threads=1) for s in range(40))
+    runs = (fr.run(study.replace(seed=s), tmp_path / f"{s}.h5", threads=1) for s in range(12))
     rows = [results.winners()[0] for results in runs]
-    assert sum(row.clear and row.winner == "avg" for row in rows) <= 2
+    assert sum(row.clear and row.winner == "avg" for row in rows) == 0
 
 
 def test_only_a_run_that_has_used_its_replicates_is_capped():

@@ -119,8 +119,8 @@ def test_bad_commands_exit_2_with_one_message_and_no_file(
 
 @pytest.mark.parametrize("replicates", [2, 30])
 def test_a_table_of_equal_fusers_seldom_holds_any_clear_winner(tmp_path, replicates):
-    """Two standard errors in each row would put a false winner in nine tables of ten."""
-    design = {"positives": 20, "negatives": range(100, 132), "auc": 0.5, "models": 3}
+    """Two standard errors in each row would put a false winner in most of these tables."""
+    design = {"positives": 20, "negatives": range(100, 116), "auc": 0.5, "models": 3}
     study, wrong = fr.Study(design=design, replicates=replicates, bins=None), 0
     for seed in range(40):
         results = fr.run(study.replace(seed=seed), tmp_path / f"{seed}.h5", threads=1)

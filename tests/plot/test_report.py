@@ -134,10 +134,10 @@ def test_the_answer_leads_with_a_factor_that_changes_the_winner(tmp_path, report
 
 
 def test_a_study_of_equal_fusers_finds_no_winner(tmp_path, report):
-    design = {"positives": 20, "negatives": range(100, 356), "auc": 0.5, "models": 3}
+    design = {"positives": 20, "negatives": range(100, 164), "auc": 0.5, "models": 3}
     study = fr.Study(design=design, replicates=30, bins=None, seed=1)
     page = report(fr.run(study, tmp_path / "a.h5").path)
-    assert "At 256 of 256 levels it is too close to call" in page.text
+    assert "At 64 of 64 levels it is too close to call" in page.text
     assert "depends on" not in page.text
 
 

@@ -28,6 +28,8 @@ def committed(path):
                 if str(value).startswith("@"):
                     definition[name] = json.loads(file[f"scenarios/{value}"][()])
             scenario = fr.Scenario(**definition)
+            if "scenarios/options" in file:  # Formats 1 and 2 lack it.
+                options |= json.loads(file["scenarios/options"][index])
             direct = fr.simulate(scenario, count, threads=1, **options)
             assert_same(stored, direct)
             first, stop = file["starts/counts"][index : index + 2]

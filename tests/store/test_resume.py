@@ -243,3 +243,29 @@ def test_damaged_texts_of_format_1_are_refused_before_hdf5_reads_them(tmp_path):
         (tmp_path / "a.h5").write_bytes(whole[:place] + patch + whole[place + len(patch) :])
         with pytest.raises(fr.InputError, match=r"damaged|not a fastrank"):
             fr.load(tmp_path / "a.h5")
+
+
+def test_a_stored_scenario_keeps_its_method_and_new_ones_get_their_own(tmp_path, cli):
+    small, large = fr.Scenario(3, 50, [0.9, 0.8]), fr.Scenario(3, 10**9, [0.99, 0.98])
+    options = {"fusers": ["min"], "replicates": 32, "seed": 1}
+    path = fr.run(fr.Study([small], method="lattice", **options), tmp_path / "out.h5").path
+    with pytest.raises(fr.InputError, match="method 'lattice', not 'dense'"):
+        fr.run(fr.Study([small], method="dense", **options), path)
+    results = fr.run(fr.Study([small, large], **options | {"replicates": 48}), path)
+    assert results.methods == [result.method for result in results] == ["lattice", "thinned"]
+    assert committed(path) == [48, 48]
+    assert [len(result.rank_edges) for result in results] == [54, 101]
+    assert {row.point: row.method for row in results.summary()} == {0: "lattice", 1: "thinned"}
+    assert "lattice for 1 point and thinned for 1 point" in cli("summary", path)[1]
+
+
+def test_ranks_past_32_bits_are_stored(tmp_path):
+    scenario = fr.Scenario(3, 10**12 - 3, [0.6, 0.7])
+    options = {"fusers": ["avg"], "replicates": 16, "keep": "ranks", "bins": [1, 10**11], "seed": 1}
+    (stored,) = fr.run(fr.Study([scenario], **options), tmp_path / "out.h5")
+    assert stored.positive_ranks.max() > 2**32
+    np.testing.assert_array_equal(
+        stored.positive_ranks, fr.simulate(scenario, **options).positive_ranks
+    )
+    late = (stored.positive_ranks[:, :2] >= 10**11).sum((0, 2))
+    np.testing.assert_array_equal(stored.positive_counts[:, 1], late)
