@@ -14,16 +14,20 @@ from matplotlib.figure import Figure
 import fastrank as fr
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-#: Each page, and the file that its example saves.
-PICTURES = {"tutorial": "winners.png", "figures": "figures.png"}
+#: Each page, with the files that its examples save and the names that those have in the manual.
+PICTURES = {
+    "tutorial": {"winners.png": "tutorial.png"},
+    "figures": {"figures.png": "figures.png", "ranks.png": "ranks.png"},
+    "scale": {"scale-recall.png": "scale-recall.png", "scale-ranks.png": "scale-ranks.png"},
+}
 
 
 def run_examples(page: Path) -> None:
     """Run a page's Python and its study in the present folder."""
     names: dict[str, object] = {}
-    blocks = re.findall(r"^```(python|toml)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    blocks = re.findall(r"^```(python|py|toml)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
     for language, text in blocks:
-        if language == "python":
+        if language != "toml":
             exec(text, names)
         else:
             Path("study.toml").write_text(text, "utf-8")
@@ -36,7 +40,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         for page, saved in PICTURES.items():
             run_examples(DOCS / f"{page}.md")
-            shutil.copyfile(saved, images / f"{page}.png")
+            for name, kept in saved.items():
+                shutil.copyfile(name, images / kept)
         figure = Figure((12, 4.3), layout="constrained")
         left, right = figure.subplots(1, 2)
         fr.plot.rank_distribution(fr.load("figure5.h5"), log=True, ax=left)

@@ -83,7 +83,7 @@ def winner_map(
 def _lead_text(lead: float) -> str:
     if not lead:
         return "tie"
-    return f"{lead:+.4f}" if lead >= 1e-3 else f"{lead:+.1e}".replace("e-0", "e-")
+    return f"{lead:+.4f}" if lead >= 1e-4 else f"{lead:+.1e}".replace("e-0", "e-")
 
 
 def _tint(hue: str, strength: float) -> tuple[float, ...]:
