@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import math
 import os
 from pathlib import Path
 
@@ -111,7 +110,8 @@ class _Job:
         """Compute what `target` lacks, on the same draws as any results in `old`."""
         catalogue = self.study._catalogue
         rounds = Rounds(catalogue, self.settled)
-        row = np.array([math.prod(target.shapes(i)["values"]) for i in range(len(catalogue))])
+        rankers = np.array([sizes.models for sizes in catalogue.sizes]) + len(self.options.fusers)
+        row = rankers * len(self.options.metrics) if self.options.kept.rows else 0
         for turn in itertools.count():
             with target.open() as reader:
                 done = reader.done()

@@ -150,6 +150,7 @@ def create(
         if len({getattr(own, name) for own in settled}) == 1:
             recorded[name] = settled[0].stored()[name]
     labels = Options.from_stored(recorded)
+    with_choices = functools.cache(lambda method, bins: replace(labels, method=method, bins=bins))
     stored = Stored(
         path=path,
         version=FORMAT_VERSION,
@@ -157,7 +158,7 @@ def create(
         stream_version=STREAM_VERSION,
         recorded=recorded,
         options=labels,
-        settled=[replace(labels, method=own.method, bins=own.bins) for own in settled],
+        settled=[with_choices(own.method, own.bins) for own in settled],
         text=study.text,
         published=study._published,
         library_versions=_library_versions(),

@@ -14,8 +14,6 @@ from .reader import Reader, Seal
 
 COMMIT_SECONDS = 1.0
 _LONGEST_COMMIT_SECONDS = 5.0
-#: Neighbouring parts are gathered up to this size, since tiny scenarios make many tiny writes.
-_GATHERED_BYTES = 1 << 18
 _pack_seal = struct.Struct(f"<{len(SEAL)}q").pack
 
 
@@ -28,32 +26,16 @@ class Writer:
 
     def __init__(self, reader: Reader) -> None:
         self._reader, self._stored, self._file = reader, reader.stored, reader.file
-        self._gathered: dict[str, tuple[int, bytearray]] = {}  # By dataset, with their offset.
         self._markers: dict[int, int] = {}  # Written to their slots, but not yet committed.
         self._index, self._slot = -1, 0
         self._seal: Seal = {}
         self._tally: Tally | None = None
-        self._unwritten = False
-        self._consistent = True
+        self._unwritten = False  # whether the current scenario's sums have yet to go to their slot
+        self._consistent = True  # It is false while a step is half done, in case of Ctrl-C.
         self._due = time.monotonic() + COMMIT_SECONDS
 
     def _write(self, name: str, index: int, data: Any, slot: int = 0, skip: int = 0) -> None:
-        offset = self._stored.place(name, index, slot) + skip
-        start, held = self._gathered.get(name) or (0, bytearray())
-        if start + len(held) == offset and len(held) + len(data) <= _GATHERED_BYTES:
-            held += data
-            return
-        if held:
-            disk.write(self._file, *self._gathered.pop(name))
-        if len(data) > _GATHERED_BYTES:
-            disk.write(self._file, offset, data)
-        else:
-            self._gathered[name] = offset, bytearray(data)
-
-    def _flush(self) -> None:
-        while self._gathered:
-            disk.write(self._file, *self._gathered.popitem()[1])
-        disk.sync(self._file)
+        disk.write(self._file, self._stored.place(name, index, slot) + skip, data)
 
     def _put(self, name: str, array: Any, slot: int = 0, skip: int = 0) -> None:
         """Write an array, `skip` bytes into its part, and carry the part's checksum on over it."""
@@ -109,10 +91,10 @@ class Writer:
         self._consistent, began = False, time.monotonic()
         self._write_sums()
         if self._markers:
-            self._flush()
+            disk.sync(self._file)
             for index, marker in self._markers.items():
                 self._write(MARKERS, index, marker.to_bytes(8, "little"))
-            self._flush()
+            disk.sync(self._file)
             if self._index in self._markers:
                 self._slot = 1 - self._slot
             self._markers.clear()

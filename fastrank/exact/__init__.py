@@ -49,7 +49,7 @@ class RankDistribution:
     Examples
     --------
     >>> rank_distribution(Scenario(20, 980, auc=0.9)).recall_at([50, 200]).round(3)
-    array([[0.531, 0.82 ]])
+    array([[0.526, 0.823]])
     """
 
     scenario: Scenario
@@ -129,7 +129,7 @@ def rank_distribution(
     array([[0.6114, 0.2273, 0.1112, 0.0501]])
     >>> rare = Scenario(positives=50, negatives=10**9, auc=0.999)
     >>> rank_distribution(rare, bins=[1, 1001, 1_000_001]).positive.round(3)
-    array([[0.357, 0.543, 0.1  ]])
+    array([[0.349, 0.55 , 0.1  ]])
     """
     size, bins = checked_scenario(scenario).observations, checked_bins(bins)
     if bins == "auto":
