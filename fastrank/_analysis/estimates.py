@@ -10,12 +10,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from .._engine.options import Options
-from .._engine.sums import fixed_bits, moment_rows, pair_place
+from .._engine.sums import fixed_bits, moment_rows
 from .._model.scenario import Scenario
 from .._rules.metrics import greatest, largest_step, ranker_labels
 from ..kernels._arrays import U64s
 from ..kernels._pass.lattice import STREAMS
-from ..kernels._pass.record import EXACT_BITS
+from ..kernels._pass.record import EXACT_BITS, MomentColumns, moment_columns, pair_offset
 
 #: A run of fewer replicates is short. No run with `until` is, unless it is capped.
 _SHORT_RUN = 128
@@ -112,9 +112,14 @@ class Estimates:
         return range(self.sizes.models, self.sizes.models + len(self.options.fusers))
 
     @property
+    def _columns(self) -> MomentColumns:
+        columns: MomentColumns = moment_columns(self.sizes.models, len(self.options.fusers))
+        return columns
+
+    @property
     def stream_counts(self) -> list[int]:
         """Each stream's replicates, if the moments are kept by stream."""
-        return list(self.moments[0, -STREAMS:, 0].tolist())
+        return list(self.moments[0, self._columns.stream_counts :, 0].tolist())
 
     @property
     def freedom(self) -> int:
@@ -144,17 +149,18 @@ class Estimates:
 
     def deviations(self, metric: str, a: int, b: int | None = None) -> list[float]:
         """The `stream_deviations` of that mean."""
-        rankers = self.fusers.stop
-        first = self.moments.shape[1] - STREAMS * (rankers + 1)
+        rankers, first = self.fusers.stop, self._columns.stream_totals
         totals = [self._total(metric, first + stream * rankers, a, b) for stream in range(STREAMS)]
         return stream_deviations(totals, self.stream_counts, _bits(metric))
 
     def _independent_error(self, metric: str, a: int, b: int | None) -> float:
         """The replicates' standard deviation over the root of their number."""
-        count, rankers = self.replicates, self.fusers.stop
+        count, models, columns = self.replicates, self.sizes.models, self._columns
         if count == 1:
             return math.nan
-        column = rankers + a if b is None else pair_place(rankers, self.sizes.models, a, b)
+        column = columns.squares + a
+        if b is not None:
+            column = columns.pairs + pair_offset(a - models, b - models)
         total = self._total(metric, 0, a, b)
         scatter = count * self._sum(metric, column, signed=False) - total * total
         return _root(scatter, count * count * (count - 1) << 2 * _bits(metric))

@@ -1,7 +1,7 @@
 """When a run with `until` has done enough.
 
-It is looked at only after 128, 256, 512... replicates. So where it stops depends on nothing but
-its draws, and each of a lattice's streams is then whole.
+It is looked at only after 128, 256, 512... replicates, from its method's first look on. So where
+it stops depends on nothing but its draws, and each of its streams is then whole.
 """
 
 import math

@@ -8,10 +8,9 @@ from .._base.bins import bin_count, rank_edges
 from .._model.scenario import Scenario
 from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels
 from ..kernels._pass import record
-from ..kernels._pass.lattice import STREAMS
 from ..kernels._pass.measure import Gauge
 from ..kernels._pass.outputs import CURSOR, Outputs, Recording, histograms
-from ..kernels._pass.record import HISTOGRAM_BINS
+from ..kernels._pass.record import HISTOGRAM_BINS, moment_columns
 from .options import Options
 from .sums import fixed_bits, histogram_density, moment_rows
 
@@ -24,7 +23,7 @@ class Shapes(NamedTuple):
 
     row: tuple[int, int]  # one replicate's (metrics, rankers)
     counts: tuple[int, int]  # (counted rankers, bins)
-    moments: tuple[int, int, int]  # (rows, sums, 2); see `add_moments`
+    moments: tuple[int, int, int]  # (rows, sums, 2); see `MomentColumns`
     histogram: tuple[int, int]  # (metrics * rankers, bins), or no rows
 
 
@@ -32,7 +31,8 @@ def shapes(options: Options, observations: int, models: int) -> Shapes:
     """What these options keep of a scenario of this size."""
     fusers, metrics = len(options.fusers), len(options.metrics)
     rankers = models + fusers
-    sums = 2 * rankers + fusers * (fusers - 1) // 2 + STREAMS * (rankers + 1) * options.by_stream
+    columns = moment_columns(models, fusers)
+    sums = columns.end if options.by_stream else columns.stream_totals
     return Shapes(
         (metrics, rankers),
         (rankers if options.fused_counts else models, bin_count(options.bins, observations)),

@@ -40,12 +40,6 @@ def histogram_density(metric: str, positives: int) -> float:
     )
 
 
-def pair_place(rankers: int, models: int, first: int, second: int) -> int:
-    """Where the sums have two fusers' squared differences, given their places among the rankers."""
-    low, high = sorted((first - models, second - models))
-    return 2 * rankers + high * (high - 1) // 2 + low
-
-
 class Tally(NamedTuple):
     """Integer sums over some replicates of one scenario. See `Shapes`."""
 

@@ -136,6 +136,8 @@ def _cells(design: Mapping[str, Any]) -> Iterator[list[_Level]]:
         if name in ranges or _has_levels(name, value):
             values = list(value.values()) if isinstance(value, dict) else value
             labels = named(value) if name in ("scores", "segments") else list(value)
+            if name in COUNTS:  # A count may be written as 1e9, and is shown as a whole number.
+                labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
             pairs = enumerate(zip(values, labels, strict=True))
             levels[name] = [_Level(name, place, *pair) for place, pair in pairs]
     crossed = [own for name, own in levels.items() if name not in ranges]

@@ -1,7 +1,10 @@
 """What is added up over replicates. It is all integers, so the order of adding is free."""
 
+from typing import NamedTuple
+
 import numpy as np
 from llvmlite import ir
+from numba.extending import register_jitable
 
 from .._arrays import F64s, I64s, U32s, U64s
 from .._jit.decorators import inline, inner
@@ -74,42 +77,68 @@ def _add_exactly(moments: U64s, row: int, column: int, value: float, square: int
 exact_sums = Deferred(_add_exactly)
 
 
+class MomentColumns(NamedTuple):
+    """Where each kind of sum starts in a metric's moments. Each ranker's total comes first."""
+
+    squares: int  # each ranker's total of squares
+    pairs: int  # the totals of squared differences between fusers; see `pair_offset`
+    stream_totals: int  # each ranker's total in stream 0, then in stream 1, and so on
+    stream_counts: int  # each stream's replicates, in the first row only
+    end: int  # Moments that are not kept by stream end at `stream_totals` instead.
+
+
+@register_jitable
+def pair_offset(first: int, second: int) -> int:
+    """The place of two fusers among the pairs (1, 0), (2, 0), (2, 1) and so on."""
+    later = max(first, second)
+    return later * (later - 1) // 2 + min(first, second)
+
+
+@register_jitable
+def moment_columns(models: int, fusers: int) -> MomentColumns:
+    """The layout of the moments, for the kernel that adds to them and for Python that reads."""
+    rankers = models + fusers
+    stream_totals = 2 * rankers + pair_offset(fusers, 0)
+    stream_counts = stream_totals + STREAMS * rankers
+    return MomentColumns(
+        rankers, 2 * rankers, stream_totals, stream_counts, stream_counts + STREAMS
+    )
+
+
 @inner
 def add_moments(values: F64s, gauges: F64s, models: int, stream: int, moments: U64s) -> None:
     """Add one replicate's (metrics, rankers) values to the (rows, sums, 2) moments.
 
-    A metric's sums are every ranker's total, every ranker's total of squares, and the total of
-    squared differences for fusers (1, 0), (2, 0), (2, 1) and so on. Unless `stream` is -1, each
-    stream's totals follow, and then each stream's replicates.
+    `stream` is -1 if the moments are not kept by stream.
     """
     rankers, sums, row = values.shape[1], moments.shape[1], 0
-    own = sums - STREAMS * (rankers + 1) + stream * rankers
+    columns = moment_columns(models, rankers - models)
+    own = columns.stream_totals + stream * rankers
     if stream >= 0:
-        moments[0, sums - STREAMS + stream, 0] += np.uint64(1)
+        moments[0, columns.stream_counts + stream, 0] += np.uint64(1)
     for metric in range(values.shape[0]):
         some, scale, at = values[metric], gauge_at(gauges, metric).scale, 2 * row * sums
         for ranker in range(rankers):
             if scale:
                 value = np.int64(some[ranker] * scale + 0.5)
                 _add_product(moments, at + 2 * ranker, value, 1)
-                _add_product(moments, at + 2 * (rankers + ranker), value, value)
+                _add_product(moments, at + 2 * (columns.squares + ranker), value, value)
                 if stream >= 0:
                     _add_product(moments, at + 2 * (own + ranker), value, 1)
             else:
                 exact_sums(moments, row, ranker, some[ranker], 0)
-                exact_sums(moments, row, rankers + ranker, some[ranker], 1)
+                exact_sums(moments, row, columns.squares + ranker, some[ranker], 1)
                 if stream >= 0:
                     exact_sums(moments, row, own + ranker, some[ranker], 0)
-        column = 2 * rankers
         for first in range(models + 1, rankers):
             for second in range(models, first):
                 a, b = some[first], some[second]
+                column = columns.pairs + pair_offset(first - models, second - models)
                 if scale:
                     gap = abs(np.int64(a * scale + 0.5) - np.int64(b * scale + 0.5))
                     _add_product(moments, at + 2 * column, gap, gap)
                 else:
                     exact_sums(moments, row, column, a / 2 - b / 2, 2)  # Halves cannot overflow.
-                column += 1
         row += 1 if scale else EXACT_ROWS
 
 
