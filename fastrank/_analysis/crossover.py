@@ -74,12 +74,15 @@ def _crossings(curve: _Curve) -> Iterator[tuple[float, float, float, bool]]:
     for a, b in itertools.pairwise(clear):
         if gap[a] * gap[b] > 0:
             continue
-        fine = np.linspace(x[a], x[b], _STEPS * 10)
-        smooth, width = PchipInterpolator(x, gap)(fine), np.interp(fine, x, half_width)
-        # Between levels the curve is a guess, so the interval allows for a straight line too.
-        straight = np.interp(fine, x, gap)
-        width += np.abs(smooth - straight)
-        place = np.median(fine[np.flatnonzero(np.diff(smooth > 0))]) + (fine[1] - fine[0]) / 2
+        # Levels that are decades apart are interpolated on a logarithmic scale.
+        is_wide = x[0] > 0 and x[b] >= 10 * x[a]
+        scale: Any = np.log if is_wide else np.asarray
+        fine = (np.geomspace if is_wide else np.linspace)(x[a], x[b], _STEPS * 10)
+        smooth = PchipInterpolator(scale(x), gap)(scale(fine))
+        # Between levels the curve is a guess, so the interval allows for straight lines too.
+        straight = np.array([np.interp(fine, x, gap), np.interp(scale(fine), scale(x), gap)])
+        width = np.interp(fine, x, half_width) + np.abs(smooth - straight).max(0)
+        place = np.median(((fine[1:] + fine[:-1]) / 2)[np.diff(smooth > 0)])
         low, *_, high = np.sort(np.r_[fine[np.abs(smooth) <= width], place, place]).tolist()
         yield float(place), low, high, bool(gap[b] > 0)
 

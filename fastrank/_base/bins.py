@@ -65,8 +65,9 @@ def rank_edges(bins: Bins, observations: int) -> NDArray[np.int64]:
         return np.array([*bins[:count], observations + 1], np.int64)
     steps = np.arange(count + 1)
     if not str(bins).startswith("log"):
-        return 1 + steps * observations // max(count, 1)
+        width, rest = divmod(observations, max(count, 1))  # Steps times N could overflow.
+        return 1 + steps * width + steps * rest // max(count, 1)
     # The margin keeps exact powers on the same side of an integer with any `pow`.
     edges = ((observations + 1.0) ** (steps / count) * (1 + 1e-12)).astype(np.int64)
-    # The top bins would be narrower than one rank.
-    return np.maximum(edges, steps + 1)
+    # The top bins would be narrower than one rank, and from 10**12 the margin is a whole rank.
+    return edges.clip(steps + 1, observations + 1)

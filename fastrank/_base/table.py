@@ -17,6 +17,7 @@ FORMATS = ("table", "csv", "json", "markdown", "latex")
 _PRINTED_ROWS = 60
 #: Whatever some spreadsheet takes for the end of a cell.
 _BREAKS = re.compile(r'[,;|"\x00-\x1f\x85\u2028\u2029]')
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]<>|$~&@!]")
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -212,7 +213,12 @@ def level_text(level: Any) -> str:
 
 
 def short_level(level: Any) -> str:
-    """A level for a sentence or a label, in which a long list is given by its ends."""
+    """A level for a sentence or a label, with powers of ten, and only the ends of a long list."""
+    if type(level) in (int, float) and math.isfinite(level):
+        digits, _, power = f"{level:.3e}".partition("e")
+        if abs(level) < 1e5 or float(f"{digits}e{power}") != level:
+            return str(level) if isinstance(level, int) else f"{level:.6g}"
+        return f"{float(digits):g}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
     if isinstance(level, list) and len(level) > 7:
         return f"[{level_text(level[0])}, …, {level_text(level[-1])}]"[:60]
     return level_text(level)[:60]

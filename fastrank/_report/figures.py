@@ -104,12 +104,14 @@ def _ranks(found: Findings) -> Captioned:
         )
         ax = rank_distribution(result, **asked, cumulative=True, ax=new_axes(*_SIZE))
         yield ax, f"Recall against rank {where}"
-    if len(examples) > 1:
-        ax = rank_distribution(list(examples.values()), log=True, ax=new_axes(*_SIZE))
-        yield (
-            ax,
-            f"The first model's ranks of the positives at points {', '.join(map(str, examples))}.",
-        )
+    # Points that agree in their sizes and their first model would give one curve.
+    distinct = {
+        (r.scenario.positives, r.scenario.negatives, models_of(r.scenario)[0]): point
+        for point, r in examples.items()
+    }
+    if len(points := sorted(distinct.values())) > 1:
+        ax = rank_distribution([examples[point] for point in points], log=True, ax=new_axes(*_SIZE))
+        yield ax, f"The first model's ranks of the positives at points {str(points)[1:-1]}."
 
 
 def _svg(ax: Axes) -> bytes:

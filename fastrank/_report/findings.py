@@ -84,10 +84,13 @@ class Findings:
 
     @cached_property
     def deciding(self) -> list[str]:
-        """The factors along which different fusers win clearly."""
-        return [
-            f for f, rows in self.winners.items() if len({r.winner for r in rows if r.clear}) > 1
-        ]
+        """The factors along which different fusers win clearly, the most telling first."""
+        upsets = {
+            factor: max(row.lead for row in rows if row.clear and row.winner != self.overall.winner)
+            for factor, rows in self.winners.items()
+            if len({row.winner for row in rows if row.clear}) > 1
+        }
+        return sorted(upsets, key=upsets.__getitem__, reverse=True)
 
     def pooled(self, factor: str) -> Table:
         """The means and differences along a factor."""

@@ -18,7 +18,6 @@ from ._style import literal, literals
 _MOST_TICKS = 8
 #: About this many characters fit side by side under a small figure.
 _TICK_ROOM = 38
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> FuserMeans:
@@ -51,14 +50,6 @@ def ordered(levels: Iterable[Any]) -> dict[str, Any]:
     return {repr(level): level for level in (*numbers, *bands)} | found
 
 
-def _number_name(number: float) -> str:
-    """A number, with a power of ten if it is large and round."""
-    digits, _, power = f"{number:.3e}".partition("e")
-    if abs(number) < 1e5 or float(f"{digits}e{power}") != number:
-        return f"{number:,.0f}" if abs(number) >= 1e4 else f"{number:.6g}"
-    return f"{float(digits):g}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
-
-
 def level_name(factor: str, level: Any) -> str:
     """A level as readers see it."""
     if level is None:
@@ -67,9 +58,9 @@ def level_name(factor: str, level: Any) -> str:
         return f"{level_name(factor, level.low)} to {level_name(factor, level.high)}"
     if factor == "prevalence" and isinstance(level, float):
         if 0 < level < 1e-5:
-            return f"1 in {_number_name(float(f'{1 / level:.3g}'))}"
+            return f"1 in {short_level(float(f'{1 / level:.3g}'))}"
         return f"{100 * level:.3g}%"
-    return _number_name(level) if are_numbers([level]) else short_level(level)
+    return short_level(level)
 
 
 def factor_name(factor: str) -> str:

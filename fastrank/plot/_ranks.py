@@ -14,9 +14,9 @@ from .._base.checks import checked_fraction, checked_integer, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_BINS
 from .._model.scenario import models_of
+from .._simulation.design import describe
 from ..exact._rank_law import binned_positive_ranks, negative_ranks
 from ..kernels._arrays import F64s, I64s
-from ._factors import level_name
 from ._style import colour, dashes, legend, literal, prepared, ramp
 
 _MOST_SERIES = 12
@@ -101,10 +101,6 @@ def _checked_results(source: Any, rankers: int) -> list[Result]:
     return begun
 
 
-def _describe(levels: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {level_name(name, level)}" for name, level in levels.items())
-
-
 def _result_names(results: list[Result], ranker: str) -> list[str]:
     """What tells the results apart: their levels, or else their scenarios."""
     described = []
@@ -117,10 +113,10 @@ def _result_names(results: list[Result], ranker: str) -> list[str]:
             {name: v for name, v in table.items() if any(t.get(name) != v for t in tables)}
             for table in tables
         ]
-        names = list(map(_describe, differing))
+        names = list(map(describe, differing))
         if len(results) > 1 and all(0 < len(name) <= _LONGEST_NAME for name in names):
             return names
-    return list(map(_describe, described))
+    return list(map(describe, described))
 
 
 def _ranker_name(result: Result, label: str) -> str:

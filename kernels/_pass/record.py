@@ -87,14 +87,14 @@ class MomentColumns(NamedTuple):
     end: int  # Moments that are not kept by stream end at `stream_totals` instead.
 
 
-@register_jitable
+@register_jitable  # type: ignore[untyped-decorator]
 def pair_offset(first: int, second: int) -> int:
     """The place of two fusers among the pairs (1, 0), (2, 0), (2, 1) and so on."""
     later = max(first, second)
     return later * (later - 1) // 2 + min(first, second)
 
 
-@register_jitable
+@register_jitable  # type: ignore[untyped-decorator]
 def moment_columns(models: int, fusers: int) -> MomentColumns:
     """The layout of the moments, for the kernel that adds to them and for Python that reads."""
     rankers = models + fusers

@@ -3,6 +3,7 @@ import pytest
 from scipy import special, stats
 
 import fastrank as fr
+from fastrank._base.bins import rank_edges
 from tests import naive
 
 RNG = np.random.default_rng(1)
@@ -241,3 +242,9 @@ def test_one_positive_among_very_many_against_a_closed_form(negatives):
 def test_at_chance_every_rank_among_a_trillion_is_alike():
     found = fr.exact.rank_distribution(fr.Scenario(10**5, 10**12 - 10**5, 0.5), bins=7)
     np.testing.assert_allclose([found.positive, found.negative], 1 / 7, 0, 1e-10)
+
+
+@pytest.mark.parametrize("bins", ["log:60", 10**7])
+def test_bins_end_at_the_last_of_a_trillion_ranks(bins):
+    edges = rank_edges(bins, 10**12)
+    assert (edges[0], edges[-1], np.diff(edges).min() > 0) == (1, 10**12 + 1, True)

@@ -215,3 +215,16 @@ def test_impossible_cells_are_skipped_counted_and_left_blank(tmp_path, cli):
     for wrong in {"correlation": [0, -1.5]}, {"positives": [5, 0]}, {"auc": [0.8, 80]}:
         with pytest.raises(fr.InputError, match=r"\(at "):
             fr.Study(design=clash | wrong)
+
+
+def test_a_crossover_between_levels_that_are_decades_apart_has_a_wide_interval(tmp_path):
+    design = README | {"prevalence": [0.002, 0.5]}
+    results = fr.run(fr.Study(design=design, replicates=2000, seed=1), tmp_path / "out.h5")
+    (row,) = results.crossover("minavg", "avg")
+    assert row.low < 0.02 < 0.2064 < row.high
+
+
+def test_the_scale_study_spans_its_sizes_with_and_without_tail_dependence_and_skew():
+    scenarios = [point.scenario for point in fr.Study.read("scale").points]
+    assert {s.observations for s in scenarios} == {10**3, 10**6, 10**9, 10**12}
+    assert len({(s.copula_df, s.skew) for s in scenarios}) == 4
