@@ -5,6 +5,7 @@ Those that are surely not scores are left out. The user must settle those that o
 
 import re
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,13 @@ _RANK = re.compile(r"(?i)(?<![a-z])(rank|ranking|position)(?![a-z])")
 #: A pattern in fewer than five rows means nothing, and some arise by chance in fewer than ten.
 _FEW_ROWS, _ENOUGH_ROWS = 5, 10
 _USUAL_LABELS = ({1}, {0, 1}, {-1, 1})
+
+
+class _Verdict(NamedTuple):
+    """What one test makes of a column. If it gives neither answer, the column may hold scores."""
+
+    reason: str | None = None  # to leave it out
+    doubt: str | None = None  # what it may be instead of scores
 
 
 def _label_pairs(values: Column, classes: Integers) -> tuple[int, int]:
@@ -59,54 +67,56 @@ def _pattern(name: str, values: Column) -> str | None:
     return "a grouping" if enough and len(levels) > 1 and hinted else None
 
 
-def _judge_as_label(values: Column, classes: Integers | None) -> tuple[str | None, str | None]:
-    """The reason to leave a column out as a label, or else the reason to doubt it."""
-    if len(np.unique(values[:1000])) > 100:
-        return None, None
+def _judge_as_label(values: Column, classes: Integers | None) -> _Verdict:
+    """Whether a column is a label, or gives away the `classes` that another column holds."""
+    if len(np.unique(values[:1000])) > 100:  # No label has so many levels.
+        return _Verdict()
     levels = set(np.unique(values).tolist())
     if classes is None:
         if levels in _USUAL_LABELS or (levels == {1, 2} and len(values) > 2):
-            return "looks like labels", None
+            return _Verdict(reason="looks like labels")
         two_codes = len(levels) == 2 and all(level % 1 == 0 for level in levels)
-        return None, "labels" if two_codes and len(values) >= _FEW_ROWS else None
+        return _Verdict(doubt="labels" if two_codes and len(values) >= _FEW_ROWS else None)
     known = classes[classes >= 0]
-    (seen, pairs), kinds = _label_pairs(values, classes), len(np.unique(known))
-    if seen > 1 and len(levels) <= pairs == kinds < len(known):  # Each class has one value.
-        return "a recoding of the label", None
-    settles_class = kinds > 1 and pairs == seen <= len(known) / 5 and len(known) >= 2 * _ENOUGH_ROWS
-    return None, "a finer coding of the label" if settles_class else None
+    (labelled_levels, pairs), class_count = _label_pairs(values, classes), len(np.unique(known))
+    one_value_each = pairs == class_count and 1 < labelled_levels <= len(levels) <= class_count
+    if one_value_each and len(known) > class_count:
+        return _Verdict(reason="a recoding of the label")
+    one_class_each = pairs == labelled_levels and class_count > 1
+    many_rows = len(known) >= max(_FEW_ROWS * labelled_levels, 2 * _ENOUGH_ROWS)
+    return _Verdict(doubt="a finer coding of the label" if one_class_each and many_rows else None)
 
 
-def _judge_as_counter(
-    field: Field, taken: Numbers, rows: Integers, groups: Integers
-) -> tuple[str | None, str | None]:
-    """The reason to leave a column out as a counter or rank, or else the reason to doubt it.
+def _judge_as_counter(field: Field, taken: Numbers, rows: Integers, groups: Integers) -> _Verdict:
+    """Whether a column is a counter, a rank, a key or a grouping.
 
     `rows` are those that have a value, in the order of the column's own file.
     """
-    values = taken[field][0]
-    for sample in values[rows[:99]], values[rows]:  # The first few rule most columns out.
+    values, is_joined = taken[field][0], bool(field.origin.file)
+    # Midranks are whole numbers or halves. The first few rows rule most columns out.
+    for sample in values[rows[:99]], values[rows]:
         if values.dtype.kind == "O" or not np.isfinite(sample).all() or (sample % 0.5).any():
-            return None, None
+            return _Verdict()
+    # A rank counts up down the file, or within each group, or once each group has been sorted.
     by_place = rows[groups[rows].argsort(kind="stable")]
     by_value = rows[np.lexsort((values[rows], groups[rows]))]
-    order = next((o for o in (rows, by_place) if _counts_up(values[o])), by_value)
-    named = bool(_RANK.search(field.heading))
-    if named or (_counts_up(values[order]) and (len(rows) >= _FEW_ROWS or field.origin.file)):
-        beside = [taken[f][0] for f in taken if f.origin is field.origin and f is not field]
-        scores = [column[order] for column in beside if not _counts_up(column[order].astype(float))]
-        if any(_follows(values[order], column) for column in scores):
-            return "ranks another column", None
-        is_whole_list = field.origin.file and not beside and values[order[0]] == 1
-        if order is not by_value and len(rows) >= _ENOUGH_ROWS and not (named or is_whole_list):
-            return "counts the rows", None
-        if named or len(rows) >= (_FEW_ROWS if order is not by_value else _ENOUGH_ROWS):
-            return None, "a rank or a key"
-    if field.origin.file and len(rows) > 1 and not values[rows].any():
-        return "all 0", None  # TREC's judgments have such a column.
+    order = next((each for each in (rows, by_place) if _counts_up(values[each])), by_value)
+    in_file_order, named_rank = order is not by_value, bool(_RANK.search(field.heading))
+    if named_rank or (_counts_up(values[order]) and (len(rows) >= _FEW_ROWS or is_joined)):
+        beside = [taken[f][0][order] for f in taken if f.origin is field.origin and f is not field]
+        if any(_follows(values[order], s) and not _counts_up(s.astype(float)) for s in beside):
+            return _Verdict(reason="ranks another column")
+        # A file that lists nothing but places is a model's ranking.
+        may_be_ranking = named_rank or (is_joined and not beside and values[order[0]] == 1)
+        if in_file_order and len(rows) >= _ENOUGH_ROWS and not may_be_ranking:
+            return _Verdict(reason="counts the rows")
+        if named_rank or len(rows) >= (_FEW_ROWS if in_file_order else _ENOUGH_ROWS):
+            return _Verdict(doubt="a rank or a key")
+    if is_joined and len(rows) > 1 and not values[rows].any():
+        return _Verdict(reason="all 0")  # TREC's judgments have such a column.
     if len(rows) < _FEW_ROWS or (values[rows] % 1).any():
-        return None, None
-    return None, _pattern(field.name, values[rows])
+        return _Verdict()
+    return _Verdict(doubt=_pattern(field.name, values[rows]))
 
 
 def screen(
@@ -127,8 +137,8 @@ def screen(
         within = np.zeros(len(values), np.int8) if groups is None else groups
         as_label = _judge_as_label(values[rows], None if classes is None else classes[rows])
         as_counter = _judge_as_counter(field, taken, rows, within)
-        if reason := as_label[0] or as_counter[0]:
+        if reason := as_label.reason or as_counter.reason:
             reasons[field] = reason
-        elif doubt := as_label[1] or as_counter[1]:
+        elif doubt := as_label.doubt or as_counter.doubt:
             doubts[field] = doubt
     return reasons, doubts

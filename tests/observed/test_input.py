@@ -26,7 +26,7 @@ GOOD = {"positives": 5, "negatives": 45, "auc": [0.9, 0.6, 0.7]}
         ({"positives": 2.5}, "positives must be a whole number"),
         ({"positives": True}, "positives must be a number"),
         ({"negatives": 10**400}, "past the limit"),
-        ({"positives": 10**9}, "positives \\+ negatives"),
+        ({"positives": 10**12, "negatives": 10**12}, "positives \\+ negatives"),
         ({"family": "binormel"}, "did you mean 'binormal'"),
         ({"family": "empirical"}, "scores are needed"),
         ({"family": "exponential", "spread": 2}, "spread applies to the binormal"),
@@ -87,7 +87,7 @@ def test_bad_options(options, message):
 
 def test_a_scenario_too_large_for_memory_is_refused():
     with pytest.raises(fr.InputError, match="TiB of memory"):
-        fr.simulate(fr.Scenario(10, 10**9 - 10, [0.9] * 1000), 1)
+        fr.simulate(fr.Scenario(10, 10**9 - 10, [0.9] * 1000), 1, method="dense")
 
 
 @pytest.mark.parametrize(

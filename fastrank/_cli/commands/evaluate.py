@@ -164,11 +164,9 @@ def _print(table: Table, metrics: Sequence[str], arguments: argparse.Namespace) 
     last = table[-1]
     if last.variance is None:
         return
-    print(
-        f"\nIntervals are at {100 * arguments.confidence:g}%. Those of the AUC rest on DeLong's variance."
-    )
+    print(f"\nIntervals are at {100 * arguments.confidence:g}%. AUCs use DeLong's variance.")
     if metrics[1:]:
-        print(f"Those of {', '.join(metrics[1:])} come from a bootstrap within each class.")
+        print(f"The intervals of {', '.join(metrics[1:])} come from a bootstrap within each class.")
     if arguments.weight and not arguments.sampled:
         print("They read whole-number weights as counts. If the rows are a sample, use --sampled.")
     if best := next((row.versus for row in table if row.versus), None):

@@ -14,6 +14,7 @@ from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number
 from .sheet import Field, listing, pa, pc, to_numpy
 
 _SAMPLE = 200
+_OTHER_MARK = {".": ",", ",": "."}
 _AMOUNT = re.compile(r"-?([$€£¥]?) ?[-+]?\d+(?:[.,]\d{3})*(?:[.,]\d+)?\s?([^\d\s.,]{0,8})")
 
 #: Some columns' numbers, and their gaps.
@@ -98,7 +99,7 @@ def _reading(cells: list[str], mark: str) -> _Reading:
 
 def _doubt(field: Field, cells: list[str], ours: _Reading, mark: str) -> tuple[int, str] | None:
     """The first of the distinct cells that may not mean what it was read as, and why."""
-    other, text, origin = MARKS[mark == "."], "".join(cells), field.origin
+    other, text, origin = _OTHER_MARK[mark], "".join(cells), field.origin
     # The order of 1,234 and 987 depends on what the mark means.
     if not (origin.decimal or origin.mark) and (origin.separator != "," or "," in text):
         theirs = _reading(cells, other)
@@ -133,9 +134,9 @@ def numbers_of(field: Field) -> tuple[Column, Mask | None]:
     codes, cells = field.distinct()
     reading = _reading(cells, mark)
     if reading.bad.any() and not field.origin.decimal:
-        second = _reading(cells, MARKS[mark == "."])
+        second = _reading(cells, _OTHER_MARK[mark])
         if second.bad[codes].sum() < reading.bad[codes].sum():
-            reading, mark = second, MARKS[mark == "."]
+            reading, mark = second, _OTHER_MARK[mark]
     if (bad := np.flatnonzero(reading.bad[codes])).size:
         how = " with the column's decimal mark" if is_number(field.typed(bad[0])) else ""
         more = f", nor are {len(bad) - 1:,} more of its cells" if len(bad) > 1 else ""

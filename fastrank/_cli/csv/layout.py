@@ -73,7 +73,10 @@ def _body(records: list[Record]) -> list[Record]:
 
 
 def _fit(records: list[Record]) -> tuple[float, int, int]:
-    """How much like a table some records are. A wrong separator leaves few cells numbers."""
+    """How much like a table some records are. A wrong separator leaves few cells numbers.
+
+    The measures are the share of numbers, the rows of the usual width, and that width.
+    """
     body = _body(records)
     cells = [cell for record in body[:20] for cell in record if not is_missing(cell)]
     width = len(body[0]) if body else 0
@@ -109,7 +112,11 @@ def _may_hold_row_names(line: str, data: list[Record]) -> bool:
 
 
 def _header_row(records: list[Record], expected: Collection[str]) -> int:
-    """The row, above the first full row of numbers, that names the most columns of numbers."""
+    """The row, above the first full row of numbers, that is most like a header.
+
+    A row's merits are, in order of weight: being wider than a title, holding a name that a flag
+    expects, and having names and not numbers above the columns of numbers.
+    """
     body = _body(records)
     numeric, wide = _numeric_columns(body), min(2, max(map(_filled, body)))
     merits = {}
