@@ -139,6 +139,19 @@ def test_the_command_gives_the_librarys_advice(cli, tmp_path):
     assert expected.best in cli(*command, "--format", "csv")[1].splitlines()[1]
 
 
+def test_weights_of_downsampled_negatives_describe_the_list(cli, tmp_path):
+    labels, scores = fr.sample(fr.Scenario(20, 98, [0.9, 0.7]), seed=1)
+    path, weights = tmp_path / "scores.csv", np.where(labels, 1, 10)
+    command = "advise", path, "--label", "y", "--weight", "w", "--format", "json"
+    np.savetxt(path, np.c_[labels, scores, weights], "%.17g", ",", header="y,a,b,w", comments="")
+    observed = {row["fuser"]: row["observed"] for row in json.loads(cli(*command)[1])}
+    repeated = fr.fuse(scores.repeat(weights, axis=0), "min")
+    assert observed["min"] == pytest.approx(fr.auc(labels.repeat(weights), repeated))
+    weights[-1] = 3
+    np.savetxt(path, np.c_[labels, scores, weights], "%.17g", ",", header="y,a,b,w", comments="")
+    assert "one weight above 0" in cli(*command)[2]
+
+
 def test_the_recommendation_follows_what_wins():
     lopsided = fr.Scenario(30, 470, [0.95, 0.6, 0.55], correlation=0.5)
     advice, later = fr.advise(*fr.sample(lopsided, seed=1), seed=1), fr.sample(lopsided, seed=2)

@@ -2,11 +2,16 @@
 
 import argparse
 import sys
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from ..._base.errors import InputError
 from ..._base.table import FORMATS, write_rows
-from ..flags import add_figure_flags, add_score_flags, check_outputs, number
+from ..flags import add_figure_flags, add_score_flags, add_weight_flag, check_outputs, number
 from ..messages import compile_notice, say
+
+if TYPE_CHECKING:
+    from ..score_file import ScoreFile
 
 
 def add_parser(commands: Any) -> None:
@@ -18,6 +23,7 @@ def add_parser(commands: Any) -> None:
         "and recommend one. Rows with a blank label serve as reference.",
     )
     add_score_flags(parser)
+    add_weight_flag(parser)
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="such as ap or tpr@0.01")
     parser.add_argument("--fusers", metavar="A,B", help="default: all that need no parameter")
     parser.add_argument(
@@ -40,6 +46,25 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(execute=_execute)
 
 
+def _list_asked_about(arguments: argparse.Namespace, file: "ScoreFile") -> dict[str, Any]:
+    """The prevalence and the observations: those of the flags, or else those of any weights."""
+    flags = {"prevalence": arguments.prevalence, "observations": arguments.observations}
+    if file.scores.weights is None:
+        return flags
+    data = file.labelled()[0]
+    assert data.scores.weights is not None
+    positives, negatives = data.scores.weights[data.labels], data.scores.weights[~data.labels]
+    uneven = positives.min() < positives.max() or negatives.min() < negatives.max()
+    if uneven or not file.scores.weights.all():
+        raise InputError(
+            "advise takes one weight above 0 for all the rows of a class, as downsampling gives; "
+            "otherwise --exclude the column, and give --prevalence and --observations"
+        )
+    total = float(data.scores.weights.sum())
+    weighted = {"prevalence": float(positives.sum()) / total, "observations": round(total)}
+    return weighted | {name: value for name, value in flags.items() if value is not None}
+
+
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._advice.advise import advise
     from ..score_file import read_scores
@@ -49,13 +74,12 @@ def _execute(arguments: argparse.Namespace) -> None:
     with compile_notice():
         advice = advise(
             file.partial_labels(),
-            file.scores,
+            replace(file.scores, weights=None),
             arguments.metric,
             fusers=arguments.fusers,
-            prevalence=arguments.prevalence,
-            observations=arguments.observations,
             lower=file.lower,
             seed=arguments.seed,
+            **_list_asked_about(arguments, file),
         )
     if arguments.save:
         advice.fusion.save(arguments.save, overwrite=arguments.overwrite)
