@@ -1,0 +1,118 @@
+"""Measure the bias of thinning, by pairing each thinned replicate with the whole one.
+
+python -m bench.thinning_bias [CASE ...]
+
+The whole replicate has the very same positives and heads, and every other negative drawn by NumPy.
+"""
+
+import sys
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr, ndtri
+
+import fastrank as fr
+from fastrank._base.scores import checked_scores
+from fastrank._engine.constants import make_constants
+from fastrank._engine.options import checked_options
+from fastrank._engine.outputs import make_outputs
+from fastrank._engine.pilot import plan_pools
+from fastrank._engine.thinned_job import make_job, make_workspace
+from fastrank._observed.fuse import fused_ranks
+from fastrank._observed.measures import measure_ranks
+from fastrank._observed.ranking import doubled_ranks
+from fastrank.kernels._pass.outputs import NEXT, STOP, TURN
+from fastrank.kernels._thinned.replicates import simulate
+
+from .timing import hardware, table
+
+
+class Case(NamedTuple):
+    """A scenario, and how many pairs of replicates to draw."""
+
+    models: int
+    positives: int
+    negatives: int
+    correlation: float
+    auc: float  # of the best model; the worst is halfway to chance on the normal scale
+    pairs: int
+
+
+CASES = [
+    Case(2, 5, 100_000, 0.4, 0.99, 1000),
+    Case(6, 50, 100_000, 0.0, 0.9, 500),
+    Case(3, 5000, 150_000, 0.4, 0.97, 100),
+    Case(20, 500, 150_000, 0.0, 0.75, 60),
+    Case(50, 5, 110_000, 0.4, 0.98, 150),
+    Case(50, 50, 130_000, 0.0, 0.68, 60),
+    Case(50, 5000, 2_200_000, 0.4, 0.98, 4),
+]
+
+
+def fusers_for(models: int) -> list[str]:
+    """Every kind of fuser."""
+    signed = [1, -0.5, *[0] * (models - 2)]
+    return [
+        *("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf", "ecr"),
+        *("order(k=2)", "vote(top=0.01)", "zmean", "zmax", "minmax", f"stack(weights={signed})"),
+        f"product(models={list(range(1, models // 2 + 1))})",
+        "likelihood(auc=0.9, prevalence=0.001)",
+    ]
+
+
+def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
+    """The metrics, and their (pairs, metrics, fusers) values when thinned and when whole."""
+    aucs = ndtr(ndtri(case.auc) * np.linspace(1, 0.5, case.models))
+    scenario = fr.Scenario(case.positives, case.negatives, aucs, correlation=case.correlation)
+    metrics = ["ap", f"recall@{max(200, case.positives)}", f"recall@{2000 + 2 * case.positives}"]
+    options = checked_options(
+        fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
+    ).for_scenario(scenario)
+    job = make_job(scenario, options, make_constants(scenario, options))
+    plans = plan_pools(scenario, options, job)
+    space = make_workspace(scenario, job, max(plan.most_rows(grown=False) for plan in plans))
+    rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
+    thinned, whole = [], []
+    for pair in range(case.pairs):
+        # Pools do not grow within the first replicates, so each pair takes a new key.
+        draw = job.population.draw._replace(key=np.uint64(rng.integers(2**63) + pair))
+        job = job._replace(population=job.population._replace(draw=draw))
+        outputs = make_outputs(scenario, options, range(1, 2), 1)
+        outputs.cursor[[NEXT, STOP, TURN]] = 1, 2, 1
+        simulate(job, space, outputs, 0)
+        thinned.append(outputs.values[0, :, case.models :])
+
+        held = space.rows.normals[:, : space.held[0]]
+        shape = case.models, int(1.1 * case.negatives)
+        others = rng.standard_normal(shape, np.float32) * (1 - case.correlation) ** 0.5
+        others += rng.standard_normal(shape[1], np.float32) * case.correlation**0.5
+        others = others[:, others.max(0) <= job.population.threshold]
+        scores = checked_scores(np.hstack([held, others])[:, : len(labels)].T, "error")
+        fused = fused_ranks(doubled_ranks(scores, 1), options.fusers, scores)
+        whole.append(measure_ranks(fused, labels, options.metrics))
+    return options.metrics, np.array(thinned), np.array(whole)
+
+
+def main() -> None:
+    """Print, for each case and metric, the fusers' mean bias and the worst of them."""
+    for case in [CASES[int(word)] for word in sys.argv[1:]] or CASES:
+        began, (metrics, thinned, whole) = time.process_time(), paired(case)
+        gaps, rows = thinned - whole, []
+        biases, errors = gaps.mean(0), gaps.std(0, ddof=1) / len(gaps) ** 0.5
+        ratios = thinned.std(0) / whole.std(0).clip(1e-12)
+        for metric, bias, error, ratio in zip(metrics, biases, errors, ratios, strict=True):
+            cells = [metric]
+            for at in abs(bias).argmax(), (abs(bias) / error.clip(1e-12)).argmax():
+                fuser = fusers_for(case.models)[at].partition("(")[0]
+                cells.append(f"{bias[at]:+.5f} ± {error[at]:.5f} ({fuser})")
+            rows.append([*cells, f"{ratio[ratio > 0].min():.3f} to {ratio.max():.3f}"])
+        print(f"{case}, {time.process_time() - began:.0f} s")
+        header = ["Metric", "Largest bias", "Most significant", "Standard deviation over the true"]
+        print(table(header, rows), flush=True)
+    print(hardware("numba", "numpy"))
+
+
+if __name__ == "__main__":
+    main()
