@@ -84,7 +84,7 @@ def _values(ranks: Floats) -> list[Floats]:
 
 
 def _along(rng: np.random.Generator, root: Floats, slopes: Floats, distances: Floats) -> Floats:
-    """Correlated (models, ...) normals, given their (directions, ...) distances along directions."""
+    """Correlated (models, ...) normals, given (directions, ...) distances along directions."""
     points = rng.standard_normal((*distances.shape, len(root)), np.float32)
     axes = slopes.reshape(len(slopes), *[1] * (distances.ndim - 1), -1)
     points += (distances - (points * axes).sum(-1))[..., None] * axes

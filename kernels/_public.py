@@ -9,6 +9,7 @@ import numpy as np
 
 from ._arrays import F64s, U32s
 from ._jit.decorators import allocating, inline, kernel
+from ._jit.views import viewed
 from ._pass.fuse import need_formulas, need_wide_steps, run_steps
 from ._pass.measure import auc_of_rank_sum, rank_sum
 from ._pass.steps import Program, step_at
@@ -49,9 +50,9 @@ def draw_scores(
     _check_room(out.size, scratch)
     if not 0 <= positives <= out.size:
         raise ValueError("positives must be from 0 to the length of out")
-    bits = scratch.values.view(np.uint32)
+    bits = viewed(scratch.values, np.uint32)
     fill_normals(bits, out.size, np.uint64(seed), model, replicate)
-    normals = bits.view(np.float32)
+    normals = viewed(bits, np.float32)
     for i in range(out.size):
         out[i] = normals[i] * math.sqrt(0.5) + (shift if i < positives else 0.0)
 

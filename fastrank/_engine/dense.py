@@ -14,7 +14,7 @@ from .._rules.metrics import kind_of
 from .._rules.programs import MAX_RESULT_ROWS, steps_of
 from ..kernels._arrays import F64s
 from ..kernels._pass import fuse, replicates, steps
-from ..kernels._pass.counting import OBSERVATIONS_PER_POSITIVE
+from ..kernels._pass.counting import OBSERVATIONS_PER_POSITIVE, exact_products
 from ..kernels._pass.outputs import Outputs
 from ..kernels._pass.replicates import EVERY_THREAD, PLAIN, SAMPLED, SHARED, SPARSE, Buffers, Job
 from ..kernels._pass.steps import Program
@@ -126,6 +126,7 @@ def _program(scenario: Scenario, options: Options, constants: F64s, layout: _Lay
     for step in steps_of(program):
         sorts_ranks = step.wide and not step.margin and step.reads == steps.RANKS
         fuse.counted_steps.need_if(step.margin)
+        exact_products.need_if(step.margin and step.kind == steps.LOGARITHM)
         fuse.wide_steps.need_if(sorts_ranks)
         fuse.formulas.need_if(sorts_ranks and step.kind > steps.TABLE)
     return program

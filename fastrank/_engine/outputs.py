@@ -8,7 +8,7 @@ from .._base.bins import bin_count, rank_edges
 from .._model.scenario import Scenario
 from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels
 from ..kernels._pass import record
-from ..kernels._pass.measure import Gauge
+from ..kernels._pass.measure import OTHER_METRICS, Gauge, other_metrics
 from ..kernels._pass.outputs import CURSOR, Outputs, Recording, histograms
 from ..kernels._pass.record import HISTOGRAM_BINS, moment_columns
 from .options import Options
@@ -59,6 +59,7 @@ def make_recording(scenario: Scenario, options: Options) -> Recording:
         scale = 0 if bits is None else 2.0**bits
         density = histogram_density(metric, scenario.positives)
         gauges.append(Gauge(code, limit, place, scale, density))
+        other_metrics.need_if(code in OTHER_METRICS)
         record.exact_sums.need_if(bits is None)
     histograms.need_if(not options.kept.rows)
     size = scenario.observations

@@ -2,14 +2,13 @@
 
 import contextlib
 import hashlib
-import os
 import pickle
 import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching, serialize
+from numba.core import caching, config, serialize
 
 
 class _CheckedFiles:
@@ -19,25 +18,28 @@ class _CheckedFiles:
     can mix up, and it hands a damaged file to LLVM.
     """
 
-    def __init__(self, folder: str, stem: str) -> None:
-        self._stem = os.path.join(folder, stem)
+    def __init__(self, folder: str, first_choice: str, stem: str) -> None:
+        self._folder, self._first_choice, self._stem = folder, first_choice, stem
 
-    def _path(self, key: Any) -> Path:
+    def _name(self, key: Any) -> str:
         signature, cpu, _ = key
-        name = hashlib.sha256(repr((signature, cpu)).encode()).hexdigest()[:16]
-        return Path(f"{self._stem}.{name}.nbc")
+        return (
+            f"{self._stem}.{hashlib.sha256(repr((signature, cpu)).encode()).hexdigest()[:16]}.nbc"
+        )
 
     def load(self, key: Any) -> Any:
-        try:
-            stored = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, payload = stored[:32], stored[32:]
-        return pickle.loads(payload) if hashlib.sha256(payload).digest() == checksum else None
+        # Numba passes over a folder that it cannot write to, such as the filled one of an image.
+        for folder in self._folder, self._first_choice:
+            with contextlib.suppress(OSError):
+                stored = Path(folder, self._name(key)).read_bytes()
+                checksum, payload = stored[:32], stored[32:]
+                if hashlib.sha256(payload).digest() == checksum:
+                    return pickle.loads(payload)
+        return None
 
     def save(self, key: Any, compiled: Any) -> None:
         payload = serialize.dumps(compiled)
-        path = self._path(key)
+        path = Path(self._folder, self._name(key))
         draft = path.with_suffix(f".{uuid.uuid4().hex}")
         try:
             draft.write_bytes(hashlib.sha256(payload).digest() + payload)
@@ -49,12 +51,27 @@ class _CheckedFiles:
         """There is no index to empty."""
 
 
+class _ReadOnlyLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """The last resort, where no folder can be written to."""
+
+    def ensure_cache_path(self) -> None:
+        """Accept the folder as it is."""
+
+
+class _Locating(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*caching.CacheImpl._locator_classes, _ReadOnlyLocator)
+
+
 class KernelCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's cache, in the folder that Numba picks, with safer files."""
 
+    _impl_class = _Locating
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _CheckedFiles(self._cache_path, self._impl.filename_base)
+        usual = caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator
+        first_choice = usual(function, function.__code__.co_filename).get_cache_path()
+        self._cache_file = _CheckedFiles(self._cache_path, first_choice, self._impl.filename_base)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # A full disk costs only the next start-up.

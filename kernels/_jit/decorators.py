@@ -1,6 +1,5 @@
 """The decorators that own every compile option."""
 
-import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +11,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from .cache import KernelCache
 from .linking import link_by_symbol
+from .pipeline import KernelCompiler
 from .support import check_numba
 
 check_numba()
@@ -43,17 +43,24 @@ def _jit_enabled(function: F) -> F:
     return cast(F, enabled)
 
 
-def _decorator(**options: bool) -> Callable[[F], F]:
+def _decorator(**given: bool) -> Callable[[F], F]:
+    options = {"forceinline": False} | given  # Otherwise a kernel would inherit its first caller's.
+
     def decorate(function: F) -> F:
         function.__qualname__ += "_" + _DIGEST.hexdigest()[:12]
         # No fastmath: it would make the bits depend on the CPU.
-        jit = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+        jit = numba.njit(
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            pipeline_class=KernelCompiler,
+            **options,
+        )
         dispatcher = _jit_enabled(jit)(function)
         dispatcher.compile = _jit_enabled(dispatcher.compile)
-        if not options.get("forceinline"):
+        if not options["forceinline"]:
             link_by_symbol(dispatcher)
-            with contextlib.suppress(RuntimeError):  # Raised where no cache folder is writable.
-                dispatcher._cache = KernelCache(function)
+            dispatcher._cache = KernelCache(function)
 
         # Numba would compile a further copy for each constant that a caller passes.
         resolve = dispatcher.get_call_template

@@ -9,12 +9,20 @@ from numba.core import caching, codegen, dispatcher
 #: Methods and class attributes, and then what each class's `__init__` must set.
 _ATTRIBUTES = {
     dispatcher.Dispatcher: ("add_overload", "get_call_template", "compile"),
-    codegen.JITCodeLibrary: ("_get_module_for_linking", "get_pointer_to_function"),
+    codegen.JITCodeLibrary: (
+        "_get_module_for_linking",
+        "get_pointer_to_function",
+        "_optimize_functions",
+        "_optimize_final_module",
+    ),
+    codegen.JITCPUCodegen: ("_module_pass_manager",),
+    caching.CacheImpl: ("_locator_classes",),
     caching.FunctionCache: ("save_overload", "load_overload"),
 }
 _SET_BY = {
     dispatcher.Dispatcher.__init__: ("_cache",),
     codegen.CodeLibrary.__init__: ("_reload_init",),
+    codegen.CPUCodeLibrary.__init__: ("_final_module", "_shared_module"),
     caching.Cache.__init__: ("_cache_file", "_cache_path", "_impl"),
 }
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._arrays import F32s, U32s
 from .._jit.decorators import inline, inner
+from .._jit.views import viewed
 from .knots import interpolate, interpolate_octaves
 
 f32 = np.float32
@@ -32,7 +33,7 @@ def student_to_normal(copula: Copula, t: float) -> float:
 @inner
 def draw_scales(copula: Copula, words: U32s) -> None:
     """Replace the bits of float32 standard normals by those of the observations' scales."""
-    values = words.view(f32)
+    values = viewed(words, f32)
     for i in range(values.size if copula.scales.size else 0):
         values[i] = interpolate(copula.scales, values[i])
 
@@ -40,6 +41,6 @@ def draw_scales(copula: Copula, words: U32s) -> None:
 @inner
 def join(copula: Copula, scales: U32s, words: U32s) -> None:
     """Replace the bits of one model's correlated normals by those that the copula joins."""
-    values, factors = words.view(f32), scales.view(f32)
+    values, factors = viewed(words, f32), viewed(scales, f32)
     for i in range(values.size if copula.scales.size else 0):
         values[i] = student_to_normal(copula, np.float64(values[i] * factors[i]))

@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import I64s, U32s
-from .._jit.decorators import inline, inner
+from .._jit.decorators import inner
+from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._random import TILE
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
-from .._vector.primitives import bit_length, fill, lowest_bit
-from .._vector.simd import LANES, Memory, Value, emit
+from .._vector.primitives import bit_length, clear, fill, lowest_bit
+from .._vector.simd import LANES, Memory, Value, Variable, emit, loop
 from .logarithms import factored_logarithm
 from .steps import LOGARITHM, Program, operands, step_at
 from .values import quick_keys, reciprocal_term
@@ -41,42 +43,41 @@ class _Positives(NamedTuple):
 @emit
 def _at_most(keys: Memory, limit: Value) -> Value:
     """A bit for each key of a tile, set if it is at most `limit`."""
-    bits = limit.like(0)
-    for at in range(0, TILE, LANES):
-        margins = limit.splat(LANES) - keys.load(limit.like(at))
-        bits |= (margins >> 63).compare("==", 0).mask() << at
-    return bits
+    bits = Variable(limit.like(0))
+    for at in loop(limit.like(TILE), 2 * LANES):
+        margins = limit.splat(2 * LANES) - keys.load(at, 2 * LANES)
+        bits.value |= (margins >> 63).compare("==", 0).mask() << at
+    return bits.value
 
 
 @inner
-def _exact_value(ranks: U32s, program: Program, index: int, observation: int) -> int:
-    step, total = step_at(program, index), 0
+def _add_logarithms(ranks: U32s, inputs: I64s, table: I64s, observation: int, out: I64s) -> None:
+    for row in inputs:
+        out[0] += factored_logarithm(int(np.int64(ranks[row, observation])), table)
+
+
+exact_products = Deferred(_add_logarithms)
+
+
+@inner
+def _compare_exactly(
+    ranks: U32s, program: Program, index: int, first: int, second: int, values: I64s
+) -> int:
+    """2 if the first observation ranks above the second, 1 if they tie, and else 0."""
+    step = step_at(program, index)
     inputs, integers, reals = operands(program, step)
-    for at in range(inputs.size):
-        rank = int(np.int64(ranks[inputs[at], observation]))
+    for side in range(2):
+        observation, values[side] = second if side else first, 0
         if step.kind == LOGARITHM:
-            total += factored_logarithm(rank, integers[inputs.size :])
+            exact_products(ranks, inputs, integers[inputs.size :], observation, values[side:])
         else:
-            total += reciprocal_term(float(rank), reals[1], 1, reals[2 + at])
-    return total
+            for at in range(inputs.size):
+                rank = np.float64(ranks[inputs[at], observation])
+                values[side] += reciprocal_term(rank, reals[1], 1, reals[2 + at])
+    return 2 if values[0] < values[1] else 1 if values[0] == values[1] else 0
 
 
 @inner
-def _compare_closely(
-    ranks: U32s, program: Program, index: int, observation: int, at: int, ordered: _Positives
-) -> bool:
-    """Count an observation against the positive at one place, and say whether the two tie."""
-    positive = int(np.int64(ordered.order[at]))
-    if positive == observation:
-        ordered.close[at] += 1
-        return False
-    own = _exact_value(ranks, program, index, observation)
-    other = _exact_value(ranks, program, index, positive)
-    ordered.close[at] += int(own < other) + int(own <= other)
-    return own == other
-
-
-@inline
 def _sort_positives(keys: I64s, row: U32s, work: Scratch) -> _Positives:
     """Sort the positives' keys, and lay out the rest in the memory that the sort has left."""
     count = keys.size
@@ -84,13 +85,13 @@ def _sort_positives(keys: I64s, row: U32s, work: Scratch) -> _Positives:
     words = work.tally[2 * count + 4 :]
     cells = min(8 * count, max(2 * count, 1 << 16), words.size - 3 * count - 2)
     ordered = _Positives(
-        work.entries.view(np.int64)[: count + 2],
+        viewed(work.entries, np.int64)[: count + 2],
         words[:count],
         words[count : 2 * count + 1],
         words[2 * count + 1 : 3 * count + 1],
         words[3 * count + 1 : 3 * count + 1 + cells],
     )
-    fill(words[count : 3 * count + 1], 0)
+    clear(words[count : 3 * count + 1])
     for at in range(count):
         ordered.order[at], ordered.keys[at] = row[at], keys[row[at]]
     ordered.keys[count] = ordered.keys[count + 1] = 2**63 - 1
@@ -110,10 +111,11 @@ def count_step(ranks: U32s, program: Program, index: int, positives: int, work: 
         quick_keys(ranks, start, inputs, reals, work.values[start:])
     ordered = _sort_positives(work.values[:positives], row, work)
     keys, cells, tile = ordered.keys, ordered.cells, work.values[:TILE]
+    spare = viewed(work.small, np.int64)
 
     low, limit = keys[0] - margin, keys[positives - 1] + margin
     shift = bit_length((limit - low) // cells.size)
-    fill(cells, 0)
+    clear(cells)
     for at in range(positives):
         cells[u64((keys[at] + margin - low) >> shift)] += 1
     total = u32(0)
@@ -137,9 +139,13 @@ def count_step(ranks: U32s, program: Program, index: int, positives: int, work: 
             while keys[place] < key - margin:
                 place += u64(1)
             while keys[place] <= key + margin:
-                at = int(np.int64(place))
-                if _compare_closely(ranks, program, index, start + i, at, ordered):
-                    row[start + i], any_tie = at, True
+                observation, positive = start + i, int(np.int64(ordered.order[place]))
+                outcome = 1
+                if observation != positive:
+                    outcome = _compare_exactly(ranks, program, index, observation, positive, spare)
+                    if outcome == 1:
+                        row[observation], any_tie = place, True
+                ordered.close[place] += outcome
                 place += u64(1)
             ordered.passed[place] += 1
 

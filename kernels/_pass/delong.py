@@ -10,7 +10,7 @@ import numpy as np
 
 from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner, kernel
-from .._vector.primitives import fill
+from .._vector.primitives import clear
 from .measure import POWER, VARIANCE, gauge_at
 
 u32 = np.uint32
@@ -26,7 +26,7 @@ def place(ranks: U32s, unit: int, positives: int, placements: U32s, ranker: int)
     above, out = placements[-1], placements[ranker]
     # A tie's midrank, rounded down, lies within the tie and so names it.
     halving = u32(unit - 1)
-    fill(above, 0)
+    clear(above)
     for i in range(positives):
         above[u32(ranks[i] >> halving)] += 1
     total = u32(0)
@@ -117,7 +117,7 @@ def test_rankers(
 ) -> None:
     """Write the metrics that rest on the placements, once `values` holds every AUC."""
     aucs, zeros, best = values[0], placements[-1], 0
-    fill(zeros, 0)
+    clear(zeros)
     for model in range(models):
         if aucs[model] > aucs[best]:
             best = model

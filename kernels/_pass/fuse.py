@@ -7,6 +7,7 @@ import numpy as np
 from .._arrays import I64s, Integers, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
+from .._jit.views import as_rows, viewed
 from .._random import FUSED_TIES, TILE, tie_salt
 from .._sort.midranks import break_ties, rank_narrow, rank_wide
 from .._sort.scratch import Scratch
@@ -103,8 +104,8 @@ def _arithmetic(ranks: U32s, program: Program, index: int, out: Integers) -> Non
 def _through_floats(ranks: U32s, program: Program, index: int, out: I64s, work: Scratch) -> None:
     """Compute a step's values by `step_values`, one tile of observations at a time."""
     inputs, _, _ = operands(program, step_at(program, index))
-    floats = work.entries.view(np.float64)
-    tile = floats[: TILE * program.models].reshape(program.models, TILE)
+    floats = viewed(work.entries, np.float64)
+    tile = as_rows(floats, program.models, TILE)
     for start in range(0, out.size, TILE):
         values = out[start : start + TILE]
         for model in inputs:

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._arrays import I64s
 from .._jit.decorators import inline, inner, kernel
-from .._vector.primitives import bit_length, fill
+from .._vector.primitives import bit_length, clear
 
 #: Fixed-point logarithms have this many binary places.
 LOG_BITS = 40
@@ -55,7 +55,7 @@ def fill_logarithms(table: I64s) -> None:
 
     Equal products of ranks then have equal sums of logarithms, and so tie as they should.
     """
-    fill(table, 0)
+    clear(table)
     for prime in range(2, table.size):
         if table[prime] == 0:
             logarithm, power = _prime_logarithm(prime), prime

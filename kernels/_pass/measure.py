@@ -7,14 +7,17 @@ import numpy as np
 
 from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner, kernel
+from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
-from .._vector.primitives import call_address, copy, fill
+from .._vector.primitives import call_address, clear, copy
 from .._vector.simd import LANES, U32, U64, Memory, Value, emit, loop, strips, when
 from .logarithms import decay, natural_log, quick_log
 
-AUC, TPR, PARTIAL_AUC, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(8)
-BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = range(8, 12)
+AUC, TPR, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(7)
+#: A simulation compiles these only if it asks for one of them.
+PARTIAL_AUC, BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = OTHER_METRICS = range(7, 12)
 #: These come from `delong.py`, and not from the curve.
 VARIANCE, POWER = range(12, 14)
 #: Among more negatives than this, `mrr` strides through a tie with so many rows for each positive.
@@ -55,18 +58,18 @@ def trace_curve(ranks: U32s, positives: int, unit: int, curve: F64s, work: Scrat
     `ranks` starts with the positives'. With `unit` 2 they are doubled midranks and the
     negatives' must follow. The caller adds the last vertex, (negatives, positives).
     """
-    places = work.values.view(np.uint32)[:positives]
-    ordered = work.values.view(np.uint32)[positives : 2 * positives]
+    places = viewed(work.values, np.uint32)[:positives]
+    ordered = viewed(work.values, np.uint32)[positives : 2 * positives]
     copy(ranks, places)
     rank_distinct(places, np.uint64(1), work)
     for i in range(positives):
         ordered[np.uint32(places[i] - 1)] = ranks[i]
 
     # A tie's midrank, rounded down, lies within the tie and so names it.
-    sizes = work.entries.view(np.uint32)
+    sizes = viewed(work.entries, np.uint32)
     if unit == 2:
         worst = ordered[positives - 1]
-        fill(sizes[: (worst >> 1) + 1], 0)
+        clear(sizes[: (worst >> 1) + 1])
         _count_ties(ranks, worst, sizes)
 
     curve[0, 0] = curve[0, 1] = 0.0
@@ -188,28 +191,25 @@ def _reciprocal_rank(curve: F64s) -> float:
     return total
 
 
-@kernel
-def curve_metric(curve: F64s, kind: int, limit: float) -> float:
-    """A metric of the curve with these (false, true positives) vertices, from (0, 0) to the end.
-
-    `limit` counts false positives for TPR and PARTIAL_AUC. For CUSTOM it is the function's
-    address, and else the metric's own argument. A tie is a slanted edge, and gives the mean
-    over its orders. NaN means that there is no such kind, or that a user's function failed.
-    """
+@inner
+def _common_metric(curve: F64s, kind: int, limit: float) -> float:
     positives, size = curve[-1, 1], curve[-1, 0] + curve[-1, 1]
-    if kind == TPR:
-        return float(_cut(curve, limit, 0.0)[1] / positives)
-    if kind == PARTIAL_AUC:
-        return _partial_auc(curve, limit)
     if kind == AVERAGE_PRECISION:
         return _average_precision(curve)
-    if PRECISION <= kind <= ENRICHMENT:
-        # The margin keeps 0.07 of 100 at 7.
-        top = math.ceil(limit * size * (1 - 1e-13)) if kind == ENRICHMENT else limit
-        hits = _cut(curve, top, 1.0)[1]
-        if kind == ENRICHMENT:
-            return float(hits * size / (top * positives))
-        return float(hits / (top if kind == PRECISION else positives if kind == RECALL else 1.0))
+    if kind == ENRICHMENT:
+        limit = np.ceil(limit * size * (1 - 1e-13))  # The margin keeps 0.07 of 100 at 7.
+    hits = _cut(curve, limit, 0.0 if kind == TPR else 1.0)[1]
+    if kind == ENRICHMENT:
+        return float(hits * size / (limit * positives))
+    if kind == PRECISION:
+        return hits / limit
+    return hits if kind == HITS else float(hits / positives)
+
+
+@inner
+def _other_metric(curve: F64s, kind: int, limit: float) -> float:
+    if kind == PARTIAL_AUC:
+        return _partial_auc(curve, limit)
     if kind == BEDROC:
         return _bedroc(curve, limit)
     if kind == NDCG:
@@ -220,6 +220,27 @@ def curve_metric(curve: F64s, kind: int, limit: float) -> float:
         bits = call_address(int(limit), curve.ctypes.data, curve.shape[0])
         return float(np.int64(bits).view(np.float64))
     return math.nan
+
+
+@kernel
+def curve_metric(curve: F64s, kind: int, limit: float) -> float:
+    """A metric of the curve with these (false, true positives) vertices, from (0, 0) to the end.
+
+    `limit` counts false positives for TPR and PARTIAL_AUC. For CUSTOM it is the function's
+    address, and else the metric's own argument. A tie is a slanted edge, and gives the mean
+    over its orders. NaN means that there is no such kind, or that a user's function failed.
+    """
+    if TPR <= kind < PARTIAL_AUC:
+        return _common_metric(curve, kind, limit)
+    return _other_metric(curve, kind, limit)
+
+
+@inner
+def _write_other_metric(curve: F64s, kind: int, limit: float, out: F64s) -> None:
+    out[0] = _other_metric(curve, kind, limit)
+
+
+other_metrics = Deferred(_write_other_metric)
 
 
 class Gauge(NamedTuple):
@@ -244,7 +265,11 @@ def measure_vertices(curve: F64s, gauges: F64s, values: F64s, ranker: int) -> No
     """Write one ranker's metrics, other than the AUC, given the vertices of its curve."""
     for metric in range(1, gauges.shape[0]):
         gauge = gauge_at(gauges, metric)
-        values[metric, ranker] = curve_metric(curve, int(gauge.kind), gauge.limit)
+        kind = int(gauge.kind)
+        if kind < PARTIAL_AUC:
+            values[metric, ranker] = _common_metric(curve, kind, gauge.limit)
+        elif kind < VARIANCE:
+            other_metrics(curve, kind, gauge.limit, values[metric, ranker:])
 
 
 @inner

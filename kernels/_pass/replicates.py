@@ -13,6 +13,7 @@ from .._arrays import Bytes, F64s, I64s, U32s
 from .._jit.closures import closure
 from .._jit.decorators import allocating, driver, inline, inner, inner_allocating
 from .._jit.deferred import Deferred
+from .._jit.views import as_rows, viewed
 from .._random import FUSED_TIES, tie_salt
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch, aligned, carve
@@ -161,7 +162,7 @@ def _measure(
         kept[ranker, i] = ranks[i] * to_doubled
 
 
-@inline
+@inner
 def _one_replicate(
     job: Job, replicate: int, values: F64s, kept: I64s, space: Workspace, work: Scratch
 ) -> None:
@@ -218,13 +219,13 @@ def _take_replicates(
 def _work(job: Job, buffers: Buffers, outputs: Outputs, thread: int) -> None:
     """Lay one thread's arrays over its buffers, and run the pass on them."""
     width, rows, models = buffers.width, buffers.table_rows, job.program.models
-    words = aligned(buffers.words[thread]).view(np.uint32)
+    words = viewed(aligned(buffers.words[thread]), np.uint32)
     joint_start = (rows + buffers.placement_rows) * width
     joint_end = joint_start + models * buffers.joint_width
-    full_rows = words[:joint_start].reshape(rows + buffers.placement_rows, width)
+    full_rows = as_rows(words, rows + buffers.placement_rows, width)
     space = Workspace(
         full_rows[:rows],
-        words[joint_start:joint_end].reshape(models, buffers.joint_width),
+        as_rows(words[joint_start:], models, buffers.joint_width),
         full_rows[rows:],
         words[joint_end:],
         buffers.curves[thread],

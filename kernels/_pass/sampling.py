@@ -7,6 +7,7 @@ import numpy as np
 from .._arrays import F32s, U32s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._random import CHOICES, fill_normals, fill_words
 from .._sort.scratch import Scratch, padded
 from .draw import Draw, convert_subtypes, dimensions_to_draw, make_dependent, normals_to_keys
@@ -51,7 +52,7 @@ def subtype_keys(
     draw: Draw, sampler: Sampler, replicate: int, model: int, keys: U32s, work: Scratch
 ) -> None:
     """Convert the normals of positives that have subtypes."""
-    words = work.values.view(np.uint32)
+    words = viewed(work.values, np.uint32)
     _choices(draw, sampler, replicate, 0, words)
     convert_subtypes(draw, sampler.shares, model, words, keys)
 

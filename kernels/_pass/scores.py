@@ -6,6 +6,7 @@ import numpy as np
 
 from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner
+from .._jit.views import as_rows, viewed
 from .._random import TILE
 from .._sort.midranks import rank_wide
 from .._sort.scratch import Scratch
@@ -92,8 +93,8 @@ def run_score_step(scores: F64s, program: Program, index: int, row: U32s, work: 
     """Write every observation's doubled midrank under a step that reads (models, N) scores."""
     step, models = step_at(program, index), program.models
     inputs, _, _ = operands(program, step)
-    floats, values = work.entries.view(np.float64), work.values[: row.size]
-    tile, scales = floats[: TILE * models].reshape(models, TILE), floats[TILE * models :]
+    floats, values = viewed(work.entries, np.float64), work.values[: row.size]
+    tile, scales = as_rows(floats, models, TILE), floats[TILE * models :]
     for model in inputs:
         scales[2 * model], scales[2 * model + 1] = scale_of(scores[model], floats[:0], step.reads)
     for start in range(0, row.size, TILE):

@@ -15,7 +15,7 @@ from .._jit.decorators import inner
 from .._random import tie_salt
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
-from .._vector.primitives import copy, fill
+from .._vector.primitives import clear, copy
 from .._vector.simd import LANES, U8, U32, U64, Memory, Value, each, emit, loop, strips
 from .draw import Draw
 from .sampling import Sampler, sample_keys
@@ -84,7 +84,7 @@ def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch)
     every, start = draw.run * positives, member * positives
     # For each 32 ranks, a bit for each of the others' positives, under a count of those above.
     others = work.entries[: (every + draw.negatives) // 32 + 1]
-    fill(others, 0)
+    clear(others)
     for i in range(every):
         if not start <= i < start + positives:
             others[joint[i] >> 5] |= u64(1) << u64(joint[i] & 31)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._arrays import U32s
 from .._jit.decorators import inner
+from .._jit.views import viewed
 from .._random import SPARSE_GAPS, SPARSE_SCORES, fill_normals, random_words
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
@@ -70,7 +71,7 @@ def draw_positive_ranks(
     draw: Draw, sampler: Sampler, replicate: int, model: int, row: U32s, work: Scratch
 ) -> None:
     """Write the positives' ranks to the start of `row`."""
-    ranks, keys = row[: draw.positives], work.values.view(np.uint32)
+    ranks, keys = row[: draw.positives], viewed(work.values, np.uint32)
     unsorted, ordered = keys[: ranks.size], keys[ranks.size :]
     fill_normals(row, ranks.size, draw.key, SPARSE_SCORES + model, replicate)
     if sampler.shares.size:

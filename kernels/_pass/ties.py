@@ -6,11 +6,12 @@ import numpy as np
 
 from .._arrays import F64s, I64s, U32s
 from .._jit.decorators import inline, inner
+from .._jit.views import viewed
 from .._random import mix
 from .._sort.midranks import rank_narrow
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import Scratch
-from .._vector.primitives import fill
+from .._vector.primitives import clear
 from .._vector.simd import LANES, U32, Memory, Variable, emit, loop, strips
 
 u32, u64 = np.uint32, np.uint64
@@ -52,7 +53,7 @@ def _levels(keys: U32s, reporting: Reporting, model: int, salt: np.uint64, work:
         return cuts.size + 1
     if listed == size and 0 < span <= 2 * size:
         return int(span)
-    grades, last = work.values.view(u32)[:size], cuts.size + 1 if cuts.size else listed
+    grades, last = viewed(work.values, u32)[:size], cuts.size + 1 if cuts.size else listed
     if cuts.size:
         _grade(keys, cuts, grades)
     if span:
@@ -100,7 +101,7 @@ def rank_tied(
     """
     count = _levels(keys, reporting, model, salt, work)
     ends = room[: count + 1]  # The observations above each level, and then all of them.
-    fill(room[: 2 * ends.size + keys.size if places.size else ends.size], 0)
+    clear(room[: 2 * ends.size + keys.size if places.size else ends.size])
     if reporting.spans[model] or reporting.starts[model] < reporting.starts[model + 1]:
         tally = ends[1:]
         for i in range(keys.size):

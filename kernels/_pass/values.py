@@ -9,8 +9,9 @@ import numpy as np
 
 from .._arrays import F64s, I64s, Integers
 from .._jit.decorators import inline, inner, kernel
+from .._jit.views import viewed
 from .._random import TILE
-from .._vector.primitives import call_address, copy, fill
+from .._vector.primitives import call_address, clear, copy
 from .._vector.simd import F64, LANES, U64, Memory, Value, Variable, emit, loop, when
 from . import steps as kinds
 from .knots import interpolate_octaves
@@ -78,7 +79,7 @@ def order_statistics(
 @inner
 def sum_tables(table: Integers, inputs: I64s, integers: I64s, out: I64s) -> None:
     """The sum of look-ups by rank."""
-    fill(out, 0)
+    clear(out)
     for at in range(inputs.size):
         row, terms = table[inputs[at]], integers[1 + at * integers[0] :]
         for i in range(out.size):
@@ -132,7 +133,7 @@ def _add_terms(row: F64s, at: int, program: Program, index: int, out: I64s) -> N
 
 
 @emit
-def quick_keys(table: Memory, start: Value, inputs: Memory, reals: Memory, out: Memory) -> None:
+def _quick_keys(table: Memory, start: Value, inputs: Memory, reals: Memory, out: Memory) -> None:
     """Write a tile's values under `product` or `rrf` in floating point, as bits that are in order.
 
     Without `reals`, a value is the product of the ranks. With them it is 1 over the sum of
@@ -162,6 +163,12 @@ def quick_keys(table: Memory, start: Value, inputs: Memory, reals: Memory, out: 
 
 
 @inner
+def quick_keys(table: Integers, start: int, inputs: I64s, reals: F64s, out: I64s) -> None:
+    """`_quick_keys`, compiled once for each type of table."""
+    _quick_keys(table, start, inputs, reals, out)
+
+
+@inner
 def _decayed(table: F64s, inputs: I64s, absent: float, rate: float, out: F64s) -> None:
     """Minus the logarithm of the sum of exp(-rate * rank), which unlike the sum cannot vanish."""
     _extreme(table, inputs, 1.0, out)
@@ -181,7 +188,7 @@ def integer_values(table: F64s, program: Program, index: int, out: I64s, spare: 
     if step.kind == kinds.TABLE:
         sum_tables(table, inputs, integers, out)
         return
-    fill(out, 0)
+    clear(out)
     for at in range(inputs.size):
         _add_terms(table[inputs[at]], at, program, index, out)
 
@@ -190,9 +197,9 @@ def integer_values(table: F64s, program: Program, index: int, out: I64s, spare: 
 def float_values(table: F64s, program: Program, index: int, out: I64s, spare: F64s) -> None:
     """`step_values` for the other kinds, whose values are the keys of floats."""
     step = step_at(program, index)
-    kind, floats = step.kind, out.view(np.float64)
+    kind, floats = step.kind, viewed(out, np.float64)
     inputs, integers, reals = operands(program, step)
-    fill(out, 0)
+    clear(out)
     sign = -1.0  # Low ranks are best, but high scores.
     if kind in (kinds.MIN, kinds.MAX):
         _extreme(table, inputs, 1.0 if kind == kinds.MIN else -1.0, floats)
@@ -234,7 +241,7 @@ def step_values(table: F64s, program: Program, index: int, out: I64s, spare: F64
     """
     step = step_at(program, index)
     if step.margin:
-        (inputs, _, reals), keys = operands(program, step), spare.view(np.int64)
+        (inputs, _, reals), keys = operands(program, step), viewed(spare, np.int64)
         for start in range(0, out.size, TILE):
             quick_keys(table, start, inputs, reals, keys)
             copy(keys, out[start : start + TILE])

@@ -4,16 +4,18 @@ import numpy as np
 
 from .._arrays import U32s, U64s
 from .._jit.decorators import inline, inner
-from .._vector.primitives import bit_length, fill
+from .._vector.primitives import bit_length, clear
 from .._vector.simd import U64, Memory, Value, each, emit, strips
 from .leaf import HALF, Ties, key_range, settle, settle_leaf, sort_leaf
 from .network import CAPACITY
 from .scratch import CELLS, KEYS, MAX_CELLS, RANKS, TABLE, Scratch
 
 u32, u64 = np.uint32, np.uint64
+#: Neighbouring cells are sorted together, as one leaf, up to this many keys.
 _LEAF = CAPACITY // 2
 #: With fewer cells, leaves fill unevenly and neighbouring keys wait on the same counter.
 _FEWEST_CELLS = 255
+_KEYS_A_CELL = 128
 
 
 @inline
@@ -22,7 +24,7 @@ def _empty_cells(span: np.uint32, wanted: int, cells: U32s) -> tuple[np.uint64, 
     bits = bit_length(min(wanted, MAX_CELLS - 1))
     shift = max(bit_length(span), bits) - bits
     count = (int(np.int64(span)) >> shift) + 1
-    fill(cells[:count], 0)
+    clear(cells[:count])
     return u64(shift), count
 
 
@@ -76,7 +78,7 @@ def _partition_entries(entries: U64s, cells: U32s, spare: U64s) -> int:
     for i in range(entries.size):
         spare[i] = entries[i]
         low, high = min(low, u32(entries[i] >> HALF)), max(high, u32(entries[i] >> HALF))
-    shift, count = _empty_cells(u32(high - low), entries.size >> 7, cells)
+    shift, count = _empty_cells(u32(high - low), entries.size // _KEYS_A_CELL, cells)
     for i in range(entries.size):
         cells[((spare[i] >> HALF) - u64(low)) >> shift] += 1
     _counts_to_starts(cells[:count])
@@ -112,7 +114,7 @@ def rank_by_cells(keys: U32s, ties: Ties, work: Scratch) -> None:
     """
     small, ends, unit = work.small, work.small[CELLS:], 1 if ties.salt else 2
     spare, pending = work.entries[keys.size :], work.entries[2 * keys.size :]
-    wanted = max(keys.size >> 7, _FEWEST_CELLS)
+    wanted = max(keys.size // _KEYS_A_CELL, _FEWEST_CELLS)
     base, depth, cells = 0, 0, partition_keys(keys, wanted, keys.size, ends, work.entries)
     while True:
         start = base

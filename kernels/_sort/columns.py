@@ -5,6 +5,14 @@ columns side by side. That needs no shuffle and few stages, so it is half the wo
 table as one. An entry holds the key's next bits above its observation, and the few neighbours
 that agree in those bits are settled exactly.
 
+For example, with two columns that part at 50, the keys 71, 12, 58, 33 are dealt and sorted so:
+
+    dealt      sorted     ranks
+    12  71     12  58     1  3
+    33  58     33  71     2  4
+
+A key's rank is its row plus the heights of the columns before it.
+
 Nothing is counted first. A sample sets the columns' width, and if one overflows all the same, the
 caller ranks the keys another way.
 """
@@ -15,7 +23,8 @@ import numpy as np
 
 from .._arrays import U32s, U64s
 from .._jit.decorators import inner
-from .._vector.primitives import bit_length, fill, lowest_bit
+from .._jit.views import viewed
+from .._vector.primitives import bit_length, clear, lowest_bit
 from .._vector.simd import (
     F32,
     LANES,
@@ -38,7 +47,17 @@ from .scratch import INDEX, KEYS, RANKS, TABLE, Scratch
 u32, u64 = np.uint32, np.uint64
 #: The keys expected in the fullest columns. Chance and the sample's error must keep them in ROWS.
 _FULLEST = 64
-_SAMPLE, _BINS, _BATCH = 512, 32, 256
+#: The keys that are sampled to fit the columns, and the bins in which they are counted.
+_SAMPLE, _BINS = 512, 32
+#: Keys are dealt so many at a time.
+_BATCH = 256
+#: A place rises by a key over 2**_DENSE_SHIFT where keys are dense, and over 2**_SPARSE_SHIFT in
+#: the tails. So places have 29 bits, which leaves three for the map's scale.
+_DENSE_SHIFT, _SPARSE_SHIFT = 3, 6
+#: A bin belongs to the tails if the fullest holds over so many times its keys.
+_TAIL_RATIO = 24
+#: The network's smallest table in which each column is sorted alone.
+_FEWEST_ROWS = 10
 
 
 class _Map(NamedTuple):
@@ -59,7 +78,7 @@ class _Map(NamedTuple):
 def _place(keys: Value, to: _Map) -> Value:
     lifted: Value = (keys - to.low) << to.lift
     inside = lifted.call("umax", to.start).call("umin", to.stop) - to.start
-    return (((lifted - inside) >> 6) + (inside >> 3)) * to.scale
+    return (((lifted - inside) >> _SPARSE_SHIFT) + (inside >> _DENSE_SHIFT)) * to.scale
 
 
 @emit
@@ -162,7 +181,8 @@ def _scatter(heights: Memory, column: Value, rows: Value, small: Memory, out: Me
     for at in loop(rows * LANES, LANES):
         for lane in range(LANES):
             write(at + lane)
-    write(lowest_bit(heights.load(column).compare("!=", 0).mask()))  # Padding has overwritten it.
+    # The padding repeats the first observation, and has overwritten its rank with a wrong one.
+    write(lowest_bit(heights.load(column).compare("!=", 0).mask()))
 
 
 @inner
@@ -196,15 +216,15 @@ def _settle_runs(
 def _fit(keys: U32s, low: int, high: int, bins: U32s) -> _Map:
     """The map that would give the densest keys of a sample `_FULLEST` in a column."""
     lift, step, width = 32 - bit_length((high - low) | 1), keys.size // _SAMPLE, 2**32 // _BINS
-    fill(bins, 0)
+    clear(bins)
     for i in range(_SAMPLE):
         bins[u32((keys[u64(i * step)] - low) << lift) // u32(width)] += 1
     most, first, last = np.int64(key_range(bins)[1]), 0, _BINS - 1
-    while 24 * bins[first] < most:
+    while _TAIL_RATIO * bins[first] < most:
         first += 1
-    while 24 * bins[last] < most:
+    while _TAIL_RATIO * bins[last] < most:
         last -= 1
-    # So many columns would cover all 32 bits. Places have 29, and room for three bits of scale.
+    # So many columns would cover all 32 bits.
     wanted = most * _BINS * keys.size // (_SAMPLE * _FULLEST) + 8
     shift = 32 - bit_length(wanted)
     scale = ((wanted >> (28 - shift)) + 1) >> 1
@@ -217,7 +237,7 @@ def rank_by_columns(keys: U32s, ties: Ties, work: Scratch) -> bool:
 
     `work.entries` holds a run being settled, then the columns' heights, then the grid.
     """
-    small, room = work.small, work.entries[ROWS:].view(u32)
+    small, room = work.small, viewed(work.entries[ROWS:], u32)
     low, high = key_range(keys)
     to = _fit(keys, int(np.int64(low)), int(np.int64(high)), small[TABLE : TABLE + _BINS])
     # An odd number of cache lines keeps the rows in different sets of the cache.
@@ -235,11 +255,11 @@ def rank_by_columns(keys: U32s, ties: Ties, work: Scratch) -> bool:
     if key_range(heights)[1] == ROWS:
         return False
 
-    above, unit, starts = 0, 1 if ties.salt else 2, small[KEYS:].view(u64)
+    above, unit, starts = 0, 1 if ties.salt else 2, viewed(small[KEYS:], u64)
     for column in range(0, columns, LANES):
         rows = _tallest(heights, column)
         if rows:
-            padded = max(rows_for(rows * LANES), 10)
+            padded = max(rows_for(rows * LANES), _FEWEST_ROWS)
             _fetch(grid, heights, column, padded, small)
             sort_table(small[TABLE:], padded, 1)
             count = _unpack(heights, column, rows, above, unit, mask, small)

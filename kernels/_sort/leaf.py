@@ -2,6 +2,16 @@
 
 The network sees each key's leading bits with its position packed below them. The few
 neighbours that agree in those bits are then settled exactly.
+
+For example, with 4 leading bits and 2 for the position, three 8-bit keys are packed so:
+
+    position   key         packed
+    0          1011 0110   1011 00
+    1          0010 1111   0010 01
+    2          1011 0001   1011 10
+
+Sorting the packed numbers puts the positions in the order 1, 0, 2, which gives each its rank.
+Positions 0 and 2 agree in their leading bits, so their whole keys are compared, and they swap.
 """
 
 from typing import NamedTuple
@@ -17,7 +27,8 @@ from .network import rows_for, sort_table
 from .scratch import INDEX, RANKS, TABLE
 
 u32, u64 = np.uint32, np.uint64
-#: An entry is a key above its observation's index, each in 32 bits.
+#: An entry is a key above its observation's index. `entry >> HALF` is the key, and `entry & WORD`
+#: the index.
 HALF, WORD = u64(32), u64(0xFFFFFFFF)
 
 

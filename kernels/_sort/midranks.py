@@ -1,11 +1,15 @@
-"""Integer values to doubled midranks: by tally where they are dense, and else by sorting."""
+"""Integer values to doubled midranks: by tally where they are dense, and else by sorting.
+
+Tied values share the mean of their ranks, which may end in a half. Twice that is an integer: the
+values 7, 3, 7 have the midranks 2.5, 1, 2.5, and so the doubled midranks 5, 2, 5.
+"""
 
 import numpy as np
 
 from .._arrays import I64s, U32s
 from .._jit.decorators import inner, kernel
 from .._random import tie_priority
-from .._vector.primitives import bit_length, copy, fill
+from .._vector.primitives import bit_length, clear, copy
 from .._vector.simd import LANES, U32, Memory, Value, Variable, emit, strips
 from .ranking import rank_keys
 from .scratch import Scratch
@@ -67,7 +71,7 @@ def sort_order(values: I64s, out: U32s, work: Scratch) -> None:
     """Write the indices that sort some values, the lowest first. Equal ones keep their order."""
     rank_wide(values, out, work)
     starts, order = work.tally[: values.size + 1], work.tally[values.size + 1 :]
-    fill(starts, 0)
+    clear(starts)
     for rank in out:
         starts[rank >> 1] += 1  # A tie's midrank, rounded down, lies within the tie and names it.
     total = np.uint32(0)

@@ -4,6 +4,13 @@ The keys form a table with `LANES` columns, which ends up sorted down each colum
 sorted position `lane * rows + row` is at `keys[row * LANES + lane]`. In that order most
 comparisons are between whole rows and need no shuffle. The rows come in blocks of 8 to 16
 that fit in registers, so that padding adds at most a third to the work.
+
+For example, with 4 lanes and 2 rows, the keys 1 to 8 end up as
+
+    1 3 5 7
+    2 4 6 8
+
+and one `min` and one `max` of the two rows compare four pairs of neighbours at once.
 """
 
 from collections.abc import Iterator
@@ -12,6 +19,7 @@ from .._arrays import U32s
 from .._jit.decorators import inline, inner
 from .._vector.simd import LANES, Memory, Value, emit, loop, when
 
+#: The rows that a block may have, and the numbers of blocks that are merged at once.
 _HEIGHTS = (8, 10, 12, 16)
 _SPANS = (2, 4, 8)
 ROWS = _HEIGHTS[-1] * _SPANS[-1]

@@ -10,6 +10,7 @@ import numpy as np
 from .._arrays import I64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._vector.primitives import copy
 from .._vector.simd import U64, Memory, Value, each, emit, strips
 from .cells import keys_of, partition_keys, rank_by_cells
@@ -22,6 +23,8 @@ from .tally import rank_by_tally
 u32 = np.uint32
 #: Beyond this many keys, cutting them into parts costs less than the cache misses it saves.
 CACHED_RANKS = 3 << 16
+#: Few parts are dealt faster, so there are at most `_USUAL_PARTS` until they would be too large.
+_SMALLEST_PART, _LARGEST_PART, _USUAL_PARTS = 1 << 11, 1 << 14, 1023
 
 
 @inline
@@ -59,21 +62,21 @@ def _rank_long(keys: U32s, ties: Ties, work: Scratch) -> None:
     if size <= CACHED_RANKS:
         _rank_cached(keys, ties, work)
         return
-    # Few parts are dealt faster. The scratch memory has no room for a part of over a third.
-    wanted = max(size >> 14, min(size >> 11, 1023))
+    wanted = max(size // _LARGEST_PART, min(size // _SMALLEST_PART, _USUAL_PARTS))
+    # The scratch memory has no room for a part of over a third of the keys.
     parts = partition_keys(keys, wanted, size // 3, ends, entries)
     if not parts:
         rank_by_cells(keys, ties, work)
         return
     # Ranks pile up over the entries of finished parts, and are collected in the order of dealing.
-    ranks, start = entries.view(u32), 0
+    ranks, start = viewed(entries, u32), 0
     for part in range(parts):
         dealt = entries[start : ends[part]]
         if not dealt.size:
             continue
-        own, within = entries[size:].view(u32)[: dealt.size], Ties(ties.exact, ties.salt, dealt)
+        own, within = viewed(entries[size:], u32)[: dealt.size], Ties(ties.exact, ties.salt, dealt)
         spare = entries[(size + dealt.size // 2 | 7) + 1 :]
-        rest = Scratch(work.small, spare, spare.view(u32), work.values)
+        rest = Scratch(work.small, spare, viewed(spare, u32), work.values)
         keys_of(dealt, own)
         if ties.salt or ties.exact.size or not rank_by_tally(own, own.size, rest.tally):
             _rank_cached(own, within, rest)

@@ -11,7 +11,7 @@ ranking" is a call of `rank_distinct`, `rank_narrow` or `rank_wide`, or of what 
     The running ranking's. Between rankings anyone may use them, but every ranking overwrites
     them, so its input and output may not lie there.
 `small`
-    The sort's alone. Its parts are listed below.
+    The sort's, whose parts are listed below. Between rankings anyone may use it.
 """
 
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from numba.extending import register_jitable
 
 from .._arrays import Bytes, I64s, U32s, U64s
 from .._jit.decorators import allocating
+from .._jit.views import viewed
 from .._random import TILE
 from .network import CAPACITY
 
@@ -78,8 +79,8 @@ def carve(buffer: Bytes, size: int) -> Scratch:
     buffer = aligned(buffer)
     shared = _SMALL_BYTES + 8 * padded(size)
     return Scratch(
-        buffer[:_SMALL_BYTES].view(np.uint32),
-        buffer[shared:].view(np.uint64),
-        buffer[shared:].view(np.uint32),
-        buffer[_SMALL_BYTES:shared].view(np.int64),
+        viewed(buffer[:_SMALL_BYTES], np.uint32),
+        viewed(buffer[shared:], np.uint64),
+        viewed(buffer[shared:], np.uint32),
+        viewed(buffer[_SMALL_BYTES:shared], np.int64),
     )

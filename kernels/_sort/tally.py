@@ -1,10 +1,14 @@
-"""Dense integer values to doubled midranks, by counting how many have each value."""
+"""Dense integer values to doubled midranks, by counting how many have each value.
+
+For example, the values 5, 3, 5, 4 have the counts 1, 1, 2 for 3, 4 and 5. The running sums are 1, 2
+and 4. Twice a running sum, less the count, plus 1, is the doubled midrank: 2, 4 and 7.
+"""
 
 import numpy as np
 
 from .._arrays import U32s
 from .._jit.decorators import inner
-from .._vector.primitives import fill
+from .._vector.primitives import clear
 from .._vector.simd import LANES, U8, U32, U64, Memory, Value, Variable, each, emit, loop, when
 from .leaf import key_range
 from .scratch import tally_words
@@ -92,11 +96,11 @@ def rank_by_tally(values: U32s, wanted: int, tally: U32s) -> bool:
     # Bytes take 3/8 of the memory and less adding up, but a second look-up.
     sparse = 2 * span > (3 * values.size if span <= _CACHED else values.size // 2)
     if sparse and 3 * groups <= room and not _often_equal(values):
-        fill(tally[: 2 * groups], 0)
+        clear(tally[: 2 * groups])
         if _by_bytes(values, wanted, low, tally[: 2 * groups], tally[2 * groups :]):
             return True
     if span > room:
         return False
-    fill(tally[:span], 0)
+    clear(tally[:span])
     _by_words(values, wanted, low, tally[:span])
     return True

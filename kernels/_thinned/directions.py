@@ -15,6 +15,7 @@ import numpy as np
 
 from .._arrays import F32s, I64s
 from .._jit.decorators import inner
+from .._jit.views import viewed
 from .._pass.draw import mix_normals
 from .._pass.sparse import uniform
 from .._pass.steps import Program, operands, step_at
@@ -66,7 +67,7 @@ def _draw_sweep(
     directions: Directions, chains: Chains, count: int, key: np.uint64, sweep: int, sweeps: int
 ) -> None:
     """Write a sweep of proposals. Each sweep takes its distances from its own part of the reach."""
-    points, distances, axes = chains.proposals.view(f32), chains.highest, chains.states
+    points, distances, axes = viewed(chains.proposals, f32), chains.highest, chains.states
     for dimension in range(len(points)):
         fill_normals(chains.proposals[dimension], count, key, dimension, sweep)
     offset = uniform((key, len(points), sweep), 0, 0)
@@ -100,7 +101,9 @@ def draw_along(
 ) -> None:
     """Draw one step's pool. `rows.values` must hold that step's values of the held rows."""
     inputs, _, _ = operands(program, step_at(program, index))
-    fill(chains.states.view(np.uint32), 0)  # Here, `states` has the axis of each of a sweep's rows.
+    fill(
+        viewed(chains.states, np.uint32), 0
+    )  # Here, `states` has the axis of each of a sweep's rows.
     plain = count
     for direction in range(len(directions.lanes)):
         for _ in range(directions.lanes[direction]):
@@ -109,16 +112,16 @@ def draw_along(
                 chains.states[dimension, plain] = directions.axes[direction, dimension]
 
     distances, densities = chains.normals[0, :count], chains.guides[0]
-    numbers, pooled = chains.spare.view(f32), 0
+    numbers, pooled = viewed(chains.spare, f32), 0
     for sweep in range(sweeps):
         _draw_sweep(directions, chains, count, key, sweep, sweeps)
-        fill(densities.view(np.uint32), f32(plain).view(np.uint32))
+        fill(viewed(densities, np.uint32), f32(plain).view(np.uint32))
         for direction in range(len(directions.lanes)):
             if directions.lanes[direction]:
                 mix_normals(chains.proposals, 0, directions.axes[direction], distances)
                 numbers[0] = directions.lanes[direction] * math.sqrt(2 * math.pi) / directions.reach
                 numbers[1] = directions.reach
-                _add_densities(distances.view(f32), numbers, densities)
+                _add_densities(viewed(distances, f32), numbers, densities)
         evaluate(population, program, index, rows, pools, chains, count)
         for i in range(count):
             chains.row_values[pooled] = chains.values[1, i]

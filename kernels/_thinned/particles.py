@@ -5,11 +5,12 @@ import numpy as np
 from .._arrays import F32s, F64s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._pass.copula import draw_scales, join
 from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
-from .._vector.primitives import copy, fill
+from .._vector.primitives import clear, copy
 from .._vector.simd import F32, F64, LANES, U32, Memory, emit, loop
 from .rows import correlate, reported_tie
 from .scores import score_particles
@@ -41,7 +42,7 @@ def tabulate_ranks(population: Population, rows: Rows, out: F32s) -> None:
 def _report_particles(
     population: Population, model: int, rows: Rows, chains: Chains, count: int
 ) -> None:
-    normals, ranks = chains.normals[model].view(f32), chains.table[model]
+    normals, ranks = viewed(chains.normals[model], f32), chains.table[model]
     for i in range(count):
         normal = float(np.float64(normals[i]))
         above, through = reported_tie(population, rows, model, normal, int(ranks[i]) // 2)
@@ -79,11 +80,11 @@ def _rank_by_models(population: Population, rows: Rows, chains: Chains, count: i
     if population.df:
         copy(chains.proposals[models], scales)
         draw_scales(draw.negative_copula, scales)
-    fill(guides.view(np.uint32), 0)
-    fill(highest.view(np.uint32), 0)
+    clear(guides)
+    clear(highest)
     for model in range(models):
         join(draw.negative_copula, scales, chains.normals[model, :count])
-        normals = chains.normals[model, :count].view(f32)
+        normals = viewed(chains.normals[model, :count], f32)
         _look_up_ranks(normals, chains.expected_ranks[model], chains.table[model], guides, highest)
         if population.tied:
             reported_particles(population, model, rows, chains, count)
@@ -104,7 +105,7 @@ def _rank_by_step(
     table, weight_below = pools.values[index, :size], pools.with_held[index]
     step_values(chains.table, program, index, values, chains.spare)
     count_below(table, values, found)
-    ranks, luck = chains.table[step_at(program, index).row], chains.proposals.view(f32)
+    ranks, luck = chains.table[step_at(program, index).row], viewed(chains.proposals, f32)
     for i in range(count):
         at = found[i]
         above = weight_below[at]
@@ -133,7 +134,7 @@ def evaluate(
     for at in range(inputs.size):
         row = inputs[at]
         if step.reads != RANKS:
-            normals, scale = chains.normals[row].view(f32), pools.scales[index, row]
+            normals, scale = viewed(chains.normals[row], f32), pools.scales[index, row]
             scored_particles(population, row, normals, scale, rows, chains.table[row, :count])
         elif row >= program.models:
             earlier = index - 1

@@ -7,6 +7,7 @@ import numpy as np
 from .._arrays import F64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._pass.copula import student_to_normal
 from .._pass.draw import MIDDLE_KEY, Draw, mix_normals
 from .._pass.knots import LIMIT, interpolate, octave_number
@@ -82,7 +83,7 @@ def _draw_head(population: Population, replicate: int, own: int, rows: Rows, hel
     for dimension in range(models + 1 if df else models):
         fill_normals(rows.latents[dimension], count, key, dimension, 0)
     correlate(draw, rows.latents, count, rows.mixed)
-    mixed, copula_normals = rows.mixed.view(f32), rows.latents[models].view(f32)
+    mixed, copula_normals = viewed(rows.mixed, f32), viewed(rows.latents[models], f32)
 
     for i in range(count):
         if held == rows.weights.size:

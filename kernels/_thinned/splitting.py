@@ -17,10 +17,11 @@ import numpy as np
 
 from .._arrays import F32s, I64s
 from .._jit.decorators import inline, inner, kernel
+from .._jit.views import viewed
 from .._pass.steps import Program, operands, step_at
 from .._random import TILE, fill_normals
 from .._sort.scratch import Scratch
-from .._vector.primitives import copy, fill
+from .._vector.primitives import clear, copy, fill
 from .._vector.simd import LANES, Memory, emit, loop
 from .particles import evaluate
 from .pools import tabulate_pool
@@ -75,7 +76,7 @@ def _propose(chains: Chains, count: int, size: float, key: np.uint64, sweep: int
     keep, move = f32(math.sqrt(1 - size * size)), f32(size)
     for dimension in range(len(chains.states)):
         fill_normals(chains.proposals[dimension], count, key, dimension, sweep)
-        states, proposals = chains.states[dimension], chains.proposals[dimension].view(f32)
+        states, proposals = chains.states[dimension], viewed(chains.proposals[dimension], f32)
         for i in range(count):
             proposals[i] = keep * states[i] + move * proposals[i]
 
@@ -91,14 +92,14 @@ def _move_where(moves: Memory, proposals: Memory, states: Memory) -> None:
 def _accept(chains: Chains, count: int, bound: _Bound, threshold: float) -> int:
     """Move to the proposals that are within the level and in no head, and count them."""
     values, guides, highest = chains.values[1], chains.guides[1], chains.highest
-    moves, limit, total = chains.found.view(np.uint32)[:count], f32(threshold), np.uint32(0)
+    moves, limit, total = viewed(chains.found, np.uint32)[:count], f32(threshold), np.uint32(0)
     for i in range(count):
         moves[i] = _within(values[i], guides[i], bound) & (highest[i] <= limit)
         total += moves[i]
     _move_where(moves, values, chains.values[0])
     _move_where(moves, guides, chains.guides[0])
     for dimension in range(len(chains.states)):
-        _move_where(moves, chains.proposals[dimension].view(f32), chains.states[dimension])
+        _move_where(moves, viewed(chains.proposals[dimension], f32), chains.states[dimension])
     return int(np.int64(total))
 
 
@@ -156,7 +157,7 @@ def draw_by_splitting(
     inputs, _, _ = operands(program, step_at(program, index))
     positives = population.draw.positives
     values, guides = chains.values[0], chains.guides[0]
-    fill(chains.states.view(np.uint32), 0)
+    clear(chains.states)
     fill(values, _NO_BOUND)
     mass = float(population.negatives - (held - positives))  # of the negatives within the level
     bound, move_size = _Bound(_NO_BOUND, f32(np.inf)), 1.0
@@ -183,7 +184,7 @@ def draw_by_splitting(
             keeping = sweep % kept_one_in == kept_one_in - 1
             if keeping and pools.inputs.size:
                 # The table has the proposals' inputs, and the states' are wanted.
-                copy(chains.states.view(np.uint32), chains.proposals)
+                copy(viewed(chains.states, np.uint32), chains.proposals)
                 evaluate(population, program, index, rows, pools, chains, count)
             for chain in range(count):
                 survives = _within(values[chain], guides[chain], next_bound) & (not last)

@@ -4,10 +4,11 @@ import numpy as np
 
 from .._arrays import F32s, F64s, I64s
 from .._jit.decorators import inline, inner
+from .._jit.views import viewed
 from .._pass.knots import KNOTS_PER_UNIT, LIMIT, interpolate
 from .._pass.sparse import Address
 from .._random import fill_words, minus_twice_log, tie_salt
-from .._vector.primitives import fill
+from .._vector.primitives import clear
 from .._vector.simd import LANES, U32, Memory, emit, loop
 from .state import Population, Rows
 
@@ -54,7 +55,7 @@ def draw_arrivals(rows: Rows, end: float, address: Address) -> int:
     words, times, time = rows.latents[0], rows.arrivals, 0.0
     fill_words(words, 0, address[0], 0, 0)
     _to_gaps(words)
-    gaps = words.view(np.float32)
+    gaps = viewed(words, np.float32)
     for count in range(times.size):
         time += gaps[count]
         if time >= end:
@@ -78,7 +79,7 @@ def count_below(table: I64s, values: I64s, out: I64s) -> None:
 
     The searches advance side by side, so that none waits for its own last comparison.
     """
-    fill(out, 0)
+    clear(out)
     size = table.size + 1
     while size > 1:
         half = size // 2

@@ -17,8 +17,13 @@ def fill(array: Memory, value: Value) -> None:
 @emit
 def copy(source: Memory, target: Memory) -> None:
     """Fill `target` from the start of `source`."""
-    for strip in strips(target.size, 4):
-        target.write(strip, source.read(strip))
+    target.copy_from(source)
+
+
+@emit
+def clear(array: Memory) -> None:
+    """As `array[:] = 0`. This compiles sooner than `fill`."""
+    array.clear()
 
 
 @emit

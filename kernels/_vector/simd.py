@@ -265,6 +265,24 @@ class Memory:
                     self.store(strip.at + (left & -2 * width), rest.value.pick(range(width)))
                     rest.value = rest.value.pick(range(width, width + LANES))
 
+    def _start_and_bytes(self, count: Value) -> tuple[Any, Any]:
+        """Where the first `count` elements lie, which must be at least one."""
+        width = self._context.get_abi_sizeof(self.element)
+        return self._pointer(self._first, count, U8), (count * width).raw
+
+    def clear(self) -> None:
+        """Set every element to 0, by the C library."""
+        with when(self.size.compare("!=", 0)):
+            cgutils.memset(self._builder, *self._start_and_bytes(self.size), 0)
+
+    def copy_from(self, source: "Memory") -> None:
+        """Fill this array from the start of one of the same width, by the C library."""
+        with when(self.size.compare("!=", 0)):
+            target, size = self._start_and_bytes(self.size)
+            cgutils.raw_memmove(
+                self._builder, target, source._start_and_bytes(self.size)[0], size, 1
+            )
+
     def fetch_add(self, at: Value, amount: Value) -> Value:
         """Add to one element atomically, and return what it held."""
         pointer = self._pointer(at, 1, self.element)
