@@ -1,4 +1,4 @@
-"""Measure everything about speed and write docs/performance.md, in under 10 minutes.
+"""Measure everything about speed and write docs/performance.md.
 
 python -m bench.page [SECTION ...]
 
@@ -20,15 +20,22 @@ import fastrank as fr
 from fastrank._rules import likelihood
 from fastrank._rules.fuser import DEFAULT_FUSERS
 
-from . import answers, auc, baselines, cluster, processes
+from . import answers, auc, baselines, cluster, large, processes, thinning
 from .rivals import ROOT, Rival, simulate
-from .speed import HEADLINE_AUC, SCORES, compare, headline, nanoseconds, ratios
+from .speed import (
+    HEADLINE_AUC,
+    SCORES,
+    compare,
+    fuser_costs,
+    headline,
+    large_ratios,
+    nanoseconds,
+    ratios,
+)
 from .stages import stage_nanoseconds
 from .timing import best_seconds, hardware, table
 
 SIZES = [100, 1000, 10**5, 10**6, 10**7]
-#: The last release.
-RELEASE = "18031f4"
 
 
 def _plain_ways() -> str:
@@ -73,6 +80,8 @@ def _variations() -> str:
         "Correlation 0.5": (headline(correlation=0.5), {}),
         "Exponential scores": (headline(family="exponential"), {}),
         "Adding `ap` and `tpr@0.01`": (headline(), {"metrics": ["ap", "tpr@0.01"]}),
+        "Adding `zmean`": (headline(), {"fusers": [*DEFAULT_FUSERS, "zmean"]}),
+        "`copula_df=4`": (headline(copula_df=4), {}),
         "Random ties": (headline(), {"ties": "random"}),
         "Two subtypes": (headline(auc=None, subtypes=subtypes), {}),
         "`ratings=5`": (headline(ratings=5), {}),
@@ -80,6 +89,7 @@ def _variations() -> str:
         "Resampled from 1,000 rows": (headline(auc=None, scores=rows, family="resampled"), {}),
         "Adding DeLong's test, as `fr.power` does": (headline(), {"metrics": ["power@best:0.05"]}),
         '`method="lattice"`': (headline(), {"method": "lattice"}),
+        "The same with `copula_df=4`": (headline(copula_df=4), {"method": "lattice"}),
         "The same with balanced classes": (balanced, {"method": "lattice"}),
     }
     times = nanoseconds(runs)
@@ -186,8 +196,23 @@ class Section(NamedTuple):
 
 
 SECTIONS = {
+    "thinning": Section(
+        "The large job, thinned",
+        f"""The time until each fuser's `recall@200`, and each difference, has a standard error of
+{thinning.GOAL}, on one thread. Thinning's time is a mean over {thinning.SEEDS} seeds, with its pilot.
+`until` stops only when the replicates have doubled, while NumPy is charged for just as many as it
+needs. The NumPy that thins (`bench/large.py`) is written for this one job: it knows the directions,
+shares one pool among the fusers, ignores ties and finds no AUC.""",
+        thinning.time_to_an_answer,
+    ),
+    "pools": Section(
+        "What each fuser costs thinning",
+        """Milliseconds a replicate for one fuser among 10⁹ negatives, and in brackets the seconds of
+its pilot. A star marks a fuser whose pools need [splitting](thinning.md#how-it-works).""",
+        thinning.costs_by_fuser,
+    ),
     "answers": Section(
-        "Time to an answer",
+        "Time to an answer on the lattice",
         """The time that `dense` needs for some standard error, over the time that
 [`lattice`](precision.md) takes, on one thread. Each gain is a geometric mean over `min`, `avg` and
 `minavg`, or over their three differences. The variances are those between independent seeds, so a
@@ -195,13 +220,24 @@ gain from s seeds is good to about 1/√s of itself. It is apart from the speed 
         answers.report,
     ),
     "numpy": Section(
-        "Against NumPy and the last release",
+        "Against NumPy",
         """Nanoseconds of CPU time a score on one thread, and fastrank's lead. The NumPy is the
 fastest that we can write (`bench/baselines.py`), on the faster of its vector paths. The run stops
-unless its AUCs and rank counts agree with fastrank's, and unless the release gives the same bits.
+unless its AUCs and rank counts agree with fastrank's.
 Ratios [depend on the CPU](limits.md#platforms). One with AVX-512 gets a second row for each size,
 with everything held to AVX2.""",
-        partial(ratios, SIZES, RELEASE),
+        partial(ratios, SIZES, None),
+    ),
+    "large": Section(
+        "The large job, drawing everything",
+        """The same for the large job with `method="dense"`. The NumPy (`bench/large.py`) finds only
+`recall@200`, where fastrank finds the AUCs too.""",
+        partial(large_ratios, SIZES[3:], None),
+    ),
+    "fusers": Section(
+        "Adding a fuser",
+        "The headline job's cost with a fourth fuser, on one thread.",
+        partial(fuser_costs, SIZES[1:]),
     ),
     "scripts": Section(
         "Against plain scripts", "The same for what most people would write first.", _plain_ways
@@ -237,8 +273,10 @@ all cores, and their times include starting Python.""",
     ),
     "start": Section(
         "Start-up",
-        "A first run compiles only the kernels that its job needs.",
-        partial(processes.start_up, RELEASE),
+        """A first run compiles only the kernels that its job needs, and
+[`fastrank compile`](backend.md#compiling-ahead) does so ahead. Times include the import, but for
+the second job, which follows the first in one process.""",
+        processes.start_up,
     ),
     "memory": Section(
         "Memory",
@@ -251,13 +289,17 @@ _OPENING = f"""# Performance
 
 `python -m bench.page` writes this page in a git checkout, after `pip install ".[bench]"`. With the
 names of sections, such as `numpy` or `memory`, it rewrites those alone.
-`python -m bench.speed 1000 1e6 --against REVISION` repeats the first comparison, and needs only the
-plain install.
+`python -m bench.speed 1000 1e6 --against REVISION` repeats the comparison with NumPy, and checks a
+change against a git revision for speed and bits. It needs only the plain install.
 
 Hardware: {{}}.
 
 The headline job has five models with AUCs {HEADLINE_AUC}, 2% positives and the fusers
-`min`, `avg` and `minavg`. Rivals take turns within one run, each time is the best of several,
+`min`, `avg` and `minavg`. The large job has 50 positives, six models with AUCs
+{large.AUC} and correlation 0.4, and asks for `recall@200` under
+`min`, `avg`, `minavg`, `rrf` and `product`.
+
+Rivals take turns within one run, each time is the best of several,
 and compiling is not counted. The machine is a virtual one, whose times vary by about 15%.
 """
 

@@ -1,19 +1,37 @@
-"""What has to be measured in a new process: start-up and memory."""
+"""What has to be measured in a new process: start-up and memory.
+
+python -m bench.processes [REVISION]
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
-import timeit
-from functools import partial
 from pathlib import Path
 
-import fastrank as fr
-
 from .rivals import ROOT, release
-from .timing import best_seconds, table
+from .timing import table
 
-_FIRST_CALL = "import fastrank as fr; fr.simulate(fr.Scenario(20, 980, [0.9, 0.5]), 100)"
+#: Programs that print the seconds of each of their first runs, counted from the start of Python.
+_SIMULATIONS = """
+import time; began = time.perf_counter()
+import fastrank as fr
+scenario = fr.Scenario(positives=20, negatives=980, auc=[0.9, 0.9, 0.9, 0.5, 0.5])
+fr.simulate(scenario, until=1e-4, fusers=["min", "avg", "minavg"], seed=1)
+print(time.perf_counter() - began); began = time.perf_counter()
+fr.simulate(scenario, until=1e-3, fusers=["rrf"], metrics=["ap"], seed=1)
+print(time.perf_counter() - began)
+"""
+_ONE_CALL = "import time; began = time.perf_counter(); import fastrank as fr; {}; "
+_ONE_CALL += "print(time.perf_counter() - began)"
+_AUC = _ONE_CALL.format("fr.auc([0, 1, 1], [0.1, 0.5, 0.3])")
+_ALARM = _ONE_CALL.format("fr.Fusion.load({!r}).flag([[0.5, 0.5]])")
+_SAVE = """
+import numpy as np, fastrank as fr
+rows = np.random.default_rng(1).random((1000, 2))
+fr.Fusion.fit(rows).calibrate(rows).save({!r})
+"""
+_JOBS = "The README's example", "Then `rrf` and `ap`", "`fr.auc` of three numbers", "A saved alarm"
 
 
 def _python(*arguments: str, folder: Path = ROOT, **environment: str) -> str:
@@ -21,28 +39,28 @@ def _python(*arguments: str, folder: Path = ROOT, **environment: str) -> str:
     return subprocess.check_output(command, cwd=folder, env=everything, text=True)
 
 
-def start_up(revision: str) -> str:
-    """A table of the times to a first result, now and at a git revision."""
-    with tempfile.TemporaryDirectory() as cache:
-        first = {
-            name: partial(_python, "-c", _FIRST_CALL, folder=folder, NUMBA_CACHE_DIR=cache)
-            for name, folder in (("", ROOT), (f", at {revision}", release(revision)))
-        }
-        seconds = best_seconds(
-            {f"Import and a first `simulate`, compiling{name}": first[name] for name in first}, 1
-        )
-        seconds |= best_seconds(
-            {
-                **{f"The same from the cache{name}": first[name] for name in first},
-                "`fastrank --help`": partial(_python, "-m", "fastrank", "--help"),
-            }
-        )
-    call = partial(fr.simulate, fr.Scenario(2, 8, [0.9, 0.9, 0.9, 0.5, 0.5]), 1, seed=1)
-    overhead = min(timeit.repeat(call, number=1000, repeat=7))
-    rows = [(name, f"{value:.2f} s") for name, value in seconds.items()]
-    return table(
-        ["What", "Time"], [*rows, ("A later call on a tiny scenario", f"{overhead:.2f} ms")]
-    )
+def first_runs(folder: Path, alarm: str) -> list[list[float]]:
+    """The seconds of the jobs with an empty cache, and then with what that left in it."""
+    cold: list[float] = []
+    warm: list[float] = []
+    for program in _SIMULATIONS, _AUC, _ALARM.format(alarm):
+        with tempfile.TemporaryDirectory() as cache:
+            for times in cold, warm:
+                printed = _python("-c", program, folder=folder, NUMBA_CACHE_DIR=cache)
+                times += map(float, printed.split())
+    return [cold, warm]
+
+
+def start_up(revision: str | None = None) -> str:
+    """A table of the seconds to a first result, now and perhaps at a git revision."""
+    folders = {"": ROOT} | ({f" at {revision}": release(revision)} if revision else {})
+    with tempfile.TemporaryDirectory() as scratch:
+        alarm = os.path.join(scratch, "alarm.fusion")
+        _python("-c", _SAVE.format(alarm), folder=[*folders.values()][-1])
+        columns = [times for folder in folders.values() for times in first_runs(folder, alarm)]
+    header = [f"{state}{at}, s" for at in folders for state in ("Empty cache", "Filled cache")]
+    rows = [[job, *(f"{s:.1f}" for s in row)] for job, *row in zip(_JOBS, *columns, strict=True)]
+    return table(["Job", *header], rows)
 
 
 def _peak(statement: str) -> float:
@@ -74,15 +92,22 @@ def memory() -> str:
     base = _peak("fr.simulate(headline(), 1, threads=1)")
     for name, size, options in [
         ("Dense, three fusers, one bin a rank", 10**7, ""),
-        ("Dense, three fusers, 100 log bins", 10**8, "bins='log'"),
-        ("Dense, no fusers, 100 log bins", 10**8, "bins='log', fusers=[]"),
+        ("Dense, three fusers, 100 log bins", 10**8, "bins='log', method='dense'"),
+        ("Dense, no fusers, 100 log bins", 10**8, "bins='log', fusers=[], method='dense'"),
         ("Sparse, 2% positives, 100 log bins", 10**8, "bins='log', fusers=[], method='sparse'"),
     ]:
         peak = _peak(f"fr.simulate(headline({size}), 1, threads=1, {options})")
         scenarios.append((name, f"{size:,}", f"{peak:,.0f}", f"{(peak - base) * 2**20 / size:.1f}"))
+    thinned = "fr.simulate(large.scenario(10**12), 512, fusers=large.FUSERS, threads=1)"
+    peak = _peak(f"from bench import large; {thinned}")
+    scenarios.append(("Thinned, the large job", f"{10**12:,}", f"{peak:,.0f}", "0.0"))
     return "\n\n".join(
         [
             table(["Design points of N = 100", "Replicates", "Peak MiB of `run`"], studies),
-            table(["Five models, one thread", "N", "Peak MiB", "Bytes an observation"], scenarios),
+            table(["One thread", "N", "Peak MiB", "Bytes an observation"], scenarios),
         ]
     )
+
+
+if __name__ == "__main__":
+    print(start_up(*sys.argv[1:]))

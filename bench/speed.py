@@ -1,6 +1,6 @@
 """Time fastrank beside pure NumPy, check that they agree, and print the ratio.
 
-python -m bench.speed [OBSERVATIONS ...] [--against REVISION]
+python -m bench.speed [OBSERVATIONS ...] [--against REVISION] [--large]
 """
 
 import argparse
@@ -14,6 +14,7 @@ import numpy as np
 
 import fastrank as fr
 
+from . import large
 from .baselines import tuned_numpy
 from .rivals import AVX2, Rival, Timed, release, simulate, started
 from .timing import best_seconds, hardware, has_avx512, table
@@ -34,7 +35,9 @@ def replicates_for(scenario: fr.Scenario, scores: int = SCORES) -> int:
     return max(1, scores // (scenario.observations * scenario.models))
 
 
-def nanoseconds(runs: Mapping[str, tuple[fr.Scenario, dict[str, Any]]]) -> dict[str, float]:
+def nanoseconds(
+    runs: Mapping[str, tuple[fr.Scenario, dict[str, Any]]], rounds: int = 11
+) -> dict[str, float]:
     """The time a score of some calls of `simulate`, on one thread unless they say otherwise."""
     calls, scores = {}, {}
     for name, (scenario, options) in runs.items():
@@ -42,7 +45,7 @@ def nanoseconds(runs: Mapping[str, tuple[fr.Scenario, dict[str, Any]]]) -> dict[
         options = {"replicates": count, "seed": 1, "threads": 1} | options
         calls[name] = partial(fr.simulate, scenario, **options)
         scores[name] = options["replicates"] * scenario.observations * scenario.models
-    return {name: 1e9 * best / scores[name] for name, best in best_seconds(calls, 11).items()}
+    return {name: 1e9 * best / scores[name] for name, best in best_seconds(calls, rounds).items()}
 
 
 def check_agreement(scenario: fr.Scenario, ours: Timed, theirs: Timed) -> None:
@@ -95,14 +98,57 @@ def ratios(sizes: Sequence[int], revision: str | None) -> str:
     return table(["N", *names], rows)
 
 
+def large_ratios(sizes: Sequence[int], revision: str | None) -> str:
+    """The same for the large job with `dense`. A release must give the same bits."""
+    rivals = {
+        "fastrank": Rival(large.dense, SCORES),
+        "NumPy": Rival(large.numpy_dense, SCORES // 4),
+    }
+    if revision:
+        rivals[revision] = Rival(large.dense, SCORES, release(revision))
+    rows = []
+    with contextlib.ExitStack() as stack:
+        runs = [stack.enter_context(started(rival)) for rival in rivals.values()]
+        for size in sizes:
+            rounds = [
+                [run(large.scenario(size - large.POSITIVES)) for run in runs] for _ in range(3)
+            ]
+            ours, numpy, *past = (timed.aucs for timed in rounds[0])
+            # A replicate's recall has a standard deviation of at most 0.5 / sqrt(positives).
+            error = np.sqrt((1 / len(ours) + 1 / len(numpy)) / (4 * large.POSITIVES))
+            if abs(ours.mean(0) - numpy.mean(0)).max() > 4 * error:
+                sys.exit(f"fastrank and NumPy disagree at N = {size:,}")
+            if past and not np.array_equal(ours, past[0]):
+                sys.exit(f"{revision} gives other bits at N = {size:,}")
+            best, *others = np.min([[timed.nanoseconds for timed in each] for each in rounds], 0)
+            cells = (f"{other:.1f} (**{other / best:.2f}×**)" for other in others)
+            rows.append([f"{size:,}", f"{best:.1f}", *cells])
+    return table(["N", *rivals], rows)
+
+
+def fuser_costs(sizes: Sequence[int]) -> str:
+    """A table of the headline's cost with one more fuser."""
+    rows = []
+    for size in sizes:
+        runs = {
+            added: (headline(size), {"fusers": ["min", "avg", "minavg", *added.split()]})
+            for added in ("", "rrf", "product")
+        }
+        plain, *others = nanoseconds(runs, 11 if size < 10**6 else 5).values()
+        rows.append([f"{size:,}", f"{plain:.1f}", *(f"{other / plain:.2f}×" for other in others)])
+    return table(["N", "The headline, ns a score", "With `rrf`", "With `product`"], rows)
+
+
 def main() -> None:
     """Print one row for each size."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("observations", nargs="*", type=lambda n: int(float(n)), default=[1000])
     parser.add_argument("--against", metavar="REVISION", help="also time this git revision")
+    parser.add_argument("--large", action="store_true", help="time the large job, not the headline")
     arguments = parser.parse_args()
     print("Nanoseconds a score on one thread, and fastrank's lead. Compiling is not counted.")
-    print(ratios(arguments.observations, arguments.against))
+    measure = large_ratios if arguments.large else ratios
+    print(measure(arguments.observations, arguments.against))
     print(f"The results agree. {hardware('numba', 'numpy')}")
 
 

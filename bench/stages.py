@@ -5,17 +5,19 @@ from typing import Any
 
 import numba
 import numpy as np
-from fastrank._engine.arguments import make_arguments
 
 from fastrank._engine.constants import make_constants
+from fastrank._engine.draws import make_draws
 from fastrank._engine.options import checked_options
+from fastrank._rules.fuser import make_program
+from fastrank._rules.programs import table_rows
 from fastrank.kernels import make_scratch
 from fastrank.kernels._pass.draw import draw_keys
-from fastrank.kernels._pass.fuse import run_fuser
+from fastrank.kernels._pass.fuse import run_step
 from fastrank.kernels._pass.record import count_ranks
 from fastrank.kernels._random import fill_words
-from fastrank.kernels._sort.ranking import rank_distinct
-from fastrank.kernels._sort.scratch import aligned
+from fastrank.kernels._sort.ranking import long_rankings, rank_distinct
+from fastrank.kernels._sort.scratch import padded
 
 from .speed import headline, nanoseconds, replicates_for
 from .timing import best_seconds
@@ -38,19 +40,20 @@ def _repeat(
                     rank_distinct(table[model, :size], np.uint64(1), work)
             elif stage == COUNTS:
                 count_ranks(table[model, :positives], 0, counts[0, :0], counts[model])
-        done = 0
-        while stage == FUSERS and done < len(program.steps):
-            done = 1 + run_fuser(table, size, positives, program, done, (draw.key, 0), work, None)
+        for index in range(len(program.steps) if stage == FUSERS else 0):
+            run_step(table, program, index, positives, positives, work)
 
 
 def stage_nanoseconds(size: int) -> dict[str, float]:
     """Nanoseconds a score."""
-    scenario, options = headline(size), checked_options(seed=1, method="dense", bins="ranks")
-    given = make_arguments(scenario, options, make_constants(scenario, options), range(1))
-    rows, width = given.buffers.rows, given.buffers.width
-    table = aligned(given.buffers.words[0]).view(np.uint32)[: rows * width].reshape(rows, width)
+    scenario = headline(size)
+    options = checked_options(seed=1).for_scenario(scenario)
+    draw = make_draws(scenario, options, make_constants(scenario, options)).draw
+    program = make_program(options.fusers, scenario.models, size, 1, False, {})
+    table = np.empty((table_rows(program), padded(size)), np.uint32)
     count, work = replicates_for(scenario, 10**7), make_scratch(size, scenario.models)
-    arguments = count, given.draw, given.program, table, given.outputs.counts[0], work
+    arguments = count, draw, program, table, np.zeros((scenario.models, size), np.int64), work
+    long_rankings.need()
     # In this order, the last two stages find ranks in the table.
     seconds = best_seconds({str(stage): partial(_repeat, stage, *arguments) for stage in STAGES}, 9)
     scale = 1e9 / (count * size * scenario.models)

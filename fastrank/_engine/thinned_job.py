@@ -235,7 +235,7 @@ def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
 def plan_pool(job: Job, index: int, plan: PoolPlan) -> None:
     """Tell a job how to draw one step's pool."""
     job.efforts[index, :3] = plan.sweep_size, plan.sweeps, plan.room
-    if plan.axes is not None:
+    if plan.axes is not None and plan.lanes is not None:
         job.axes[index], job.lanes[index] = plan.axes, plan.lanes
 
 

@@ -7,38 +7,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.containers import named_columns
-from .._base.errors import InputError, shown
+from .._base.errors import InputError
+from .._base.scores import as_scores
 from ..kernels._arrays import F64s, U32s
 from .correlation import latent_correlations, per_class
 from .empirical import Segments, segments_of
 
 
-def _columns(classes: dict[str, Any]) -> dict[str, Any]:
-    """Any named columns in one order, since names come before positions."""
-    named = {side: named_columns(rows) for side, rows in classes.items()}
-    names = [[name for name, _ in columns] for columns in named.values() if columns]
-    if names and sorted(names[0]) != sorted(set(names[-1])):
-        raise InputError(f"the classes' scores must have the same distinct columns: {shown(names)}")
-    for side, columns in named.items():
-        if columns and len({len(np.atleast_1d(column)) for _, column in columns}) > 1:
-            raise InputError(f"the {side} scores' columns differ in length")
-        if columns:
-            by_name = dict(columns)
-            classes[side] = np.column_stack([np.asarray(by_name[name]) for name in names[0]])
-    return classes
-
-
-def _array(name: str, rows: Any) -> NDArray[Any]:
-    try:
-        array = np.asarray(rows)
-    except ValueError:
-        array = np.empty(0)
-    if array.dtype.kind not in "biuf" or not array.size or array.ndim not in (1, 2):
-        raise InputError(f"the {name} scores must be numbers, as (rows,) or (rows, models)")
-    if np.isnan(array).any():
-        raise InputError(f"the {name} scores hold NaN; Scenario.fit takes missing=")
-    return array.reshape(len(array), -1)
+def _class_arrays(scores: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each class's (rows, models) scores. Columns that have names are matched by them."""
+    given = per_class("scores", scores)
+    positive = as_scores(given.positive, name="the positive class")
+    negative = as_scores(given.negative, name="the negative class")
+    if positive.models != negative.models:
+        raise InputError("the positive and the negative scores must have the same models (columns)")
+    if positive.absent is not None or negative.absent is not None:
+        raise InputError("the scores hold NaN or missing values; Scenario.fit takes missing=")
+    negative = as_scores(negative, name="the negative class", wanted=positive.names)
+    return np.transpose(positive.columns), np.transpose(negative.columns)
 
 
 def _keys(scores: NDArray[Any]) -> U32s:
@@ -54,12 +40,7 @@ class Rows:
     """
 
     def __init__(self, scores: Any) -> None:
-        classes = _columns(per_class("scores", scores)._asdict())
-        positive, negative = (_array(name, rows) for name, rows in classes.items())
-        if positive.shape[1] != negative.shape[1]:
-            raise InputError(
-                "the positive and the negative scores must have the same models (columns)"
-            )
+        positive, negative = _class_arrays(scores)
         given = np.concatenate([positive, negative])
         keys, values = _keys(given), given.astype(np.float64) + 0.0
         if given.dtype != np.float64 and (_keys(values) != keys).any():

@@ -99,3 +99,9 @@ class Deferred:
         status, _ = convention.call_function(builder, target, types.none, kinds, values)
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
+
+
+def every_deferred() -> list[Deferred]:
+    """Those of the modules that have been imported, in an order that every process shares."""
+    by_name = {f"{k.py_func.__module__} {k.__name__}": each for k, each in _BY_KERNEL.items()}
+    return [by_name[name] for name in sorted(by_name)]

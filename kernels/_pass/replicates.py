@@ -162,7 +162,7 @@ def _measure(
         kept[ranker, i] = ranks[i] * to_doubled
 
 
-@inner
+@inline
 def _one_replicate(
     job: Job, replicate: int, values: F64s, kept: I64s, space: Workspace, work: Scratch
 ) -> None:
@@ -197,7 +197,7 @@ def _one_replicate(
         tests(space.placements, positives, draw.negatives, models, job.recording.gauges, values)
 
 
-@inner
+@inline
 def _take_replicates(
     job: Job, outputs: Outputs, thread: int, space: Workspace, work: Scratch
 ) -> None:
