@@ -199,7 +199,7 @@ SECTIONS = {
     "thinning": Section(
         "The large job, thinned",
         f"""The time until each fuser's `recall@200`, and each difference, has a standard error of
-{thinning.GOAL}, on one thread. Thinning's time is a mean over {thinning.SEEDS} seeds, with its pilot.
+{thinning.GOAL}, on one thread. Thinning's is a mean over {thinning.SEEDS} seeds, with its pilot.
 `until` stops only when the replicates have doubled, while NumPy is charged for just as many as it
 needs. The NumPy that thins (`bench/large.py`) is written for this one job: it knows the directions,
 shares one pool among the fusers, ignores ties and finds no AUC.""",
@@ -207,8 +207,8 @@ shares one pool among the fusers, ignores ties and finds no AUC.""",
     ),
     "pools": Section(
         "What each fuser costs thinning",
-        """Milliseconds a replicate for one fuser among 10⁹ negatives, and in brackets the seconds of
-its pilot. A star marks a fuser whose pools need [splitting](thinning.md#how-it-works).""",
+        """Milliseconds a replicate for one fuser among 10⁹ negatives, and in brackets the seconds
+of its pilot. A star marks one whose pools need [splitting](thinning.md#how-it-works).""",
         thinning.costs_by_fuser,
     ),
     "answers": Section(

@@ -62,18 +62,20 @@ def fusers_for(models: int) -> list[str]:
     ]
 
 
-def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
+def paired(
+    case: Case, fusers: list[str], seed: int = 1
+) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
     """The metrics, and their (pairs, metrics, fusers) values when thinned and when whole."""
     aucs = ndtr(ndtri(case.auc) * np.linspace(1, 0.5, case.models))
     scenario = fr.Scenario(case.positives, case.negatives, aucs, correlation=case.correlation)
     metrics = ["ap", f"recall@{max(200, case.positives)}", f"recall@{2000 + 2 * case.positives}"]
     options = checked_options(
-        fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
+        fusers=fusers, metrics=metrics, seed=1, method="thinned", bins=None
     ).for_scenario(scenario)
     job = make_job(scenario, options, make_constants(scenario, options))
     plans = plan_pools(scenario, options, job)
     space = make_workspace(scenario, job, max(plan.most_rows(grown=False) for plan in plans))
-    rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
+    rng, labels = np.random.default_rng(seed), np.arange(scenario.observations) < case.positives
     thinned, whole = [], []
     for pair in range(case.pairs):
         # Pools do not grow within the first replicates, so each pair takes a new key.
@@ -98,7 +100,10 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
 def main() -> None:
     """Print, for each case and metric, the fusers' mean bias and the worst of them."""
     for case in [CASES[int(word)] for word in sys.argv[1:]] or CASES:
-        began, (metrics, thinned, whole) = time.process_time(), paired(case)
+        began, (metrics, thinned, whole) = (
+            time.process_time(),
+            paired(case, fusers_for(case.models)),
+        )
         gaps, rows = thinned - whole, []
         biases, errors = gaps.mean(0), gaps.std(0, ddof=1) / len(gaps) ** 0.5
         ratios = thinned.std(0) / whole.std(0).clip(1e-12)

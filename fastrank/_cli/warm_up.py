@@ -53,7 +53,7 @@ def _public_kernels() -> None:
 
 def _tree() -> None:
     with contextlib.suppress(ImportError, InputError):  # The learners are optional.
-        fr.learn.LookaheadTree().fit(_SCORES, _LABELS)
+        fr.learn.LookaheadTreeClassifier().fit(_SCORES, _LABELS)
 
 
 #: The slowest to compile come first.
