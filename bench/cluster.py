@@ -55,7 +55,7 @@ def _writer_rows(client: Client, path: Path) -> list[tuple[str, str]]:
     return [
         (
             f'CPU time of the writer and the scheduler for a task with `keep="summary"`, over '
-            f"{boasting.tasks:,} tasks with up to {2 * WORKERS + 1:,} in flight",
+            f"{boasting.tasks:,} tasks",
             f"{1e3 * cost:.1f} ms",
         ),
         ("Result of a task", f"{size / 1e6:.2f} MB"),

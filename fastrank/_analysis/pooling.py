@@ -224,7 +224,7 @@ class FuserMeans:
         for name in dict.fromkeys(name for factors in self.factors for name in factors):
             points = [point for point in begun if name in self.factors[point]]
             levels = [self.factors[point][name] for point in points]
-            if all(isinstance(level, int | float) for level in levels):
+            if all(isinstance(level, int | float) and math.isfinite(level) for level in levels):
                 yield name, points, np.array(levels, np.float64)
                 continue
             words = list(map(level_text, levels))

@@ -219,9 +219,11 @@ def short_level(level: Any) -> str:
         if abs(level) < 1e5 or float(f"{digits}e{power}") != level:
             return str(level) if isinstance(level, int) else f"{level:.6g}"
         return f"{float(digits):g}×10{str(int(power)).translate(_SUPERSCRIPTS)}".removeprefix("1×")
-    if isinstance(level, list) and len(level) > 7:
-        return f"[{level_text(level[0])}, …, {level_text(level[-1])}]"[:60]
-    return level_text(level)[:60]
+    if not isinstance(level, list):
+        return level_text(level)[:60]
+    if len(level) > 7:
+        return f"[{short_level(level[0])}, …, {short_level(level[-1])}] ({len(level)} values)"
+    return f"[{', '.join(map(short_level, level))}]"[:60]
 
 
 def number_text(value: float) -> str:
@@ -239,7 +241,10 @@ def estimate_text(mean: float, se: float) -> str:
     if not 0 < se < math.inf:
         return number_text(mean)
     places = max(1 - math.floor(math.log10(se)), 0)
-    return f"{mean:.{places}f} ± {se:.{places}f}"
+    text = f"{mean:.{places}f}"
+    if float(text) in (0, 1) and mean not in (0, 1):  # Rounding would hide that it is neither.
+        text = f"{mean:.1e}" if float(text) == 0 else number_text(mean)
+    return f"{text} ± {se:.{places}f}"
 
 
 def _cell(row: Row, name: str, error_name: str | None = None) -> str:

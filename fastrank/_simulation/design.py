@@ -10,8 +10,9 @@ import numpy as np
 
 from .._base.checks import checked_fraction, checked_integer, choice, is_list, keyed, listed, real
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_OBSERVATIONS, MAX_POINTS
+from .._base.limits import MAX_OBSERVATIONS, MAX_POINTS, MAX_ROWS, MAX_THINNED_POSITIVES
 from .._base.table import short_level
+from .._engine.options import Options, check_suits
 from .._model.rows import Rows
 from .._model.scenario import SCENARIO_KEYS, Scenario, definition
 from .._model.sizes import COUNTS, class_sizes, model_aucs
@@ -147,46 +148,50 @@ def _cells(design: Mapping[str, Any]) -> Iterator[list[_Level]]:
         yield sorted([*listed_levels, *sobol_point], key=lambda level: order.index(level.factor))
 
 
-def _has_both_classes(values: Mapping[str, Any]) -> bool:
-    """Whether a cell's class sizes go together. One that is wrong in itself is refused."""
+def _sizes_clash(values: Mapping[str, Any]) -> bool:
+    """Whether two counts, each valid alone, leave a class empty or too large to draw."""
     counts = {name: values[name] for name in COUNTS if name in values}
     try:
-        return sum(class_sizes(counts)) <= MAX_OBSERVATIONS
-    except InputError:
         for name, count in counts.items():
             if name == "prevalence":
                 checked_fraction(name, count)
             else:
                 checked_integer(name, count, 1, MAX_OBSERVATIONS)
+    except InputError:
         return False
+    try:
+        positives, negatives = class_sizes(counts)
+    except InputError:
+        return True
+    size = positives + negatives
+    return size > MAX_OBSERVATIONS or (size > MAX_ROWS and positives > MAX_THINNED_POSITIVES)
 
 
 def _design_points(design: Mapping[str, Any]) -> tuple[list[Point], int]:
     """A design's points, and how many impossible cells were skipped.
 
-    A cell is skipped if it leaves a class empty, or if its levels are valid only in other
-    combinations. A level that is valid nowhere is a mistake, and is refused.
+    A cell is skipped if its class sizes do not go together, or if its levels are valid only in
+    other combinations. A level that is valid nowhere is a mistake, and is refused.
     """
     fixed = {name: value for name, value in design.items() if name not in _SOBOL_KEYS}
     points: list[Point] = []
     valid: set[tuple[str, int]] = set()
-    failures: list[tuple[list[_Level], str]] = []
+    failures: list[tuple[list[_Level], str]] = []  # with the levels that may be to blame
     for cell in _cells(design):
         values = fixed | {level.factor: level.value for level in cell}
         factors = {level.factor: level.label for level in cell}
-        suspects = cell
         try:
-            if not _has_both_classes(values):
-                suspects = []
-            points.append(Point(_scenario(values), factors))
+            scenario = _scenario(values)
+            if scenario.observations > MAX_ROWS:  # Some method must be able to draw it.
+                check_suits(Options().for_scenario(scenario), scenario)
+            points.append(Point(scenario, factors))
             valid.update(level[:2] for level in cell)
         except InputError as error:
-            failures.append((suspects, f"{error} (at {describe(factors)})" if cell else str(error)))
+            message = f"{error} (at {describe(factors)})" if cell else str(error)
+            failures.append(([] if _sizes_clash(values) else cell, message))
     for suspects, message in failures:
-        if any(level[:2] not in valid for level in suspects):
+        if not points or any(level[:2] not in valid for level in suspects):
             raise InputError(message)
-    if not points:
-        raise InputError(failures[0][1])
     return points, len(failures)
 
 

@@ -215,7 +215,7 @@ class Study:
 
 def skipped_text(skipped: int) -> str:
     """What follows the number of a design's points, if some of its cells were skipped."""
-    return f" ({counted(skipped, 'impossible cell')} skipped)" if skipped else ""
+    return f", {counted(skipped, 'impossible cell')} skipped" if skipped else ""
 
 
 def until_text(until: Until) -> str:

@@ -301,8 +301,8 @@ def auc_ceiling(scenario: Scenario) -> float:
     mean = family.means(models) if isinstance(family, Smooth) else None
     if mean is None:
         raise InputError(f"the ceiling is known for binormal scores, not {scenario.family} ones")
-    if scenario.subtypes:
-        raise InputError("the ceiling is not known for subtypes")
+    if scenario.subtypes or scenario.copula_df:
+        raise InputError("the ceiling is not known for subtypes, or for Student's copula")
     spread = [model.spread for model in models]
     positive, negative = _correlation.matrices(scenario.correlation, scenario.models)
     return _ceiling.likelihood_ratio_auc(mean, positive * np.outer(spread, spread), negative)

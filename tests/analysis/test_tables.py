@@ -33,7 +33,8 @@ def test_latex_does_too():
     )
 
 
-def test_a_mean_near_one_does_not_print_as_one():
+def test_a_mean_near_one_or_zero_does_not_print_as_such():
+    assert "6.0e-08 ± 0.0013" in Table([Row(lead=6e-8, lead_se=0.0013)]).to_markdown()
     assert "0.99999912" in str(TABLE)
 
 

@@ -132,6 +132,8 @@ def test_positives_needed_is_the_least_that_suffices(fixed, negatives):
 
 
 def test_refusals():
+    with pytest.raises(fr.InputError, match="Student's copula"):
+        fr.exact.auc_ceiling(fr.Scenario(5, 20, [0.8, 0.7], copula_df=4))
     with pytest.raises(fr.InputError, match="no number of positives"):
         fr.exact.positives_needed(fr.Scenario(5, 20, 0.8), 0.001, fixed="negatives")
     with pytest.raises(fr.InputError, match="limit of 5,000,000"):

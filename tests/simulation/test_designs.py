@@ -210,6 +210,8 @@ def test_impossible_cells_are_skipped_counted_and_left_blank(tmp_path, cli):
     assert "1 impossible cell skipped" in cli("summary", results.path)[1]
     ax = fr.plot.winner_map(results, "observations", "prevalence", ax=Figure().add_subplot())
     assert {text.get_position() for text in ax.texts} == {(0, 1), (1, 0), (1, 1)}
+    huge = design | {"observations": [1e3, 1e12], "prevalence": [1e-9, 0.01]}
+    assert [p.scenario.positives for p in fr.Study(design=huge).points] == [10, 1000]
     clash = {"positives": 5, "negatives": 9, "auc": 0.8, "models": [2, 8], "correlation": [0, -0.5]}
     assert fr.Study(design=clash).skipped == 1
     for wrong in {"correlation": [0, -1.5]}, {"positives": [5, 0]}, {"auc": [0.8, 80]}:

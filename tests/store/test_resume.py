@@ -222,7 +222,7 @@ def test_an_open_notebook_blocks_nothing_and_is_told_of_a_replacement(path):
         results[0]
 
 
-@pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums"])
+@pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums", "3-ranks"])
 def test_released_formats_open_reproduce_and_extend(tmp_path, name):
     """These files pin the formats and the streams. They must never be written again."""
     path = shutil.copy(ROOT / "tests" / "files" / f"format{name}.h5", tmp_path)
@@ -234,6 +234,19 @@ def test_released_formats_open_reproduce_and_extend(tmp_path, name):
     assert Path(path).read_bytes() == before
     fr.run(fr.Study.read(study).replace(replicates=count + 3), path)
     assert set(committed(path)) == {count + 3}
+
+
+def test_a_released_file_that_mixes_methods_opens_whole():
+    """It must never be written again either."""
+    results = fr.load(ROOT / "tests" / "files" / "format3-mixed.h5")
+    assert (results.methods, results.skipped) == (["dense", "thinned"], 1)
+    for result in results:
+        ranks, size = result.positive_ranks, result.scenario.observations
+        assert result.rank_edges[-1] == size + 1
+        aucs = 1 - (ranks.mean(2) - (ranks.shape[2] + 1) / 2) / result.scenario.negatives
+        np.testing.assert_allclose(aucs, result.metric("auc"), 0, 1e-9)
+        means = [row.mean for row in result.summary() if row.metric == "auc"]
+        np.testing.assert_allclose(means, aucs.mean(0), 0, 1e-9)
 
 
 def test_damaged_texts_of_format_1_are_refused_before_hdf5_reads_them(tmp_path):
