@@ -146,7 +146,7 @@ def _jsonl_fields(data: bytes, origin: Origin) -> list[Field]:
     check_table_size(_JSON_GROWTH * len(data), rows=0, width=1)
     try:
         records = pa.array([json.loads(line) for line in data.splitlines() if line.strip()])
-        return _typed_fields(pa.Table.from_struct_array(records), origin)
+        return _typed_fields(pa.Table.from_struct_array(records), origin) if len(records) else []
     except json.JSONDecodeError as error:
         raise InputError(f"the line {shown(error.doc)} is not JSON: {error.msg}") from None
     except (TypeError, ValueError, OverflowError, RecursionError) as error:
