@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.special import stdtrit
+from scipy.stats import spearmanr
 
 from .._base.errors import InputError
 from .._base.table import Row, Table
@@ -50,6 +51,7 @@ def _fitted(x: F64s, gap: F64s, others: list[F64s], risk: float) -> _Curve | Non
     legendre = np.polynomial.legendre.legvander
     grid = np.unique(np.quantile(x, np.linspace(0, 1, _STEPS)))
     places, degree = _scaled(np.r_[x, grid]), min(5, len(x) // 12 + 1, len(set(x)) - 1)
+    # The polynomial's terms are needed at the points, to fit it, and on the grid, to draw it.
     own, wanted = np.split(legendre(places, degree), [len(x)])
     rest = [legendre(_scaled(levels), min(degree, 2))[:, 1:] for levels in others]
     rest = [terms - terms.mean(0) for terms in rest]
@@ -60,10 +62,11 @@ def _fitted(x: F64s, gap: F64s, others: list[F64s], risk: float) -> _Curve | Non
     if freedom < 3:
         return None
     solve = np.linalg.pinv(terms)
-    # Each point's own residual, as if it had been left out, since the spread changes along x.
-    misses = (gap - terms @ (solve @ gap)) / (1 - (terms * solve.T).sum(1)).clip(0.01)
+    # The spread changes along x, so the errors rest on each point's own residual, as it would be
+    # had the point been left out (the HC3 estimator).
+    residuals = (gap - terms @ (solve @ gap)) / (1 - (terms * solve.T).sum(1)).clip(0.01)
     weights = solve[: degree + 1]
-    variance = ((wanted @ ((weights * misses**2) @ weights.T)) * wanted).sum(1)
+    variance = ((wanted @ ((weights * residuals**2) @ weights.T)) * wanted).sum(1)
     return _curve(grid, wanted @ (weights @ gap), np.sqrt(variance), freedom, risk / (degree + 1))
 
 
@@ -97,29 +100,30 @@ def _measured(means: FuserMeans, along: str, contrast: Contrast, risk: float) ->
 
 
 def _held_fixed(means: FuserMeans, along: str) -> list[str]:
-    """The listed factors, less those that only restate `along`."""
+    """The factors at whose levels separate curves are drawn: those that do not follow `along`."""
     names = list(dict.fromkeys(name for levels in means.factors for name in levels))
-    moving = {along, *(("auc", "mean_auc") if along in ("auc", "mean_auc") else ())}
-    if along in SIZES:  # Any two sizes give the rest, so at most one other is held.
-        sizes = [name for name in names if name in SIZES and name != along]
-        fewest = min(sizes, key=lambda name: len(set(means.column(name))), default=along)
-        x, held = means.column(along), means.column(fewest)
-        restates = len(set(zip(x, held, strict=True))) == len(set(held))
-        moving |= {name for name in sizes if name != fewest or restates}
-    if "mean_auc" in means.scattered:
-        moving.add("auc")
-    return [name for name in names if name not in moving and name not in means.scattered]
+    moving = {along, *means.scattered}
+    if along in ("auc", "mean_auc") or "mean_auc" in means.scattered:
+        moving |= {"auc", "mean_auc"}
+    sizes = [name for name in names if name in SIZES and name != along]
+    if along in SIZES and sizes:
+        # Any two sizes give the rest, so only the one with the fewest levels can be held fixed.
+        fewest = min(sizes, key=lambda name: len(set(means.column(name))))
+        leaves_along_free = len(means.groups([along, fewest])) > len(means.groups(fewest))
+        moving |= set(sizes) - {fewest} if leaves_along_free else set(sizes)
+    return [name for name in names if name not in moving]
 
 
-def _others(means: FuserMeans, x: F64s, along: str) -> list[F64s]:
-    """The levels of the other scattered factors, less class sizes that only follow `along`."""
-    own = (name for name in means.scattered if name != along and name in means.factors[0])
-    found = {n: np.array(c, float) for n in own if are_numbers(c := means.column(n)) and np.ptp(c)}
-    sizes = {name: found.pop(name) for name in SIZES if name in found and along in SIZES}
-    order = x.argsort().argsort()
-    ties = {n: abs(np.corrcoef(order, c.argsort().argsort())[0, 1]) for n, c in sizes.items()}
-    free = [name for name in sorted(ties, key=ties.__getitem__) if ties[name] < _RESTATING]
-    return [*found.values(), *(sizes[name] for name in free[:1])]
+def _covariates(means: FuserMeans, x: F64s, along: str) -> list[F64s]:
+    """The levels of the other scattered factors, whose effects a fit takes out."""
+    columns = {n: means.column(n) for n in means.scattered if n != along and n in means.factors[0]}
+    found = {n: np.array(c, float) for n, c in columns.items() if are_numbers(c) and np.ptp(c)}
+    # Along a class size, at most one other size varies freely: the least correlated, if any is.
+    sizes = [found.pop(name) for name in SIZES if name in found and along in SIZES]
+    correlations = [abs(spearmanr(x, levels).statistic) for levels in sizes]
+    if min(correlations, default=1) < _RESTATING:
+        return [*found.values(), sizes[np.argmin(correlations)]]
+    return list(found.values())
 
 
 def crossover(means: FuserMeans, pair: tuple[str, str], along: str) -> Table:
@@ -135,7 +139,7 @@ def crossover(means: FuserMeans, pair: tuple[str, str], along: str) -> Table:
         places = np.array(some.column(along), float)
         if len(set(places)) < 2:
             continue
-        others = _others(some, places, along)
+        others = _covariates(some, places, along)
         if means.is_scattered(along) and others:
             curve = _fitted(places, means.means(points, contrast), others, risk)
         else:

@@ -178,18 +178,18 @@ class Estimates:
         return share * self._independent_error(metric, a, b) * math.sqrt(self.replicates)
 
     def rare_event(self, metric: str, a: int, b: int | None = None) -> float:
-        """How far one misplaced observation in one replicate can move a mean.
+        """How far one misplaced observation in one replicate can move a mean, if such are rare.
 
-        In a short run this would swamp any error, so there it counts only for a ranker that is so
-        near an end of the metric's range that most of its replicates misplace nothing.
+        They are rare for a ranker that is so near an end of the metric's range that most of its
+        replicates misplace nothing, and in a long run whose replicates have hardly varied.
         """
         step = largest_step(metric, self.sizes.positives, self.sizes.negatives)
-        if self.replicates < _SHORT_RUN:
-            means = [self.mean(metric, ranker) for ranker in (a, b) if ranker is not None]
-            most = greatest(metric, self.sizes.positives)
-            if all(step / 4 < mean < most - step / 4 for mean in means):
-                return 0.0
-        return step / self.replicates
+        event, most = step / self.replicates, greatest(metric, self.sizes.positives)
+        means = [self.mean(metric, ranker) for ranker in (a, b) if ranker is not None]
+        if not all(step / 4 < mean < most - step / 4 for mean in means):
+            return event
+        is_long = self.replicates >= _SHORT_RUN
+        return event if is_long and self._independent_error(metric, a, b) < 5 * event else 0.0
 
     def error(self, metric: str, a: int, b: int | None = None) -> float:
         """The standard error that is reported."""

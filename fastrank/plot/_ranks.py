@@ -1,6 +1,7 @@
 """Rank distributions, simulated and exact."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from .._model.scenario import models_of
 from .._simulation.design import describe
 from ..exact._rank_law import binned_positive_ranks, negative_ranks
 from ..kernels._arrays import F64s, I64s
-from ._style import colour, dashes, legend, literal, prepared, ramp
+from ._style import COLOURS, colour, dashes, legend, literal, prepared, ramp
 
 _MOST_SERIES = 12
 _LONGEST_NAME = 48
@@ -32,6 +33,22 @@ class _Shares(NamedTuple):
     edges: I64s
 
 
+class _View(NamedTuple):
+    """The checked arguments of `rank_distribution` that say how to draw."""
+
+    negatives: bool
+    exact: bool
+    bins: int
+    log: bool
+    cumulative: bool
+    relative: bool
+    band: float | None
+    shade: float  # the opacity of filled areas
+
+    def unit(self, result: Result) -> int:
+        return result.scenario.observations if self.relative else 1
+
+
 def _merged(counts: I64s, edges: I64s, most: int, log: bool) -> _Shares:
     """A histogram in at most so many bins, which are about equally wide on the axis."""
     if len(counts) > most:
@@ -41,25 +58,27 @@ def _merged(counts: I64s, edges: I64s, most: int, log: bool) -> _Shares:
     return _Shares(counts / counts.sum(), edges)
 
 
-def _simulated(result: Result, index: int, negatives: bool, most: int, log: bool) -> _Shares:
+def _simulated(result: Result, index: int, view: _View, most: int) -> _Shares:
     models = result.scenario.models
-    counts = (
-        result.positive_counts[index]
-        if index < models
-        else result.fused_positive_counts[index - models]
-    )
-    return _merged(result._negatives(counts) if negatives else counts, result.rank_edges, most, log)
+    if index < models:
+        counts = result.positive_counts[index]
+    else:
+        counts = result.fused_positive_counts[index - models]
+    counts = result._negatives(counts) if view.negatives else counts
+    return _merged(counts, result.rank_edges, most, view.log)
 
 
-def _exact(result: Result, index: int, negatives: bool, log: bool) -> _Shares | None:
-    """A model's exact distribution, if it is known."""
+def _exact(result: Result, index: int, view: _View) -> _Shares | None:
+    """A model's exact distribution, if it is wanted and known."""
     scenario = result.scenario
-    if index >= scenario.models or not (model := models_of(scenario)[index]).solvable:
+    if not view.exact or index >= scenario.models or not models_of(scenario)[index].solvable:
         return None
     sizes = scenario.positives, scenario.negatives
-    edges = rank_edges(f"log:{_CURVE_POINTS}" if log else _CURVE_POINTS, scenario.observations)
-    shares = binned_positive_ranks(model, *sizes, edges)
-    return _Shares(negative_ranks(shares, *sizes, np.diff(edges)) if negatives else shares, edges)
+    edges = rank_edges(f"log:{_CURVE_POINTS}" if view.log else _CURVE_POINTS, sum(sizes))
+    shares = binned_positive_ranks(models_of(scenario)[index], *sizes, edges)
+    if view.negatives:
+        shares = negative_ranks(shares, *sizes, np.diff(edges))
+    return _Shares(shares, edges)
 
 
 def _band(result: Result, index: int, found: _Shares, negatives: bool, level: float) -> F64s:
@@ -130,6 +149,65 @@ def _density(found: _Shares, unit: int, log: bool) -> tuple[F64s, F64s]:
     return found.shares / np.diff(np.log10(edges) if log else edges), edges
 
 
+def _draw_cumulative(
+    ax: Axes, result: Result, index: int, view: _View, style: dict[str, Any]
+) -> Iterator[str]:
+    """Draw one ranker's share within each rank, and yield what the key has to explain."""
+    theory = found = _exact(result, index, view)
+    if result._has_counts or found is None:
+        found = _simulated(result, index, view, _CURVE_POINTS)
+    cuts = (found.edges[1:] - 1) / view.unit(result)
+    ax.plot(cuts, found.shares.cumsum(), **style)
+    if view.band:
+        low, high = _band(result, index, found, view.negatives, view.band)
+        ax.fill_between(cuts, low, high, color=style["color"], alpha=view.shade, linewidth=0)
+        yield f"Shaded: {100 * view.band:g}% of samples."
+    if theory and result._has_counts:
+        cuts = (theory.edges[1:] - 1) / view.unit(result)
+        ax.plot(cuts, theory.shares.cumsum(), ":", color="black", linewidth=0.8)
+        yield "Dotted: exact."
+
+
+def _draw_density(
+    ax: Axes, result: Result, index: int, view: _View, style: dict[str, Any]
+) -> Iterator[str]:
+    """Draw one ranker's histogram and exact curve, and yield what the key has to explain."""
+    theory = _exact(result, index, view)
+    if result._has_counts or theory is None:
+        bars = _density(_simulated(result, index, view, view.bins), view.unit(result), view.log)
+        patch = ax.stairs(*bars, fill=True, **style)
+        patch.set(facecolor=(style["color"], view.shade), edgecolor=style["color"], linewidth=1)
+        yield "Bars: simulated."
+    if theory:
+        heights, edges = _density(theory, view.unit(result), view.log)
+        middles = np.sqrt(edges[:-1] * edges[1:]) if view.log else (edges[:-1] + edges[1:]) / 2
+        ax.plot(middles, heights, **style)
+        yield "Lines: exact."
+
+
+def _label_axes(ax: Axes, view: _View, longest: Result, rankers: Sequence[str]) -> None:
+    size, unit = longest.scenario.observations, view.unit(longest)
+    ax.set_xscale("log" if view.log else "linear")
+    ax.set_xlim((1 if view.cumulative else 0.5) / unit, (size + 0.5) / unit)
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    if not view.relative and size < 10_000:  # Longer numbers would run into each other.
+        ax.xaxis.set_major_formatter("{x:,.10g}")
+    elif not view.log:
+        ax.ticklabel_format(axis="x", style="sci", scilimits=(-3, 3), useMathText=True)
+    rank = f"Rank under {literal(rankers[0])}" if len(rankers) == 1 else "Rank"
+    ax.set_xlabel(
+        f"{rank} as a share of the list" if view.relative else f"{rank} (1 is the highest score)"
+    )
+    if view.cumulative:
+        where = "within that rank"
+    elif view.log:
+        where = "per tenfold rank"
+    else:
+        where = "per unit of relative rank" if view.relative else "at each rank"
+    ax.set_ylabel(f"Share of the {'negatives' if view.negatives else 'positives'} {where}")
+    ax.set_ylim(0, 1.02 if view.cumulative else None)
+
+
 def rank_distribution(
     results: Result | Sequence[Result],
     *,
@@ -196,79 +274,22 @@ def rank_distribution(
         log = any(str(result._options.bins).startswith("log") for result in found)
     (labels,) = {tuple(known_ranker(each, result.rankers) for each in rankers) for result in found}
     names, hues = _result_names(found, labels[0]), ramp(len(found))
-    series = [(at, order) for at in range(len(found)) for order in range(len(labels))]
+    shade = 0.3 / (len(found) * len(labels)) ** 0.8
+    view = _View(negatives, exact, bins, log, cumulative, relative, band, shade)
+    draw = _draw_cumulative if cumulative else _draw_density
 
-    ax, entries, kinds = prepared(ax), list[tuple[Any, str]](), set()
-    for at, order in series:
-        result, name, hue, line = found[at], names[at], hues[at], "-"
+    ax, entries, notes = prepared(ax), list[tuple[Any, str]](), set[str]()
+    for (at, result), (order, label) in itertools.product(enumerate(found), enumerate(labels)):
+        name, hue, line = names[at], hues[at], "-"
         if len(labels) > 1:  # Colour then shows the ranker, and the line's style the result.
-            hue, line = colour(order), dashes(8 * at + order)
-            name = (
-                _ranker_name(result, labels[order])
-                if len(found) == 1
-                else f"{labels[order]}, {name}"
-            )
-        name, index = literal(name, _LONGEST_NAME), result.rankers.index(labels[order])
-        unit = result.scenario.observations if relative else 1
-        theory = _exact(result, index, negatives, log) if exact else None
-        drawn = theory
-        if result._has_counts or theory is None:
-            drawn = _simulated(result, index, negatives, _CURVE_POINTS if cumulative else bins, log)
-        assert drawn is not None
-        style: dict[str, Any] = {"color": hue, "linestyle": line, "linewidth": 1.5}
+            hue, line = colour(order), dashes(len(COLOURS) * at + order)
+            name = _ranker_name(result, label) if len(found) == 1 else f"{label}, {name}"
+        name = literal(name, _LONGEST_NAME)
+        style: dict[str, Any] = {"color": hue, "linestyle": line, "label": name}
         entries.append((Line2D([], [], **style), name))
-        if cumulative:
-            cuts = (drawn.edges[1:] - 1) / unit
-            ax.plot(cuts, drawn.shares.cumsum(), label=name, **style)
-            if band:
-                low, high = _band(result, index, drawn, negatives, band)
-                ax.fill_between(
-                    cuts, low, high, color=hue, alpha=0.3 / len(series) ** 0.7, linewidth=0
-                )
-                kinds.add(f"Shaded: {100 * band:g}% of samples.")
-            if theory and drawn is not theory:
-                ax.plot(
-                    (theory.edges[1:] - 1) / unit,
-                    theory.shares.cumsum(),
-                    ":",
-                    color="black",
-                    linewidth=0.8,
-                )
-                kinds.add("Dotted: exact.")
-            continue
-        if drawn is not theory:
-            fill: dict[str, Any] = {
-                "fc": (hue, 0.35 / len(series)),
-                "ec": (hue, 0.9),
-                "linestyle": line,
-            }
-            ax.stairs(*_density(drawn, unit, log), fill=True, linewidth=1, label=name, **fill)
-            kinds.add("Bars: simulated.")
-        if theory:
-            heights, edges = _density(theory, unit, log)
-            middles = np.sqrt(edges[:-1] * edges[1:]) if log else (edges[:-1] + edges[1:]) / 2
-            ax.plot(middles, heights, **style)
-            kinds.add("Lines: exact.")
-
-    largest = max(result.scenario.observations for result in found)
-    unit = largest if relative else 1
-    ax.set_xscale("log" if log else "linear")
-    ax.set_xlim((1 if cumulative else 0.5) / unit, (largest + 0.5) / unit)
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    if not relative and largest < 50_000:
-        ax.xaxis.set_major_formatter("{x:,.10g}")
-    elif not log:  # Longer numbers would run into each other.
-        ax.ticklabel_format(axis="x", style="sci", scilimits=(-3, 4), useMathText=True)
-    under = f" under {literal(labels[0])}" if len(labels) == 1 else ""
-    ax.set_xlabel(
-        f"Rank{under} as a share of the list"
-        if relative
-        else f"Rank{under} (1 is the highest score)"
-    )
-    per = "per tenfold rank" if log else "per unit of relative rank" if relative else "at each rank"
-    side = "negatives" if negatives else "positives"
-    ax.set_ylabel(f"Share of the {side} {'within that rank' if cumulative else per}")
-    ax.set_ylim(0, 1.02 if cumulative else None)
-    title = " ".join(sorted(kinds)) if kinds != {"Bars: simulated."} else ""
-    legend(ax, entries, "best" if len(series) <= 4 else "above", title=title)
+        notes.update(draw(ax, result, result.rankers.index(label), view, style))
+    _label_axes(ax, view, max(found, key=lambda result: result.scenario.observations), labels)
+    fits_above = len(entries) <= 6 or max(len(name) for _, name in entries) <= 25
+    outside = "above" if fits_above else "beside"
+    legend(ax, entries, "best" if len(entries) <= 4 else outside, title=" ".join(sorted(notes)))
     return ax

@@ -4,7 +4,7 @@ import argparse
 import itertools
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import InputError, printable
@@ -37,9 +37,9 @@ def add_parser(commands: Any) -> None:
     )
     parser.add_argument(
         "--by",
-        default="prevalence",
         metavar="A,B",
-        help="the factors to pool by (default: prevalence)",
+        help="the factors to pool by (default: prevalence, or observations in an overview of a "
+        "study over that)",
     )
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="to compare fusers by")
     parser.add_argument("--between", metavar="A,B", help="the two fusers of a crossover along --by")
@@ -73,18 +73,14 @@ def _execute(arguments: argparse.Namespace) -> None:
     results = load(arguments.results)
     if (extension := extension_of(results.path)).exists():
         say(f"A run with more fusers or metrics is unfinished. Its results are in {extension}.")
-    by = [name.strip() for name in arguments.by.split(",") if name.strip()]
+    by = None if arguments.by is None else [n.strip() for n in arguments.by.split(",") if n.strip()]
     if arguments.format == "table" and not arguments.show:
         print_overview(results, by, arguments.metric)
         return
     if not results.complete:
         say(repr(results))
-    if by != ["prevalence"] and arguments.show not in (
-        "pooled",
-        "winners",
-        "correlations",
-        "crossover",
-    ):
+    by = ["prevalence"] if by is None else by
+    if by != ["prevalence"] and arguments.show not in _VIEWS_BY_FACTOR:
         raise InputError("--by needs --show pooled, winners or crossover")
     if arguments.show in _VIEWS:
         table = _VIEWS[arguments.show](results, by, arguments)
@@ -120,6 +116,7 @@ _VIEWS: dict[str, Callable[["Results", list[str], argparse.Namespace], Table]] =
     ),
     "ranks": lambda results, _, flags: results.rank_quantiles(flags.levels or (0.5, 0.9)),
 }
+_VIEWS_BY_FACTOR = "pooled", "winners", "correlations", "crossover"
 #: The flags that only some views read.
 _FLAGS = {
     "between": ["crossover"],
@@ -146,14 +143,19 @@ def _beside_published(correlations: Table) -> Table:
     return table
 
 
-def print_overview(results: "Results", by: Any = ("prevalence",), metric: str = "auc") -> None:
+def print_overview(
+    results: "Results", by: Sequence[str] | None = None, metric: str = "auc"
+) -> None:
     """Print what a study found, the answer first."""
+    if by is None:
+        over_sizes = "observations" in results.factors and "prevalence" not in results.factors
+        by = ["observations" if over_sizes else "prevalence"]
     means = results.fuser_means(metric)
     bands = means.banded(by)
     winners, few = bands.winners(by), len(results.fusers) <= _FEW_FUSERS
-    group = (
-        "each class balance" if list(by) == ["prevalence"] else f"each {', '.join(by) or 'study'}"
-    )
+    group = f"each level of {', '.join(by)}" if by else "all points together"
+    if list(by) == ["prevalence"]:
+        group = "each class balance"
     print(repr(results))
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
     if len(results.fusers) > 1 and results.models.max() == 1:
