@@ -24,7 +24,22 @@ from ._vector.primitives import copy
 
 @allocating
 def make_scratch(observations: int, models: int) -> Scratch:
-    """Working memory for up to this many observations and models. Give each thread its own."""
+    """Make working memory for the other kernels. Give each thread its own.
+
+    Parameters
+    ----------
+    observations, models
+        The most that it will be used for.
+
+    Returns
+    -------
+    tuple
+        An opaque argument, which the other kernels take as `scratch`.
+
+    Examples
+    --------
+    >>> scratch = make_scratch(1000, 5)
+    """
     if not (0 < observations <= 10**9 and 0 < models <= 10**5):
         raise ValueError("observations must be from 1 to 10**9, and models from 1 to 10**5")
     return carve(np.empty(scratch_bytes(observations, models), np.uint8), observations)
@@ -42,10 +57,27 @@ def _check_room(size: int, scratch: Scratch) -> None:
 def draw_scores(
     out: F64s, positives: int, shift: float, seed: int, replicate: int, model: int, scratch: Scratch
 ) -> None:
-    """Fill `out` with pseudo-ROC scores: N(`shift`, 1/2) for the first `positives`, then N(0, 1/2).
+    """Draw one model's binormal scores, with the positives first.
 
-    The shift for an AUC is `ndtri(auc)`. The scores depend only on `seed`, `replicate` and
-    `model`. They come from `simulate`'s generator, but not from any scenario's stream.
+    Parameters
+    ----------
+    out
+        A float64 array, which gets N(`shift`, 1/2) for the positives and N(0, 1/2) for the rest.
+    positives
+        How many there are.
+    shift
+        The positives' mean, which for an AUC is ``scipy.special.ndtri(auc)``.
+    seed, replicate, model
+        The scores depend only on these. They are not those of any scenario in `simulate`.
+    scratch
+        From `make_scratch`.
+
+    Examples
+    --------
+    >>> scores = np.empty(1000)
+    >>> draw_scores(scores, 500, 1.0, 1, 0, 0, make_scratch(1000, 1))
+    >>> print(round(scores[:500].mean() - scores[500:].mean()))
+    1
     """
     _check_room(out.size, scratch)
     if not 0 <= positives <= out.size:
@@ -59,7 +91,24 @@ def draw_scores(
 
 @kernel
 def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
-    """Write twice each midrank to `out`, a contiguous uint32 array. The highest is first."""
+    """Rank one model's scores, the highest first.
+
+    Parameters
+    ----------
+    scores
+        A float64 array without NaN.
+    out
+        A contiguous uint32 array of the same length, which gets twice each midrank.
+    scratch
+        From `make_scratch`.
+
+    Examples
+    --------
+    >>> doubled = np.empty(3, np.uint32)
+    >>> rank_scores(np.array([0.2, 0.9, 0.2]), doubled, make_scratch(3, 1))
+    >>> doubled / 2
+    array([2.5, 1. , 2.5])
+    """
     _check_room(scores.size, scratch)
     if out.size != scores.size or out.itemsize != 4:
         raise ValueError("out must be a uint32 array as long as scores")
@@ -74,7 +123,25 @@ def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
 
 @kernel
 def ranks_auc(ranks: U32s, positives: int) -> float:
-    """The AUC of doubled midranks, of which the first `positives` are the positives'."""
+    """Find the AUC of a ranking.
+
+    Parameters
+    ----------
+    ranks
+        Doubled midranks, as `rank_scores` and `fuse_ranks` write them, with the positives' first.
+    positives
+        How many there are.
+
+    Returns
+    -------
+    float
+        The chance that a positive outranks a negative, in which a tie counts a half.
+
+    Examples
+    --------
+    >>> ranks_auc(np.array([4, 2, 6], np.uint32), 1)
+    0.5
+    """
     if not 0 < positives < ranks.size:
         raise ValueError("there must be at least one positive and one negative")
     return auc_of_rank_sum(rank_sum(ranks[:positives]), positives, ranks.size - positives)
@@ -82,11 +149,28 @@ def ranks_auc(ranks: U32s, positives: int) -> float:
 
 @kernel
 def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None:
-    """Write twice the fused midranks to `out`.
+    """Fuse several models' ranks.
 
-    `fuser` comes from `Fuser.prepare(models, observations)`. `table` is a C-contiguous uint32
-    array (models + 3, observations), whose first rows hold the models' doubled midranks. The
-    last three are overwritten.
+    Parameters
+    ----------
+    table
+        A C-contiguous uint32 array (models + 3, observations), whose first rows hold the models'
+        doubled midranks. The last three are overwritten.
+    fuser
+        From `Fuser.prepare`.
+    out
+        A uint32 array (observations,), which gets twice the fused midranks.
+    scratch
+        From `make_scratch`.
+
+    Examples
+    --------
+    >>> from fastrank import Fuser
+    >>> table, fused = np.zeros((5, 3), np.uint32), np.empty(3, np.uint32)
+    >>> table[:2] = [2, 4, 6], [6, 4, 2]
+    >>> fuse_ranks(table, Fuser("min").prepare(2, 3), fused, make_scratch(3, 2))
+    >>> fused / 2
+    array([1.5, 3. , 1.5])
     """
     size = out.size
     _check_room(size, scratch)

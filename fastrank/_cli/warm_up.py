@@ -34,7 +34,7 @@ def _real_scores() -> None:
         for metric in "auc", "ap", "mrr":
             fr.metric(_LABELS, _SCORES, metric, sample_weight=weights)
     fr.auc(np.tile(_LABELS, 10_000), np.tile(_SCORES, (10_000, 1)))
-    fr.delong(_LABELS, _SCORES)
+    fr.delong(_LABELS, _SCORES[:, 0])
     fr.delong_test(_LABELS, *_SCORES.T)
     fr.fuse(_SCORES)
     for fuser in "minavg", "rrf":

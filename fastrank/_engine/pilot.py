@@ -26,17 +26,17 @@ from .thinned_job import PoolPlan, make_job, make_workspace, plan_pool, run_one
 
 #: The positives move a metric less the more there are, and the pools must move it less still. So a
 #: pool may give a rank a relative variance of this over the positives, for each factor e by which
-#: the rank is smaller than N. That is about 8% of the variance that the positives cause.
-_VARIANCE_PER_POSITIVE = 0.12
+#: the rank is smaller than N. That adds 2% to 8% to the variance of a metric.
+_VARIANCE_PER_POSITIVE = 0.05
 #: Pools are drawn as for at least so many positives, since their bias grows with their variance.
-_FEWEST_POSITIVES = 100
+_FEWEST_POSITIVES = 50
 #: Pools are judged at the ranks N / 4, N / 16 and so on, down to this one.
 _HIGHEST_RANK = 30
 
 #: Directions are learned from a trial pool with so many particles a level, and judged on another.
 _LEARNING_PARTICLES = 2048
 #: They serve if they need at most so many rows for each positive. Splitting costs about as much.
-_MOST_ROWS_PER_POSITIVE = 500
+_MOST_ROWS_PER_POSITIVE = 1200
 #: Rows along directions are cheap, so up to this many, a pool has four times what it needs.
 _AMPLE_ROWS = 16_384
 #: The share of plain rows, and the shares to try for the direction that is common to all models.

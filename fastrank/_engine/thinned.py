@@ -25,7 +25,7 @@ from .thinned_job import (
 
 def _usual_rows(scenario: Scenario) -> int:
     """The rows of most fusers' pools."""
-    return 0 if scenario.scores else 16_000 + 100 * scenario.positives
+    return 0 if scenario.scores else 16_000 + 200 * scenario.positives
 
 
 def buffer_bytes(scenario: Scenario, options: Options) -> int:

@@ -149,7 +149,7 @@ def settle_ties(
         broken_ties(row, tie_salt(draw[0], stream, draw[1]), work)
 
 
-@inner
+@inline
 def run_step(
     ranks: U32s, program: Program, index: int, positives: int, wanted: int, work: Scratch
 ) -> None:

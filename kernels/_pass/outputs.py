@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from .._arrays import F64s, I64s, U64s
-from .._jit.decorators import inline, inner
+from .._jit.decorators import inline
 from .._jit.deferred import Deferred
 from .._vector.simd import Memory, Value, emit
 from .lattice import stream_of
@@ -61,7 +61,7 @@ def rows_of(outputs: Outputs, replicate: int, thread: int) -> tuple[F64s, I64s]:
     return values[: outputs.metrics], outputs.ranks[at if outputs.ranks.size else 0]
 
 
-@inner
+@inline
 def record_replicate(
     recording: Recording, replicate: int, values: F64s, outputs: Outputs, thread: int
 ) -> None:

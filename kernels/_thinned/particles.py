@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from .._arrays import F32s, F64s
+from .._arrays import F64s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import draw_scales, join
-from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate
+from .._pass.knots import KNOTS, KNOTS_PER_UNIT, interpolate
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import clear, copy
 from .._vector.simd import F32, F64, LANES, U32, Memory, emit, loop
+from .pools import expected_rank
 from .rows import correlate, reported_tie
 from .scores import score_particles
 from .state import Chains, Pools, Population, Rows
@@ -20,22 +21,6 @@ from .tails import count_below
 f32 = np.float32
 
 scored_particles = Deferred(score_particles)
-
-
-@inner
-def tabulate_ranks(population: Population, rows: Rows, out: F32s) -> None:
-    """Write each model's expected rank at the knots, among all negatives and these positives."""
-    for model in range(len(out)):
-        ranks = out[model]
-        for knot in range(KNOTS):
-            ranks[knot] = 0.0
-        for normal in rows.normals[model, : population.draw.positives]:
-            ranks[int((min(max(normal, -LIMIT), LIMIT) + LIMIT) * KNOTS_PER_UNIT)] += 1
-        positives_above = 0.0
-        for knot in range(KNOTS - 1, -1, -1):
-            positives_above += ranks[knot]
-            negatives_above = population.negatives * population.cdf[KNOTS - 1 - knot]
-            ranks[knot] = 1 + negatives_above + positives_above
 
 
 @inner
@@ -85,7 +70,7 @@ def _rank_by_models(population: Population, rows: Rows, chains: Chains, count: i
     for model in range(models):
         join(draw.negative_copula, scales, chains.normals[model, :count])
         normals = viewed(chains.normals[model, :count], f32)
-        _look_up_ranks(normals, chains.expected_ranks[model], chains.table[model], guides, highest)
+        _look_up_ranks(normals, rows.expected_ranks[model], chains.table[model], guides, highest)
         if population.tied:
             reported_particles(population, model, rows, chains, count)
 
@@ -107,11 +92,8 @@ def _rank_by_step(
     count_below(table, values, found)
     ranks, luck = chains.table[step_at(program, index).row], viewed(chains.proposals, f32)
     for i in range(count):
-        at = found[i]
-        above = weight_below[at]
-        tied = weight_below[at + 1] - above if at < size and table[at] == values[i] else 0.0
         share = interpolate(cdf, luck[tie_dimension, i]) if program.random_ties else 0.5
-        ranks[i] = np.floor(2 * (above + share * tied) + 2.5)
+        ranks[i] = expected_rank(table, weight_below, found[i], values[i], share)
 
 
 ranked_by_step = Deferred(_rank_by_step)

@@ -11,8 +11,13 @@ from .._pass.logarithms import decay, quick_log
 from .._pass.sparse import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
+from .pools import expected_rank
 from .state import Rows
 from .tails import beyond_head, count_below
+
+#: A later step reads a held row's own rank up to here. Further down it reads the rank that the pool
+#: expects, as it does for its own pool's rows, so that chance does not move the two apart.
+_OWN_RANKS = 128
 
 
 class Remainder(NamedTuple):
@@ -24,6 +29,7 @@ class Remainder(NamedTuple):
 
     values: I64s  # the pool's, which are empty if the held rows stand for every observation
     expected: F64s
+    with_held: F64s
     arrivals: F64s
     head: int  # the expected number up to which they are drawn
     total: int
@@ -102,27 +108,26 @@ def place_rows(
             stop += 1
         # Equal values keep their order, so a tie that has a positive begins with one.
         if first < entries.size:
-            above, through = held_above, held_above + weight
+            entry, top, bottom = entries[first], held_above, held_above + weight
             if pooled.size:
-                entry = entries[first]
                 before = negatives_before(remainder, entry)
                 is_tied = entry < pooled.size and pooled[entry] == value
-                above += before
-                through += negatives_before(remainder, entry + 1) if is_tied else before
-            breaking = ties[0] != 0 and through - above > 1
+                top += before
+                bottom += negatives_before(remainder, entry + 1) if is_tied else before
+            breaking = ties[0] != 0 and bottom - top > 1
             if breaking:
-                broken_tie(start, stop, (above, through), ties, rows)
+                broken_tie(start, stop, (top, bottom), ties, rows)
             for at in range(start, stop):
+                row, above, through = order[at], top, bottom
                 if breaking:
                     above, through = rows.distinct[at - start] - 1, rows.distinct[at - start]
                 if ranks.size:
-                    ranks[order[at]] = above + through + 1
-                if order[at] < positives:
+                    ranks[row] = above + through + 1
+                if ranks.size and pooled.size and bottom > _OWN_RANKS:
+                    share = ((above + through) / 2 - top) / (bottom - top)
+                    ranks[row] = expected_rank(pooled, remainder.with_held, entry, value, share)
+                if row < positives:
                     places = rows.places
-                    places[0, placed], places[1, placed], places[2, placed] = (
-                        order[at],
-                        above,
-                        through,
-                    )
+                    places[0, placed], places[1, placed], places[2, placed] = row, above, through
                     placed += 1
         start, held_above = stop, held_above + weight

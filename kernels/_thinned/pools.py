@@ -1,6 +1,9 @@
 """A pool's rows as a table, in which any value's rank can be looked up."""
 
-from .._jit.decorators import inner
+import numpy as np
+
+from .._arrays import F64s, I64s
+from .._jit.decorators import inline, inner
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
@@ -29,3 +32,11 @@ def tabulate_pool(
             held_above += 1
         expected[size], with_held[size] = weight, weight + held_above
     pools.sizes[index], pools.latest_rows[0] = size, pooled
+
+
+@inline
+def expected_rank(values: I64s, with_held: F64s, entry: int, value: int, share: float) -> float:
+    """A value's doubled rank in a pool's table, given its `entry` and how far down a tie it is."""
+    above = with_held[entry]
+    tied = with_held[entry + 1] - above if entry < values.size and values[entry] == value else 0.0
+    return float(np.floor(2 * (above + share * tied) + 2.5))

@@ -16,10 +16,9 @@ from .._pass.values import step_values
 from .._sort.scratch import Scratch
 from .._vector.primitives import bit_length
 from .directions import Directions, draw_along
-from .particles import tabulate_ranks
 from .placing import Remainder, negatives_before, place_rows, spread_over_tie
 from .resampled import draw_counts, rank_resampled
-from .rows import draw_rows, draw_run, rank_model
+from .rows import draw_rows, draw_run, rank_model, tabulate_ranks
 from .scores import measure_scale, score_rows
 from .splitting import draw_by_splitting
 from .state import ARRIVALS, BINS, PARTICLES, TIES, Chains, Pools, Population, Rows
@@ -163,6 +162,7 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
     remainder = Remainder(
         pools.values[index, : pools.sizes[index]],
         pools.expected[index],
+        pools.with_held[index],
         rows.arrivals[:arrivals],
         population.head,
         population.negatives - (held - positives),
@@ -200,6 +200,8 @@ def _one_replicate(
         drawn_counts(population, replicate, rows, space.held)
     else:
         space.held[0] = draw_rows(population, replicate, rows)
+        if begins_run:
+            tabulate_ranks(population, rows)
     for model in range(program.models):
         if is_resampled:
             resampled_ranks(population, model, rows, space.held[0], work)
@@ -209,13 +211,8 @@ def _one_replicate(
     if rows.scores.size and not is_resampled:
         scored_rows(population, replicate, rows, space.held[0])
 
-    tabulated = is_resampled
     for index in range(len(program.steps)):
-        anew = begins_run or _effort_at(job, index).unshared > 0
-        if anew and not tabulated:
-            tabulate_ranks(population, rows, space.chains.expected_ranks)
-            tabulated = True
-        _run_step(job, space, replicate, index, anew)
+        _run_step(job, space, replicate, index, begins_run or _effort_at(job, index).unshared > 0)
         column = step_at(program, index).column
         if column >= 0:
             _measure(job, space, replicate, program.models + column, values, kept, counts)

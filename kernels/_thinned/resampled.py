@@ -37,7 +37,10 @@ def rank_resampled(
     draw, reporting = population.draw, population.reporting
     keys, ranks, values = rows.keys[model], rows.table[model], rows.values
     cuts, last_listed = reporting.cuts[cuts_of(reporting, model)], 2 * reporting.listed[model]
-    nothing, no_ties = Remainder(values[:0], ranks[:0], ranks[:0], 0, 0), (np.uint64(0), 0, 0)
+    nothing, no_ties = (
+        Remainder(values[:0], ranks[:0], ranks[:0], ranks[:0], 0, 0),
+        (np.uint64(0), 0, 0),
+    )
     for i in range(held):
         values[i] = keys[i]
     place_rows(rows, held, draw.positives, nothing, ranks, no_ties, work)

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from .._arrays import F64s, U32s
+from .._arrays import U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import student_to_normal
 from .._pass.draw import MIDDLE_KEY, Draw, mix_normals
-from .._pass.knots import LIMIT, interpolate, octave_number
+from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate, octave_number
 from .._pass.sampling import sample_keys
 from .._pass.sparse import binomial
 from .._pass.ties import cuts_of
@@ -18,12 +18,11 @@ from .._pass.values import float_key
 from .._random import fill_normals
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
-from .._vector.primitives import copy
+from .._vector.primitives import clear, copy
 from .state import CUTS, HEAD_NORMALS, HEADS, Population, Rows
 from .tails import (
     address_of,
     beyond_head,
-    count_below,
     draw_arrivals,
     normal_of,
     position_in,
@@ -176,7 +175,7 @@ def _report(population: Population, replicate: int, model: int, rows: Rows, held
 
     for at in range(positives):
         row = rows.places[0, at]
-        tie = reported_tie(population, rows, model, normals[row], int(ranks[row]) // 2)
+        tie = reported_tie(population, rows, model, normals[row], rows.places[2, at])
         rows.places[1, at], rows.places[2, at] = tie
     for i in range(held):
         above, through = reported_tie(population, rows, model, normals[i], int(ranks[i]) // 2)
@@ -186,48 +185,53 @@ def _report(population: Population, replicate: int, model: int, rows: Rows, held
 reported = Deferred(_report)
 
 
-@inline
-def _negatives_above(cdf: F64s, negatives: int, head: int, in_head: int, normal: float) -> int:
-    return beyond_head(negatives * tail_of(cdf, normal), head, in_head, negatives, negatives)
+@inner
+def tabulate_ranks(population: Population, rows: Rows) -> None:
+    """Write each model's expected rank at the knots, among all negatives and these positives."""
+    for model in range(len(rows.normals)):
+        ranks = rows.expected_ranks[model]
+        clear(ranks)
+        for normal in rows.normals[model, : population.draw.positives]:
+            ranks[int((min(max(normal, -LIMIT), LIMIT) + LIMIT) * KNOTS_PER_UNIT)] += 1
+        positives_above = 0.0
+        for knot in range(KNOTS - 1, -1, -1):
+            positives_above += ranks[knot]
+            negatives_above = population.negatives * population.cdf[KNOTS - 1 - knot]
+            ranks[knot] = 1 + negatives_above + positives_above
 
 
 @inner
 def rank_model(
     population: Population, replicate: int, model: int, rows: Rows, held: int, work: Scratch
 ) -> None:
-    """Write one model's doubled ranks to the table, and its positives' `places`."""
-    normals, ranks, negatives = rows.normals[model], rows.table[model], population.negatives
-    positives, threshold = population.draw.positives, population.threshold
-    head, places = population.head, rows.places
+    """Write the positives' `places` under one model, and the doubled ranks that fusers read.
+
+    Past the head, fusers read the run's `expected_ranks`, as they do for the pools' rows. A
+    replicate's own chances would otherwise move its held rows and leave those rows behind.
+    """
+    normals, ranks, places = rows.normals[model], rows.table[model], rows.places
+    positives, negatives = population.draw.positives, population.negatives
+    threshold, expected_ranks = population.threshold, rows.expected_ranks[model]
     # Only the positives and the model's own head need sorting.
-    counted, sorted_rows = 0, rows.distinct
+    counted, counted_rows = 0, rows.distinct
     for i in range(held):
-        rows.values[counted], sorted_rows[counted] = float_key(normals[i]), i
+        ranks[i] = 2 * np.floor(interpolate(expected_ranks, normals[i]))
+        rows.values[counted], counted_rows[counted] = float_key(normals[i]), i
         counted += (i < positives) | (normals[i] > threshold)
     sort_order(rows.values[:counted], rows.order[:counted], work)
-    in_head = positives_above = 0
+
+    in_head = placed = 0
     for at in rows.order[:counted]:
-        row = sorted_rows[at]
-        above = in_head + positives_above
-        if normals[row] <= threshold:
-            above = _negatives_above(population.cdf, negatives, head, in_head, normals[row])
-            above += positives_above
-        ranks[row] = 2 * above + 2
+        row, above = counted_rows[at], in_head + placed
+        if normals[row] > threshold:
+            ranks[row] = 2 * above + 2
+        else:
+            expected = negatives * tail_of(population.cdf, normals[row])
+            above = placed + beyond_head(expected, population.head, in_head, negatives, negatives)
         if row < positives:
-            at_place = positives_above
-            places[0, at_place], places[1, at_place], places[2, at_place] = row, above, above + 1
-            positives_above += 1
+            places[0, placed], places[1, placed], places[2, placed] = row, above, above + 1
+            placed += 1
         else:
             in_head += 1
-
-    positive_keys, keys = rows.values[:positives], rows.values[positives:held]
-    for at in range(positives):
-        positive_keys[at] = float_key(normals[places[0, at]])
-    for i in range(positives, held):
-        rows.values[i] = float_key(normals[i])
-    count_below(positive_keys, keys, rows.distinct[positives:held])
-    for i in range(positives, held):
-        above = _negatives_above(population.cdf, negatives, head, in_head, normals[i])
-        ranks[i] = ranks[i] if normals[i] > threshold else 2 * (above + rows.distinct[i]) + 2
     if population.tied:
         reported(population, replicate, model, rows, held)

@@ -39,6 +39,7 @@ class Rows(NamedTuple):
     normals: F64s  # (models, rows)
     weights: I64s  # (rows,): the observations that each stands for
     table: F64s  # (models and results, rows): doubled midranks
+    expected_ranks: F32s  # (models, KNOTS): a normal's rank, among the run's first positives
     scores: F64s  # (models, rows), if a fuser reads scores
     scaled: F64s  # the same, standardised for one step
     ends: I64s  # (models, grades + 1): the observations above each grade, and then all
@@ -79,7 +80,6 @@ class Chains(NamedTuple):
     found: I64s  # (chains,): places in a pool
     seeds: F32s  # (8 * chains + 1, dimensions + 1): states for the next level, each with its guide
     seed_values: I64s
-    expected_ranks: F32s  # (models, KNOTS): a normal's rank, on average
     row_values: I64s  # the pool's rows as they are drawn, and then the held rows
     row_weights: F64s
     row_order: U32s
