@@ -2,6 +2,7 @@
 
 python3 start.py          run the paper's study into paper.h5; flags go to fastrank run
 python3 start.py test     run the tests; further arguments go to pytest
+                          with --quick, leave out the slow ones, for use between edits
 python3 start.py lint     run ruff, mypy and import-linter, and build the manual
 python3 start.py docs     build the manual, with its reference, into build/manual
 """
@@ -60,6 +61,8 @@ def main(command: str = "paper", *rest: str) -> None:
     elif command == "docs":
         python(*MANUAL)
         print(f"Open {ROOT / 'build/manual/index.html'}")
+    elif rest[:1] == ("--quick",):
+        python("pytest", "-q", "-n", "2", "-m", "not slow", *rest[1:])
     elif rest:
         python("pytest", *rest)
     else:
