@@ -23,7 +23,9 @@ from fastrank._engine.thinned_job import make_job, make_workspace
 from fastrank._observed.fuse import fused_ranks
 from fastrank._observed.measures import measure_ranks
 from fastrank._observed.ranking import doubled_ranks
+from fastrank._rules.programs import steps_of
 from fastrank.kernels._pass.outputs import NEXT, STOP, TURN
+from fastrank.kernels._pass.steps import UNIT_SCORES
 from fastrank.kernels._thinned.replicates import simulate
 
 from .timing import hardware, table
@@ -44,7 +46,7 @@ CASES = [
     Case(2, 5, 100_000, 0.4, 0.99, 1000),
     Case(6, 50, 100_000, 0.0, 0.9, 500),
     Case(3, 5000, 150_000, 0.4, 0.97, 100),
-    Case(20, 500, 150_000, 0.0, 0.75, 60),
+    Case(20, 500, 150_000, 0.0, 0.75, 100),
     Case(50, 5, 110_000, 0.4, 0.98, 150),
     Case(50, 50, 130_000, 0.0, 0.68, 60),
     Case(50, 5000, 2_200_000, 0.4, 0.98, 4),
@@ -62,20 +64,19 @@ def fusers_for(models: int) -> list[str]:
     ]
 
 
-def paired(
-    case: Case, fusers: list[str], seed: int = 1
-) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
+def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
     """The metrics, and their (pairs, metrics, fusers) values when thinned and when whole."""
     aucs = ndtr(ndtri(case.auc) * np.linspace(1, 0.5, case.models))
     scenario = fr.Scenario(case.positives, case.negatives, aucs, correlation=case.correlation)
     metrics = ["ap", f"recall@{max(200, case.positives)}", f"recall@{2000 + 2 * case.positives}"]
     options = checked_options(
-        fusers=fusers, metrics=metrics, seed=1, method="thinned", bins=None
+        fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
     ).for_scenario(scenario)
     job = make_job(scenario, options, make_constants(scenario, options))
     plans = plan_pools(scenario, options, job)
     space = make_workspace(scenario, job, max(plan.most_rows(grown=False) for plan in plans))
-    rng, labels = np.random.default_rng(seed), np.arange(scenario.observations) < case.positives
+    rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
+    minmax_step = [step.reads for step in steps_of(job.program)].index(UNIT_SCORES)
     thinned, whole = [], []
     for pair in range(case.pairs):
         # Pools do not grow within the first replicates, so each pair takes a new key.
@@ -90,7 +91,10 @@ def paired(
         shape = case.models, int(1.1 * case.negatives)
         others = rng.standard_normal(shape, np.float32) * (1 - case.correlation) ** 0.5
         others += rng.standard_normal(shape[1], np.float32) * case.correlation**0.5
-        others = others[:, others.max(0) <= job.population.threshold]
+        # `minmax` rests on each model's lowest score, which thinning draws apart from its rows.
+        lowest = space.pools.scales[minmax_step, :, :1] * 2**0.5
+        others = others[:, (others.max(0) <= job.population.threshold) & (others > lowest).all(0)]
+        np.fill_diagonal(others[:, : case.models], lowest)
         scores = checked_scores(np.hstack([held, others])[:, : len(labels)].T, "error")
         fused = fused_ranks(doubled_ranks(scores, 1), options.fusers, scores)
         whole.append(measure_ranks(fused, labels, options.metrics))
@@ -102,7 +106,7 @@ def main() -> None:
     for case in [CASES[int(word)] for word in sys.argv[1:]] or CASES:
         began, (metrics, thinned, whole) = (
             time.process_time(),
-            paired(case, fusers_for(case.models)),
+            paired(case),
         )
         gaps, rows = thinned - whole, []
         biases, errors = gaps.mean(0), gaps.std(0, ddof=1) / len(gaps) ** 0.5

@@ -50,7 +50,8 @@ def faults(value):
 
 
 def test_public_docstrings_have_parameters_returns_and_an_example():
-    assert [f"{name} {fault}" for name, value in public_objects() for fault in faults(value)] == []
+    found = [f"{name} {fault}" for name, value in public_objects() for fault in faults(value)]
+    assert not found, "\n".join(found)
 
 
 @pytest.mark.slow

@@ -172,22 +172,28 @@ def _directed_plan(
     rows_above = judging.row_values[order].searchsorted(probes, "right")
     ranks = judging.ranks[judging.values.searchsorted(probes, "right")]
     distances = _dot(judging.points[order], axes)
-    densities = np.exp(distances.clip(0, job.reach) ** 2 / 2) * math.sqrt(2 * math.pi) / job.reach
-    densities[(distances < 0) | (distances > job.reach)] = 0
+    densities = (
+        np.exp(distances.clip(0, job.max_distance) ** 2 / 2)
+        * math.sqrt(2 * math.pi)
+        / job.max_distance
+    )
+    densities[(distances < 0) | (distances > job.max_distance)] = 0
 
     count, plans = TILE * max(4, math.ceil(len(models) / 8)), []
     for common in _COMMON_SHARES:
-        lanes = np.zeros(len(axes), np.int64)
-        lanes[0] = common * count
-        lanes[1:][models] = (1 - _PLAIN_SHARE - common) * count // len(models)
-        chances = (count - lanes.sum() + (densities * lanes).sum(1)) / (count * scenario.negatives)
+        row_counts = np.zeros(len(axes), np.int64)
+        row_counts[0] = common * count
+        row_counts[1:][models] = (1 - _PLAIN_SHARE - common) * count // len(models)
+        chances = (count - row_counts.sum() + (densities * row_counts).sum(1)) / (
+            count * scenario.negatives
+        )
         variances = np.append(0, np.cumsum(judging.row_weights[order] / chances))[rows_above]
-        plans.append((math.ceil((variances / ranks**2 / allowed).max() / count), lanes))
-    sweeps, lanes = min(plans, key=lambda plan: plan[0])
+        plans.append((math.ceil((variances / ranks**2 / allowed).max() / count), row_counts))
+    sweeps, row_counts = min(plans, key=lambda plan: plan[0])
     if sweeps * count > _MOST_ROWS_PER_POSITIVE * _steepness(scenario):
         return None
     sweeps = max(sweeps, min(4 * sweeps, _AMPLE_ROWS // count))
-    return PoolPlan(count, sweeps, 0, axes.astype(np.float32), lanes)
+    return PoolPlan(count, sweeps, 0, axes.astype(np.float32), row_counts)
 
 
 def _pilot(scenario: Scenario, options: Options, job: Job, earlier: list[PoolPlan]) -> PoolPlan:

@@ -27,7 +27,7 @@ from .options import Options
 from .outputs import make_outputs, make_recording
 
 #: So many negatives are expected beyond the distance to which rows are drawn along a direction.
-_BEYOND_REACH = 1e-3
+_BEYOND_MAX_DISTANCE = 1e-3
 
 
 def _population(scenario: Scenario, options: Options, constants: F64s) -> Population:
@@ -81,7 +81,7 @@ class PoolPlan(NamedTuple):
     sweeps: int = 0
     room: int = 0
     axes: F32s | None = None
-    lanes: I64s | None = None
+    row_counts: I64s | None = None
 
     def most_rows(self, grown: bool) -> int:
         """The rows that it may have, at first or once it has grown."""
@@ -227,16 +227,18 @@ def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
         make_recording(scenario, options),
         efforts=np.array(efforts, np.int64).reshape(-1, len(Effort._fields)),
         axes=np.zeros((*directions, dimensions(scenario, options)), np.float32),
-        lanes=np.zeros(directions, np.int64),
-        reach=float(-np.interp(_BEYOND_REACH / scenario.negatives, population.cdf, normal_knots())),
+        row_counts=np.zeros(directions, np.int64),
+        max_distance=float(
+            -np.interp(_BEYOND_MAX_DISTANCE / scenario.negatives, population.cdf, normal_knots())
+        ),
     )
 
 
 def plan_pool(job: Job, index: int, plan: PoolPlan) -> None:
     """Tell a job how to draw one step's pool."""
     job.efforts[index, :3] = plan.sweep_size, plan.sweeps, plan.room
-    if plan.axes is not None and plan.lanes is not None:
-        job.axes[index], job.lanes[index] = plan.axes, plan.lanes
+    if plan.axes is not None and plan.row_counts is not None:
+        job.axes[index], job.row_counts[index] = plan.axes, plan.row_counts
 
 
 def run_one(

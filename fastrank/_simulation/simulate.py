@@ -127,10 +127,10 @@ def simulate(
         rows = stop * row_bytes(scenario, options) * (1 + bool(parts))
         check_memory(rows + each, memory_advice(options))
         affordable = min(threads, max(1, (memory_bytes() * 3 // 4 - rows) // each))
-        if constants is None:
-            with heard_by(progress, 0, stop):
+        with heard_by(progress, done, stop):
+            if constants is None:
                 constants = make_constants(scenario, options)
-        part = compute(Piece(scenario, constants, done, stop), options, affordable, report)
+            part = compute(Piece(scenario, constants, done, stop), options, affordable, report)
         if parts:
             parts[0].tally.absorb(part.tally)
         parts.append(part._replace(tally=parts[0].tally) if parts else part)

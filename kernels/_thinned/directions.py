@@ -4,8 +4,8 @@ This is many times quicker than splitting, for a fuser whose highest negatives l
 directions. The pilot learns them, and checks that, from pools that it draws by splitting.
 
 A row is a point of independent standard normals. Some are left plain. In the others, the distance
-along one direction is replaced by a uniform number from 0 to `reach`. A row's weight is the normal
-density over the mixture of all those densities, so the pool is unbiased whatever the directions.
+along one direction is replaced by a uniform number from 0 to `max_distance`. A row's weight is the
+normal density over the mixture of all those densities, so any directions give an unbiased pool.
 """
 
 import math
@@ -43,18 +43,18 @@ class Directions(NamedTuple):
     """Where one step's rows are drawn. A sweep draws `count` rows."""
 
     axes: F32s  # (directions, dimensions): unit vectors
-    lanes: I64s  # (directions,): how many rows of a sweep lie along each; the rest are plain
-    reach: float
+    row_counts: I64s  # (directions,): how many rows of a sweep lie along each; the rest are plain
+    max_distance: float
 
 
 @emit
 def _add_densities(distances: Memory, numbers: Memory, densities: Memory) -> None:
-    """Add factor * exp(distance² / 2) where 0 <= distance <= reach. `numbers` has those two."""
-    factor, reach = numbers.item(numbers.size.like(0)), numbers.item(numbers.size.like(1))
+    """Add factor * exp(distance² / 2) up to a greatest distance. `numbers` has those two."""
+    factor, max_distance = numbers.item(numbers.size.like(0)), numbers.item(numbers.size.like(1))
     for at in loop(distances.size, LANES):
         distance = distances.load(at)
         # As unsigned integers, floats from 0 upwards are in order, and negative ones lie above.
-        inside = distance.view(U32).compare("<=", reach.view(U32))
+        inside = distance.view(U32).compare("<=", max_distance.view(U32))
         distance = inside.select(distance, 0.0)
         exponent = distance * distance * (0.5 / math.log(2))
         whole = exponent.call("floor")
@@ -66,14 +66,14 @@ def _add_densities(distances: Memory, numbers: Memory, densities: Memory) -> Non
 def _draw_sweep(
     directions: Directions, chains: Chains, count: int, key: np.uint64, sweep: int, sweeps: int
 ) -> None:
-    """Write a sweep of proposals. Each sweep takes its distances from its own part of the reach."""
+    """Write a sweep of proposals. Each sweep takes its distances from its own part of their range."""
     points, distances, axes = viewed(chains.proposals, f32), chains.highest, chains.states
     for dimension in range(len(points)):
         fill_normals(chains.proposals[dimension], count, key, dimension, sweep)
     offset = uniform((key, len(points), sweep), 0, 0)
     for i in range(count):
         place = offset + i * _GOLDEN
-        distances[i] = (sweep + place - np.floor(place)) * (directions.reach / sweeps)
+        distances[i] = (sweep + place - np.floor(place)) * (directions.max_distance / sweeps)
     for dimension in range(len(points)):
         point, axis = points[dimension], axes[dimension]
         for i in range(count):
@@ -105,8 +105,8 @@ def draw_along(
         viewed(chains.states, np.uint32), 0
     )  # Here, `states` has the axis of each of a sweep's rows.
     plain = count
-    for direction in range(len(directions.lanes)):
-        for _ in range(directions.lanes[direction]):
+    for direction in range(len(directions.row_counts)):
+        for _ in range(directions.row_counts[direction]):
             plain -= 1
             for dimension in range(len(chains.states)):
                 chains.states[dimension, plain] = directions.axes[direction, dimension]
@@ -116,11 +116,15 @@ def draw_along(
     for sweep in range(sweeps):
         _draw_sweep(directions, chains, count, key, sweep, sweeps)
         fill(viewed(densities, np.uint32), f32(plain).view(np.uint32))
-        for direction in range(len(directions.lanes)):
-            if directions.lanes[direction]:
+        for direction in range(len(directions.row_counts)):
+            if directions.row_counts[direction]:
                 mix_normals(chains.proposals, 0, directions.axes[direction], distances)
-                numbers[0] = directions.lanes[direction] * math.sqrt(2 * math.pi) / directions.reach
-                numbers[1] = directions.reach
+                numbers[0] = (
+                    directions.row_counts[direction]
+                    * math.sqrt(2 * math.pi)
+                    / directions.max_distance
+                )
+                numbers[1] = directions.max_distance
                 _add_densities(viewed(distances, f32), numbers, densities)
         evaluate(population, program, index, rows, pools, chains, count)
         for i in range(count):

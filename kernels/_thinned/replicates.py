@@ -50,8 +50,8 @@ class Job(NamedTuple):
     recording: Recording
     efforts: I64s  # (steps, fields of Effort)
     axes: F32s  # (steps, directions, dimensions), and the rest of each step's `Directions`
-    lanes: I64s
-    reach: float
+    row_counts: I64s
+    max_distance: float
 
 
 class Workspace(NamedTuple):
@@ -83,7 +83,7 @@ def _draw_pool(job: Job, space: Workspace, replicate: int, index: int) -> None:
     if effort.room:
         split_pools(population, program, index, count, sweeps, effort.room * growth, key, *memory)
     else:
-        directions = Directions(job.axes[index], job.lanes[index], job.reach)
+        directions = Directions(job.axes[index], job.row_counts[index], job.max_distance)
         directed_pools(population, program, index, directions, count, sweeps, key, *memory)
 
 
