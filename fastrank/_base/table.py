@@ -7,8 +7,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from .errors import printable as printable
-from .errors import require
+from .errors import printable, require
 
 if TYPE_CHECKING:
     import pandas

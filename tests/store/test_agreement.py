@@ -55,3 +55,14 @@ def test_random_combinations_of_features(tmp_path, seed):
             assert_same(stored, direct)
             np.testing.assert_array_equal(stored._ranks, direct._ranks)
             assert stored.method == direct.method
+
+
+def test_a_thinned_study_agrees_too(tmp_path):
+    scenarios = [fr.Scenario(5, 10**8, [0.999, auc], correlation=0.3) for auc in (0.99, 0.9999)]
+    options = {"fusers": ["min", "avg"], "until": {"recall@20": 0.05}, "fused_counts": True}
+    study = fr.Study(scenarios, seed=1, **options)
+    interrupt(study, tmp_path / "out.h5")
+    assert not fr.load(tmp_path / "out.h5").complete
+    for scenario, stored in zip(scenarios, fr.run(study, tmp_path / "out.h5"), strict=True):
+        assert stored.method == "thinned"
+        assert_same(stored, fr.simulate(scenario, seed=1, **options))
