@@ -120,8 +120,17 @@ def _trial_pools(
     memory = space.rows, int(space.held[0]), pools, chains, space.scratch
     for key in range(count):
         if key:
-            effort = plan.sweep_size, plan.sweeps, plan.room, np.uint64(key)
-            draw_by_splitting(job.population, job.program, index, *effort, *memory)
+            chain_count, sweeps, room, _, _ = plan
+            draw_by_splitting(
+                job.population,
+                job.program,
+                index,
+                chain_count,
+                sweeps,
+                room,
+                np.uint64(key),
+                *memory,
+            )
         size, rows = pools.sizes[index], pools.latest_rows[0] if pools.points.size else 0
         table = pools.values[index, :size].copy(), pools.with_held[index, : size + 1].copy()
         drawn = chains.row_values[:rows].copy(), chains.row_weights[:rows].copy()

@@ -66,7 +66,7 @@ def _add_densities(distances: Memory, numbers: Memory, densities: Memory) -> Non
 def _draw_sweep(
     directions: Directions, chains: Chains, count: int, key: np.uint64, sweep: int, sweeps: int
 ) -> None:
-    """Write a sweep of proposals. Each sweep takes its distances from its own part of their range."""
+    """Write a sweep of proposals. Each sweep has its own part of the range of distances."""
     points, distances, axes = viewed(chains.proposals, f32), chains.highest, chains.states
     for dimension in range(len(points)):
         fill_normals(chains.proposals[dimension], count, key, dimension, sweep)
