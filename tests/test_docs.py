@@ -7,7 +7,7 @@ import pytest
 
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 #: Pages whose shell examples need no file of the reader's own, and no cluster.
 SELF_CONTAINED = {"tutorial.md", "study-files.md", "papers.md", "advice.md"}
 SELF_CONTAINED |= {"figures.md", "own-scores.md", "ensemble-results.md", "power.md"}

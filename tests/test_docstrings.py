@@ -19,7 +19,9 @@ def public_objects():
         for name in module.__all__:
             value = getattr(module, name)
             yield f"{module.__name__}.{name}", getattr(value, "py_func", value)
-            for member, method in inspect.getmembers(value if inspect.isclass(value) else None):
+            # An estimator's methods are those that scikit-learn documents.
+            documents_methods = inspect.isclass(value) and module is not fr.learn
+            for member, method in inspect.getmembers(value) if documents_methods else ():
                 ours = str(getattr(method, "__module__", "")).startswith("fastrank")
                 if ours and inspect.isroutine(method) and not member.startswith("_"):
                     yield f"{module.__name__}.{name}.{member}", method
@@ -32,7 +34,8 @@ def section(text, title):
 
 def faults(value):
     text = inspect.getdoc(value) or ""
-    if ">>>" not in section(text, "Examples"):
+    is_method = inspect.isroutine(value) and "." in value.__qualname__  # Its class has the example.
+    if not is_method and ">>>" not in section(text, "Examples"):
         yield "has no example"
     if inspect.isclass(value) and (issubclass(value, Exception) or not section(text, "Parameters")):
         # Users get these objects from functions, and do not make them.
@@ -42,7 +45,8 @@ def faults(value):
     for name, parameter in signature.parameters.items():
         if name != "self" and name not in re.findall(r"\w+", headings):
             yield f"does not describe {name}"
-        if re.fullmatch(r"(typing\.)?Any( \| None)?", str(parameter.annotation)):
+        is_named = parameter.kind != parameter.VAR_KEYWORD
+        if is_named and re.fullmatch(r"(typing\.)?Any( \| None)?", str(parameter.annotation)):
             yield f"gives {name} the type Any"
     returns = not inspect.isclass(value) and signature.return_annotation not in (None, "None")
     if returns and not section(text, "Returns") + section(text, "Yields"):

@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import re
 
 import pytest
 
@@ -55,8 +56,19 @@ def command_surface(monkeypatch):
                 )
 
 
-def test_the_public_names_parameters_and_flags_are_pinned(monkeypatch):
-    """A release's line never leaves the file, except that a parameter may become optional."""
+def shown_in_the_manual(lines):
+    """The lines of which every name, parameter and flag stands in the manual's code."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    code = re.findall(r"```.*?```|`[^`]*`", " ".join(p.read_text("utf-8") for p in pages), re.S)
+    words = set(re.findall(r"-*[A-Za-z_][\w-]*", " ".join(code)))
+    # A class that users only receive need not be named.
+    words |= {name for module in (fr, fr.exact) for name in module.__all__ if name[0].isupper()}
+    return {line for line in lines if set(re.findall(r"-*[A-Za-z_][\w-]*", line)) <= words}
+
+
+def test_what_the_manual_shows_is_pinned_and_no_more(monkeypatch):
+    """A line leaves the file only with an upgrade step in the changelog."""
     pinned = set((FILES / "surface.txt").read_text().splitlines())
     found = {*python_surface(), *command_surface(monkeypatch)}
     assert sorted(pinned - found) == []
+    assert sorted(pinned - shown_in_the_manual(found)) == []

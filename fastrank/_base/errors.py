@@ -6,7 +6,15 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Input that fastrank cannot use. The message names the argument and the mend."""
+    """Input that fastrank cannot use. The message names the argument and how to mend it.
+
+    Examples
+    --------
+    >>> import fastrank as fr
+    >>> fr.Scenario(positives=20, negatives=980, auc=1.5)
+    Traceback (most recent call last):
+    fastrank.InputError: auc must lie in (0, 1), not 1.5
+    """
 
     __module__ = "fastrank"
 

@@ -14,12 +14,23 @@ _LARGEST_WEIGHT = 9
 
 
 def advisor_weights(advisors: int) -> NDArray[np.int64]:
-    """The weights of every distinct advisor perceptron, shaped (perceptrons, advisors).
+    """List the weights of every distinct advisor perceptron.
 
     A perceptron says yes when the advisors who say yes hold more than half the weight. Two are
-    distinct if some pattern of advice separates them, and none can end in a tie. Each comes with
-    its smallest whole weights, and the rows are in lexicographic order.
+    distinct if some pattern of advice separates them, and none can end in a tie.
 
+    Parameters
+    ----------
+    advisors
+        How many there are, from 1 to 7.
+
+    Returns
+    -------
+    ndarray of int, shape (perceptrons, advisors)
+        Each one's smallest whole weights, with the rows in lexicographic order.
+
+    Examples
+    --------
     >>> advisor_weights(3).tolist()
     [[0, 0, 1], [0, 1, 0], [1, 0, 0], [1, 1, 1]]
     """

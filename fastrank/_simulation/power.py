@@ -79,7 +79,13 @@ class Power:
     pilot: Pilot | None
 
     def row(self) -> Row:
-        """These numbers as a row of a table."""
+        """Put these numbers in a row of a table.
+
+        Returns
+        -------
+        dict
+            The class sizes, the two rankers, their difference, and the power with its error.
+        """
         sizes = {"positives": self.scenario.positives, "negatives": self.scenario.negatives}
         row = Row(sizes, ranker=self.ranker, versus=self.versus, difference=self.difference)
         row.update(power=self.power, se=self.se, low=self.interval[0], high=self.interval[1])
