@@ -338,17 +338,3 @@ def models_of(scenario: Scenario) -> list[Model]:
     cuts = traits.cuts_by_model(scenario.ratings, count)
     fields = scenario.auc, each(scenario.spread), each(curves), mixtures, cuts, tops
     return [Model(family, *values) for values in zip(*fields, strict=True)]
-
-
-def one_model(scenario: Scenario, index: int) -> Scenario:
-    """The scenario that has this model alone."""
-    model, rows = models_of(scenario)[index], scenario.scores
-    own: dict[str, Any] = {"spread": model.spread, "ratings": model.cuts or None, "top": model.top}
-    if rows:
-        own["scores"] = {"positive": rows.positive[:, index], "negative": rows.negative[:, index]}
-    elif model.segments:
-        own["segments"] = [model.segments]
-    else:
-        subtypes = [{"share": share, "auc": auc} for share, auc in model.subtypes]
-        own |= {"subtypes": subtypes} if subtypes else {"auc": model.auc}
-    return Scenario(scenario.positives, scenario.negatives, family=model.family, **own)
