@@ -102,23 +102,21 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
 
 
 def main() -> None:
-    """Print, for each case and metric, the fusers' mean bias and the worst of them."""
+    """Print, for each case and metric, the fusers that are furthest from the truth."""
     for case in [CASES[int(word)] for word in sys.argv[1:]] or CASES:
-        began, (metrics, thinned, whole) = (
-            time.process_time(),
-            paired(case),
-        )
-        gaps, rows = thinned - whole, []
-        biases, errors = gaps.mean(0), gaps.std(0, ddof=1) / len(gaps) ** 0.5
-        ratios = thinned.std(0) / whole.std(0).clip(1e-12)
-        for metric, bias, error, ratio in zip(metrics, biases, errors, ratios, strict=True):
-            cells = [metric]
-            for at in abs(bias).argmax(), (abs(bias) / error.clip(1e-12)).argmax():
-                fuser = fusers_for(case.models)[at].partition("(")[0]
-                cells.append(f"{bias[at]:+.5f} ± {error[at]:.5f} ({fuser})")
-            rows.append([*cells, f"{ratio[ratio > 0].min():.3f} to {ratio.max():.3f}"])
+        began, (metrics, thinned, whole) = time.process_time(), paired(case)
+        names = [label.partition("(")[0] for label in fusers_for(case.models)]
+        # Each pair gives a difference of values, and one of squared distances from the mean.
+        variances = whole.var(0).clip(1e-24)
+        squares = (thinned - thinned.mean(0)) ** 2 - (whole - whole.mean(0)) ** 2
+        rows = [[metric] for metric in metrics]
+        for gaps, digits in (thinned - whole, 5), (squares / variances / 2, 3):
+            means, errors = gaps.mean(0), gaps.std(0, ddof=1) / len(gaps) ** 0.5
+            for row, mean, error in zip(rows, means, errors, strict=True):
+                for at in abs(mean).argmax(), (abs(mean) / error.clip(1e-12)).argmax():
+                    row.append(f"{mean[at]:+.{digits}f} ± {error[at]:.{digits}f} ({names[at]})")
         print(f"{case}, {time.process_time() - began:.0f} s")
-        header = ["Metric", "Largest bias", "Most significant", "Standard deviation over the true"]
+        header = ["Metric", "Largest bias", "Surest", "Largest relative error in sd", "Surest"]
         print(table(header, rows), flush=True)
     print(hardware("numba", "numpy"))
 

@@ -138,6 +138,15 @@ except RuntimeError as error: print(error)
         nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
         assert self.call(install, **nowhere) == ["0.75", "0"]
 
+    def test_a_filled_folder_is_read_also_where_it_cannot_be_written_to(self, install, tmp_path):
+        assert self.call(install) == ["0.75", "0"]
+        # Root may write anywhere, so the file by which Numba tries a folder is refused.
+        refusal = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
+        found = python(
+            refusal + self.CODE, install.parent, "u4", NUMBA_CACHE_DIR="", HOME=str(tmp_path)
+        )
+        assert found.split() == ["0.75", "1"]
+
     def test_several_first_runs_at_once(self, install):
         dtypes = ["u4", "u2"] * 2
         with ThreadPoolExecutor(4) as pool:

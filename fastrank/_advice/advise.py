@@ -37,7 +37,7 @@ _RANK_FUSERS = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw",
 FIXED_FUSERS = (*_RANK_FUSERS, "ecr", "zmean", "zmax", "minmax")
 #: The rows cannot answer a question whose metric this many labelled negatives would mostly decide.
 _FEW_NEGATIVES = 5
-#: Simulating more positives than this, twenty times over, would take too long.
+#: A projection simulates about twenty scenarios, which would take too long with more positives.
 _MOST_PROJECTED_POSITIVES = 20_000
 
 
@@ -144,12 +144,12 @@ def _by_cross_validation(
     index, held_out = nested_cross_validation(data, list(strategies.values()), seed)
     best = held_out[index]
     entries = [
-        (name, make(every_row), forecast(data, ranking, best, True, confidence, seed))
+        (name, make(every_row), forecast(data, ranking, best, confidence, seed, trained=True))
         for (name, make), ranking in zip(strategies.items(), held_out, strict=True)
     ]
     entries.insert(0, entries.pop(index))
     return entries + [
-        (kind, fuser, forecast(data, data.ranking(fuser), best, False, confidence, seed))
+        (kind, fuser, forecast(data, data.ranking(fuser), best, confidence, seed, trained=False))
         for kind, fuser in _unfitted(data, fixed)
     ]
 
@@ -213,6 +213,7 @@ def _fusion(
     if kind != STACK:
         return Fusion.fit(reference, fuser, lower=lower)
     # The fusion learns the weights itself, so that `calibrate` knows which rows they flatter.
+    # It learns from the unweighted rows, as the stack that was cross-validated did.
     missing = "last" if reference.missing == "absent" else reference.missing
     reference = replace(reference, missing=missing, weights=None)
     return Fusion.fit(reference, "stack", labels=np.where(known, labels, np.nan), lower=lower)
@@ -306,12 +307,14 @@ def advise(
         )
     data = LabelledRows(reference.turned(lower), positives, known, label, counts)
 
-    # The question is out of the rows' reach if a few top negatives would undo most of the metric.
-    whole_range = data.cost_of_unseen_negatives(ranked.counts[1])
-    few = _FEW_NEGATIVES if per_negative >= 2 else 1
-    beyond = label != "auc" and data.cost_of_unseen_negatives(few) > whole_range / 2
-    smooth = ranked.tied_share <= HEAVY_TIES and counts[0] <= _MOST_PROJECTED_POSITIVES
-    if beyond and smooth and per_negative >= 2:
+    # The rows cannot answer if a few more top negatives would undo most of the metric. Where the
+    # list is hardly longer than the labelled rows, that takes a single negative.
+    metric_range = data.cost_of_unseen_negatives(ranked.counts[1])
+    is_longer = per_negative >= 2
+    few = _FEW_NEGATIVES if is_longer else 1
+    beyond = label != "auc" and data.cost_of_unseen_negatives(few) > metric_range / 2
+    can_simulate = ranked.tied_share <= HEAVY_TIES and counts[0] <= _MOST_PROJECTED_POSITIVES
+    if beyond and is_longer and can_simulate:
         entries, basis = _by_simulation(data, ranked, fixed, confidence, seed, threads)
     else:
         entries = _by_cross_validation(data, fixed, confidence, seed)
@@ -321,7 +324,9 @@ def advise(
     fusion = _fusion(kind, fuser, reference, positives, known, lower)
     candidates, table = _tables(data, [(kind, fusion.fuser, expectation), *entries[1:]])
     aucs = [data.value(data.ranking(single))[1] for single in data.singles]
-    notes = list(wording.notes(_close(table), ranked, aucs))
+    # The best fixed fuser's own row has the wider interval, which allows for picking it.
+    picked = [row for row in _close(candidates) if row.candidate == FIXED]
+    notes = list(wording.notes(_close(table) or picked, ranked, aucs, data.scores))
     if beyond:
         notes.append(
             f"{label} among {counts[1]:,} negatives depends on higher scores than the "

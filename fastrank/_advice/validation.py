@@ -186,7 +186,7 @@ def nested_cross_validation(
 
 
 def forecast(
-    data: LabelledRows, ranking: U32s, best: U32s, trained: bool, confidence: float, seed: int
+    data: LabelledRows, ranking: U32s, best: U32s, confidence: float, seed: int, *, trained: bool
 ) -> Forecast:
     """A ranking's value on the rows, and how far it trails the `best` ranking, with intervals."""
     variance, gap_variance = data.variances(ranking, best, seed)

@@ -66,7 +66,9 @@ def verdict(data: LabelledRows, candidates: Table, confidence: float) -> Iterato
             yield 'A stack cannot leave a score out, so apply it with missing="last".'
 
 
-def notes(rivals: Sequence[Row], ranked: Ranked, aucs: Sequence[float]) -> Iterator[str]:
+def notes(
+    rivals: Sequence[Row], ranked: Ranked, aucs: Sequence[float], scores: Scores
+) -> Iterator[str]:
     """The fixed fusers that may be as good, and anything in the rows that weakens the advice."""
     if rivals:
         yield f"The advice cannot be told apart from {', '.join(row.fuser for row in rivals)}."
@@ -78,8 +80,10 @@ def notes(rivals: Sequence[Row], ranked: Ranked, aucs: Sequence[float]) -> Itera
             "any fuser can tell apart."
         )
     se_at_chance = np.sqrt(sum(1 / count for count in ranked.counts) / 12)
-    if poor := [str(number) for number, auc in enumerate(aucs, 1) if auc < 0.5 - 2 * se_at_chance]:
+    if poor := [
+        _name(scores, number) for number, auc in enumerate(aucs, 1) if auc < 0.5 - 2 * se_at_chance
+    ]:
         yield (
-            f"Worse than chance: model {', '.join(poor)}, counting from 1. If lower means positive "
+            f"Worse than chance: {', '.join(poor)}. If lower means positive "
             "there, name it in lower= or --lower."
         )

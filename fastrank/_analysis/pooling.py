@@ -71,6 +71,15 @@ class FuserMeans:
         scenarios = self.of_point.tolist() if self.fusers else []
         return [point for point, index in enumerate(scenarios) if self.estimates[index].replicates]
 
+    def won_by_a_model(self) -> int:
+        """The number of points at which one model alone has a higher mean than every fuser."""
+        count = 0
+        for scenario in self.of_point[self.begun()].tolist():
+            each = self.estimates[scenario]
+            best_model = max(each.mean(self.metric, model) for model in range(each.sizes.models))
+            count += best_model > max(each.mean(self.metric, fuser) for fuser in each.fusers)
+        return count
+
     def _positions(self, scenario: int, contrast: Contrast) -> Contrast:
         fusers, (a, b) = self.estimates[scenario].fusers, contrast
         return fusers[a], None if b is None else fusers[b]

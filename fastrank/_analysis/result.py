@@ -107,7 +107,11 @@ class Result:
         A method that spreads its replicates evenly has 16. Otherwise each replicate is its own.
         """
         numbers, method = np.arange(self._numbers.start, self._numbers.stop), self._options.drawn
-        return numbers // method.run(self.scenario) % STREAMS if method.evenly_spread else numbers
+        return (
+            numbers // method.run_length(self.scenario) % STREAMS
+            if method.evenly_spread
+            else numbers
+        )
 
     @property
     def freedom(self) -> int:
@@ -294,7 +298,7 @@ class Result:
         streams = self.stream if method.evenly_spread else np.zeros(self.replicates, np.int64)
         totals, independent = (
             np.bincount(streams).tolist(),
-            self.replicates / method.run(self.scenario),
+            self.replicates / method.run_length(self.scenario),
         )
         counts = (np.bincount(streams[column], minlength=len(totals)).tolist() for column in hits.T)
         return [probability_estimate(own, totals, independent, confidence) for own in counts]

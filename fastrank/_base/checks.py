@@ -10,7 +10,7 @@ from typing import Any
 from .errors import InputError, shown
 
 #: Words whose nearest spelling has another meaning.
-_SYNONYMS = {"mean": "avg", "average": "avg"}
+_SYNONYMS = {"mean": "avg", "average": "avg", "top": "hits"}
 
 
 def _item(array: Any) -> Any:

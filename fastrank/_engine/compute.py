@@ -20,8 +20,9 @@ from .plan import pass_of, replicate_seconds, tally_bytes
 from .sums import Tally, moment_rows
 
 _CALL_SECONDS = 0.05
-#: A thread takes about this much work from the shared cursor at a time.
-_TURN_SECONDS = 50e-6
+#: In one turn, a thread takes about this much work from the shared cursor. It has at least so many
+#: turns in a call, so that the threads finish together.
+_TURN_SECONDS, _FEWEST_TURNS = 50e-6, 8
 #: Less work than this does not repay waking another thread.
 _THREAD_SECONDS = 100e-6
 
@@ -40,7 +41,7 @@ class Computed(NamedTuple):
 
     values: F64s | None  # (replicates, metrics, rankers)
     tally: Tally
-    ranks: Integers | None = None  # (replicates, rankers, positives), doubled
+    ranks: Integers | None = None  # (replicates, rankers, positives): twice each midrank
 
 
 def compute(
@@ -48,11 +49,14 @@ def compute(
 ) -> Computed:
     """Compute a piece. After each kernel call, `report` is told how many replicates are done."""
     scenario, constants, start, end = piece
-    run = options.drawn.run(scenario)
-    run_seconds = replicate_seconds(scenario, options) * run
+    # The replicates of a run share their negatives, so work is cut up only between runs.
+    run_length = options.drawn.run_length(scenario)
+    runs, run_seconds = (
+        (end - start) // run_length,
+        replicate_seconds(scenario, options) * run_length,
+    )
     # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
     thread_seconds = _THREAD_SECONDS + 1e-9 * tally_bytes(scenario, options)
-    runs = (end - start) // run
     threads = max(1, min(threads, runs, int(runs * run_seconds / thread_seconds)))
 
     program, run_kernel = pass_of(scenario, options).prepare(scenario, options, constants, threads)
@@ -64,21 +68,23 @@ def compute(
     runs_a_call = 1 if own_code else int(_CALL_SECONDS / run_seconds) + 1
     done = start
     while done < end:
-        rest_of_run = -done % run
-        stop = min(done + (rest_of_run or runs_a_call * threads * run), end)
-        runs_a_turn = min(int(_TURN_SECONDS / run_seconds), runs_a_call // 8) + 1
-        cursor[NEXT], cursor[STOP], cursor[TURN] = done, stop, runs_a_turn * run
+        rest_of_run = -done % run_length
+        stop = min(done + (rest_of_run or runs_a_call * threads * run_length), end)
+        runs_a_turn = min(int(_TURN_SECONDS / run_seconds), runs_a_call // _FEWEST_TURNS) + 1
+        cursor[NEXT], cursor[STOP], cursor[TURN] = done, stop, runs_a_turn * run_length
         began = time.perf_counter()
         run_kernel(outputs)
-        fitting = runs_a_call * _CALL_SECONDS / (time.perf_counter() - began + 1e-6)
-        runs_a_call, done = min(int(fitting) + 1, 4 * runs_a_call), stop
+        # The next call is sized by this one's time, but grows at most fourfold.
+        speed_up = min(_CALL_SECONDS / (time.perf_counter() - began + 1e-6), 4)
+        runs_a_call, done = int(runs_a_call * speed_up) + 1, stop
         if own_code:
             check_succeeded(program, options.fusers)
-        if cursor[FAILED_METRIC]:
+        if cursor[FAILED_METRIC]:  # Metric 0 is the AUC, which cannot fail.
             raise failure(options.metrics[cursor[FAILED_METRIC]])
         if report:
             report(done - start)
 
+    # This leaves out the spare rows that keep threads' sums on different cache lines.
     moments = outputs.moments[:, : moment_rows(options.metrics)[-1].stop]
     total, *others = map(Tally, outputs.counts, moments, outputs.histogram)
     if others:

@@ -44,7 +44,7 @@ class _Layout(NamedTuple):
 def _layout(scenario: Scenario, options: Options) -> _Layout:
     models, fusers, positives = scenario.models, len(options.fusers), scenario.positives
     size = scenario.observations if options.drawn.ranks_negatives else positives
-    run, kinds = options.drawn.run(scenario), [kind_of(m)[0] for m in options.metrics[1:]]
+    run, kinds = options.drawn.run_length(scenario), [kind_of(m)[0] for m in options.metrics[1:]]
     placement_rows = models + fusers + 1 if any(kind.placed for kind in kinds) else 0
     width = padded(size + (run - 1) * positives + bool(placement_rows))
 
@@ -100,14 +100,14 @@ def prepare_source(scenario: Scenario, options: Options) -> int:
     if not method.ranks_negatives:
         source = SPARSE
     elif method.evenly_spread or scenario.subtypes or scenario.scores:
-        source = SHARED if method.run(scenario) > 1 else SAMPLED
+        source = SHARED if method.run_length(scenario) > 1 else SAMPLED
     replicates.plain_keys.need_if(source == PLAIN)
     replicates.sampled_keys.need_if(source in (SAMPLED, SHARED))
     replicates.joint_ranks.need_if(source == SHARED)
     replicates.shared_ranks.need_if(source == SHARED)
     replicates.sparse_ranks.need_if(source == SPARSE)
     negatives = 0 if source == SPARSE else scenario.negatives
-    long_rankings.need_if(method.run(scenario) * scenario.positives + negatives > CAPACITY)
+    long_rankings.need_if(method.run_length(scenario) * scenario.positives + negatives > CAPACITY)
     return source
 
 

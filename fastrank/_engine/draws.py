@@ -124,7 +124,7 @@ def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
         warp=keying.warp,
         quantiles=keying.quantiles,
         observed_positives=keying.observed_positives,
-        run=options.drawn.run(scenario),
+        run=options.drawn.run_length(scenario),
         positive_copula=_copula(class_dfs(scenario).positive),
         negative_copula=_copula(class_dfs(scenario).negative),
     )

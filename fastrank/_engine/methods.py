@@ -52,7 +52,7 @@ class Method(NamedTuple):
     #: What it cannot draw of a scenario, if anything.
     objection: Callable[[Scenario], str | None] = lambda scenario: None
 
-    def run(self, scenario: Scenario) -> int:
+    def run_length(self, scenario: Scenario) -> int:
         """How many replicates share their negatives, or their pools."""
         if self.thins:
             return 1 if scenario.scores else THINNED_RUN

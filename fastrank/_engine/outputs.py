@@ -65,7 +65,7 @@ def make_recording(scenario: Scenario, options: Options) -> Recording:
     size = scenario.observations
     one_bin_a_rank = bin_count(options.bins, size) == size
     edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
-    run = options.drawn.run(scenario) if options.by_stream else 0
+    run = options.drawn.run_length(scenario) if options.by_stream else 0
     return Recording(np.array(gauges, np.float64), edges, scenario.models, run)
 
 

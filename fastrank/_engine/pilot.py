@@ -1,6 +1,10 @@
 """How each of a fuser's pools should be drawn, found by drawing some trial pools by splitting.
 
-A plan depends on the scenario and the step alone: not on the seed, the other fusers or the machine.
+A fuser is computed in one to three *steps*, and each has a pool of weighted rows for the negatives
+that a replicate does not hold one by one. `kernels/_thinned` explains pools. A *particle* is one
+candidate row, and a *sweep* draws a batch of them at once.
+
+A plan depends on the scenario and the step alone: not on the seed, other fusers or the machine.
 """
 
 import functools
@@ -55,13 +59,14 @@ def splitting_plan(scenario: Scenario, particles: float) -> PoolPlan:
     chains = TILE * math.ceil(math.sqrt(particles / _FEWEST_PARTICLES))
     kept_sweeps = math.ceil(particles / chains / KEPT_ONE_IN)
     levels = max(math.log(scenario.negatives / (chains * kept_sweeps * RESOLUTION), SPLIT), 1)
-    # There is room for twice the usual levels, of which the first two keep every sweep.
+    # A usual level leaves three quarters of its kept rows, so 1.5 is room for twice the levels. The
+    # first two keep every sweep, and the kernel wants room for one such level to spare.
     room = chains * kept_sweeps * (3 * KEPT_ONE_IN + math.ceil(1.5 * levels))
     return PoolPlan(chains, KEPT_ONE_IN * kept_sweeps, room)
 
 
-def _steepness(scenario: Scenario) -> float:
-    """The positives, or more where their scores spread little and a rank's error moves more."""
+def _effective_positives(scenario: Scenario) -> float:
+    """The positives to plan for: more where their scores spread little, and so move together."""
     return max(scenario.positives / min(float(np.min(scenario.spread)), 1) ** 2, _FEWEST_POSITIVES)
 
 
@@ -69,7 +74,7 @@ def _judged_ranks(scenario: Scenario) -> tuple[F64s, F64s]:
     """The ranks at which pools are judged, and the relative variance that each may have."""
     depths = math.log(SPLIT) * np.arange(1, math.log(scenario.negatives / _HIGHEST_RANK, SPLIT))
     ranks = scenario.negatives * np.exp(-depths)
-    return ranks, _VARIANCE_PER_POSITIVE * depths / _steepness(scenario)
+    return ranks, _VARIANCE_PER_POSITIVE * depths / _effective_positives(scenario)
 
 
 def _fewest_particles(scenario: Scenario) -> float:
@@ -81,10 +86,13 @@ def _fewest_particles(scenario: Scenario) -> float:
     top = float(np.min(scenario.top))
     pairs = matrices(scenario.correlation, scenario.models)[1][np.triu_indices(scenario.models, 1)]
     correlation = max(pairs.max(), 0)
-    second = ndtr(ndtri(top) * math.sqrt((1 - correlation) / (1 + correlation)))
-    second = min(second * (scenario.models - 1), 1)
-    expected = scenario.negatives * scenario.models * top * second / 2
-    return max(4 / second if expected > 0.1 else 0, _FEWEST_PARTICLES)
+    # This is about the chance that a negative on one model's list is on another given one's too.
+    on_another = ndtr(ndtri(top) * math.sqrt((1 - correlation) / (1 + correlation)))
+    on_any_other = min(on_another * (scenario.models - 1), 1)
+    listed_twice = scenario.negatives * scenario.models * top * on_any_other / 2
+    if listed_twice < 0.1:  # Nine replicates in ten then have none.
+        return _FEWEST_PARTICLES
+    return max(4 / on_any_other, _FEWEST_PARTICLES)  # A level should meet a few.
 
 
 class _TrialPool(NamedTuple):
@@ -131,10 +139,17 @@ def _trial_pools(
                 np.uint64(key),
                 *memory,
             )
-        size, rows = pools.sizes[index], pools.latest_rows[0] if pools.points.size else 0
-        table = pools.values[index, :size].copy(), pools.with_held[index, : size + 1].copy()
-        drawn = chains.row_values[:rows].copy(), chains.row_weights[:rows].copy()
-        found.append(_TrialPool(*table, *drawn, pools.points[:, :rows].T.astype(np.float64)))
+        size = pools.sizes[index]
+        rows = pools.latest_rows[0] if points else 0
+        found.append(
+            _TrialPool(
+                values=pools.values[index, :size].copy(),
+                ranks=pools.with_held[index, : size + 1].copy(),
+                row_values=chains.row_values[:rows].copy(),
+                row_weights=chains.row_weights[:rows].copy(),
+                points=pools.points[:, :rows].T.astype(np.float64),
+            )
+        )
     return found
 
 
@@ -154,16 +169,21 @@ def _learned_axes(scenario: Scenario, job: Job, pool: _TrialPool, models: list[i
     A model's is the mean of the rows that it ranks highest, as far as that is a common vector plus
     some of the model's own axis.
     """
+    # A model's score is a point's distance along that model's own axis.
     own_axes = np.eye(scenario.models, job.axes.shape[2])
     if job.population.draw.mixing.size:
-        own_axes[:, : scenario.models] = job.population.draw.mixing[1]
+        _, negatives_factor = job.population.draw.mixing
+        own_axes[:, : scenario.models] = negatives_factor
     middle = _probes(pool, np.sqrt([_HIGHEST_RANK * scenario.negatives]))[0]
     points = pool.points[pool.row_values <= middle]
-    points = points if len(points) > 1 else pool.points
-    owners = own_axes[models][_dot(points, own_axes[models]).argmax(1)]
-    scatter = owners - owners.mean(0)
-    slope = (points * scatter).sum() / ((scatter * scatter).sum() or 1)
-    axes = points.mean(0) + np.vstack([0 * own_axes[0], slope * (own_axes - owners.mean(0))])
+    if len(points) < 2:
+        points = pool.points
+    # The points are regressed on the axis of the model that scores each highest.
+    top_axes = own_axes[models][_dot(points, own_axes[models]).argmax(1)]
+    centred = top_axes - top_axes.mean(0)
+    slope = (points * centred).sum() / ((centred * centred).sum() or 1)
+    common = points.mean(0)
+    axes = np.vstack([common, common + slope * (own_axes - top_axes.mean(0))])
     return np.asarray(axes / np.sqrt((axes * axes).sum(1, keepdims=True)))
 
 
@@ -176,33 +196,30 @@ def _directed_plan(
     drawn. The pool from splitting stands for those negatives, also where no direction leads.
     """
     axes = _learned_axes(scenario, job, learning, models)
-    ranks, allowed = _judged_ranks(scenario)
-    order, probes = judging.row_values.argsort(kind="stable"), _probes(judging, ranks)
+    nominal_ranks, allowed = _judged_ranks(scenario)
+    order, probes = judging.row_values.argsort(kind="stable"), _probes(judging, nominal_ranks)
     rows_above = judging.row_values[order].searchsorted(probes, "right")
-    ranks = judging.ranks[judging.values.searchsorted(probes, "right")]
-    distances = _dot(judging.points[order], axes)
-    densities = (
-        np.exp(distances.clip(0, job.max_distance) ** 2 / 2)
-        * math.sqrt(2 * math.pi)
-        / job.max_distance
-    )
-    densities[(distances < 0) | (distances > job.max_distance)] = 0
+    ranks = judging.ranks[judging.values.searchsorted(probes, "right")]  # Ties make these larger.
+    # How much likelier each row is to be drawn along each direction than as a plain one.
+    distances, farthest = _dot(judging.points[order], axes), job.max_distance
+    boosts = np.exp(distances.clip(0, farthest) ** 2 / 2) * math.sqrt(2 * math.pi) / farthest
+    boosts[(distances < 0) | (distances > farthest)] = 0
 
-    count, plans = TILE * max(4, math.ceil(len(models) / 8)), []
-    for common in _COMMON_SHARES:
+    # A sweep has at least four tiles of rows, and eight rows for each model.
+    sweep_size, plans = TILE * max(4, math.ceil(8 * len(models) / TILE)), []
+    for common_share in _COMMON_SHARES:
         row_counts = np.zeros(len(axes), np.int64)
-        row_counts[0] = common * count
-        row_counts[1:][models] = (1 - _PLAIN_SHARE - common) * count // len(models)
-        chances = (count - row_counts.sum() + (densities * row_counts).sum(1)) / (
-            count * scenario.negatives
-        )
+        row_counts[0] = common_share * sweep_size
+        row_counts[1:][models] = (1 - _PLAIN_SHARE - common_share) * sweep_size // len(models)
+        plain = sweep_size - row_counts.sum()
+        chances = (plain + (boosts * row_counts).sum(1)) / scenario.negatives  # in one sweep
         variances = np.append(0, np.cumsum(judging.row_weights[order] / chances))[rows_above]
-        plans.append((math.ceil((variances / ranks**2 / allowed).max() / count), row_counts))
+        plans.append((math.ceil((variances / ranks**2 / allowed).max()), row_counts))
     sweeps, row_counts = min(plans, key=lambda plan: plan[0])
-    if sweeps * count > _MOST_ROWS_PER_POSITIVE * _steepness(scenario):
+    if sweeps * sweep_size > _MOST_ROWS_PER_POSITIVE * _effective_positives(scenario):
         return None
-    sweeps = max(sweeps, min(4 * sweeps, _AMPLE_ROWS // count))
-    return PoolPlan(count, sweeps, 0, axes.astype(np.float32), row_counts)
+    sweeps = max(sweeps, min(4 * sweeps, _AMPLE_ROWS // sweep_size))
+    return PoolPlan(sweep_size, sweeps, 0, axes.astype(np.float32), row_counts)
 
 
 def _pilot(scenario: Scenario, options: Options, job: Job, earlier: list[PoolPlan]) -> PoolPlan:

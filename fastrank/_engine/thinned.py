@@ -37,7 +37,7 @@ def buffer_bytes(scenario: Scenario, options: Options) -> int:
 
 def replicate_seconds(scenario: Scenario, options: Options) -> float:
     """A rough guess of a replicate's time."""
-    shared = _usual_rows(scenario) / options.drawn.run(scenario)
+    shared = _usual_rows(scenario) / options.drawn.run_length(scenario)
     rankings = 4 * held_rows(scenario) + 2 * shared * len(options.fusers)
     return 1e-8 * scenario.models * rankings
 

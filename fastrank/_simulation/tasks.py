@@ -132,7 +132,7 @@ class Dispatcher:
                 by_time = cost * self._slowdown / task.seconds
                 each_fills = max(by_time, row_bytes(scenario, options) / _TASK_BYTES)
                 end = start + int((1 - task.filled) / each_fills) + 1
-                end += -end % options.drawn.run(
+                end += -end % options.drawn.run_length(
                     scenario
                 )  # Replicates that share draws stay together.
                 end = min(FIRST_REPLICATES if own_code and not start else end, stop)

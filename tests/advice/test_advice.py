@@ -92,7 +92,7 @@ def test_a_projection_takes_columns_by_name():
 
 def test_a_reversed_model_is_named():
     labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.1, 0.5]), seed=1)
-    assert "Worse than chance: model 2," in fr.advise(labels, scores, seed=1).notes[1]
+    assert "Worse than chance: model 2." in fr.advise(labels, scores, seed=1).notes[1]
 
 
 def test_binary_detectors_are_warned_of_and_not_smoothed():

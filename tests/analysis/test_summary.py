@@ -139,3 +139,11 @@ def test_rank_quantiles_are_those_of_the_ranks(tmp_path, cli):
     path = fr.run(fr.Study([scenario], **options, bins="log:100"), tmp_path / "a.h5").path
     rows = json.loads(cli("summary", path, "--show=ranks", "--format=json")[1])
     np.testing.assert_allclose([row["rank"] for row in rows], expected[1:, :2].T.ravel(), 0.02)
+
+
+def test_a_model_that_beats_every_fuser_is_not_hidden(tmp_path, cli):
+    scenarios = [fr.Scenario(20, 200, auc) for auc in ([0.99, 0.5, 0.5], [0.8, 0.8, 0.8])]
+    fr.run(fr.Study(scenarios, replicates=100, seed=1), tmp_path / "out.h5")
+    assert "At 1 of 2 design points, the best model alone" in cli("summary", tmp_path / "out.h5")[1]
+    cli("report", tmp_path / "out.h5", "-o", tmp_path / "out.html")
+    assert "At 1 design point, the best model alone" in (tmp_path / "out.html").read_text("utf-8")

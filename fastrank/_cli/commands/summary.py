@@ -158,6 +158,11 @@ def print_overview(
         group = "each class balance"
     print(repr(results))
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
+    if unfused := means.won_by_a_model():
+        print(
+            f"At {unfused:,} of {len(results):,} design points, the best model alone has a higher "
+            "mean than every fuser."
+        )
     if len(results.fusers) > 1 and results.models.max() == 1:
         print("With one model there is nothing to fuse. Set `models`, or list several AUCs.")
     if not few:
