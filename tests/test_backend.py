@@ -141,7 +141,8 @@ except RuntimeError as error: print(error)
     def test_a_filled_folder_is_read_also_where_it_cannot_be_written_to(self, install, tmp_path):
         assert self.call(install) == ["0.75", "0"]
         # Root may write anywhere, so the file by which Numba tries a folder is refused.
-        refusal = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
+        refusal = "import tempfile\ndef refuse(**_): raise PermissionError\n"
+        refusal += "tempfile.TemporaryFile = refuse\n"
         found = python(
             refusal + self.CODE, install.parent, "u4", NUMBA_CACHE_DIR="", HOME=str(tmp_path)
         )
