@@ -9,6 +9,7 @@ from tests import hosts
 from tests.conftest import ROOT, python
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork and GNU OpenMP")
 @pytest.mark.parametrize("layer", ["omp", "workqueue"])
 @pytest.mark.parametrize("host", ["threads_then_pools", "import_after_fork"])
@@ -18,11 +19,13 @@ def test_hosts_get_the_right_bits(host, layer):
     assert python(code, NUMBA_THREADING_LAYER=layer).split() == expected
 
 
+@pytest.mark.slow
 def test_a_cpu_without_vectors_gives_the_same_bits():
     code = "from tests import hosts; print(hosts.digest(1))"
     assert python(code, NUMBA_CPU_NAME="generic").strip() == hosts.digest(1)
 
 
+@pytest.mark.slow
 def test_the_library_is_silent_and_changes_no_global_state(tmp_path):
     code = """
 import logging, multiprocessing, os, random, signal, sys, threading, time, warnings
@@ -74,6 +77,7 @@ except ImportError as error: print(error)
     assert "lacks _get_module_for_linking" in python(code)
 
 
+@pytest.mark.slow
 def test_the_kernels_are_compiled_even_where_a_users_own_code_is_not():
     code = "from tests import hosts; print(hosts.digest(1))"
     assert python(code, NUMBA_DISABLE_JIT="1").strip() == hosts.digest(1)
@@ -97,6 +101,7 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
         """The AUC, and whether it came from the cache."""
         return python(self.CODE, install.parent, dtype, NUMBA_CACHE_DIR="", **environment).split()
 
+    @pytest.mark.slow
     def test_an_upgrade_of_a_callee(self, install):
         assert [self.call(install), self.call(install)] == [["0.75", "0"], ["0.75", "1"]]
         callee = install / "kernels" / "_pass" / "measure.py"
@@ -105,6 +110,7 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
         )
         assert self.call(install) == ["6.0", "0"]
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "damage", [lambda b: b[: len(b) // 2], lambda b: b[:900] + bytes(99) + b[999:]]
     )
@@ -114,6 +120,7 @@ print(ranks_auc(np.array([2, 6, 4, 8], sys.argv[2]), 2), len(ranks_auc.stats.cac
             path.write_bytes(damage(path.read_bytes()))
         assert [self.call(install), self.call(install)] == [["0.75", "0"], ["0.75", "1"]]
 
+    @pytest.mark.slow
     def test_a_users_cached_caller_follows_an_upgrade_or_says_why_not(self, install):
         install.with_name("mine.py").write_text(
             "import numba\nfrom fastrank.kernels import ranks_auc\n"
@@ -132,12 +139,14 @@ except RuntimeError as error: print(error)
         assert said[:2] == ["0.75 0", "6.0 1"]
         assert "compiled with another release" in said[2]
 
+    @pytest.mark.slow
     def test_no_writable_folder(self, install):
         for package in (install / "kernels").rglob("__init__.py"):
             package.with_name("__pycache__").touch()  # Unlike permissions, this also stops root.
         nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], os.devnull)
         assert self.call(install, **nowhere) == ["0.75", "0"]
 
+    @pytest.mark.slow
     def test_a_filled_folder_is_read_also_where_it_cannot_be_written_to(self, install, tmp_path):
         assert self.call(install) == ["0.75", "0"]
         # Root may write anywhere, so the file by which Numba tries a folder is refused.
@@ -148,6 +157,7 @@ except RuntimeError as error: print(error)
         )
         assert found.split() == ["0.75", "1"]
 
+    @pytest.mark.slow
     def test_several_first_runs_at_once(self, install):
         dtypes = ["u4", "u2"] * 2
         with ThreadPoolExecutor(4) as pool:

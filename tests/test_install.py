@@ -21,6 +21,7 @@ def files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_a_wheel_and_a_git_url_install_every_file_and_run_the_study(tmp_path):
     source = tmp_path / "source"

@@ -47,6 +47,7 @@ def test_the_tightest_control_group_counts(tmp_path, monkeypatch, membership, se
     assert (machine._installed_bytes.__wrapped__(), machine.cpu_quota.__wrapped__()) == (5000, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="does not enforce this limit")
 def test_the_memory_check_sees_what_ulimit_leaves():
     code = """
@@ -144,6 +145,7 @@ def test_no_terminal_escape_is_printed(tmp_path, cli):
         assert not {"\x1b", "\x07", "\x9b"} & set(said)
 
 
+@pytest.mark.slow
 def test_redirected_output_is_utf_8_in_any_code_page(tmp_path):
     code = "from fastrank._cli import entry; entry()"
     arguments = "summary", named_study(tmp_path, ["北"]), "--format", "csv"

@@ -1,5 +1,6 @@
 """What a simulation of one scenario gives."""
 
+import dataclasses
 import html
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -64,6 +65,10 @@ class Result:
         for array in (self._values, self._ranks, *self._tally):
             if array is not None:
                 array.setflags(write=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # An array forgets that it is read-only when it is pickled, so the result is made anew.
+        return Result, tuple(getattr(self, each.name) for each in dataclasses.fields(self))
 
     @property
     def fusers(self) -> tuple[str, ...]:

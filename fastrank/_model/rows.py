@@ -75,11 +75,6 @@ class Rows:
         """Each class's matrix of correlations between the models' normal scores."""
         return latent_correlations(self.keys, len(self.positive))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        for array in self._values, self.positive, self.negative:
-            array.setflags(write=False)  # Pickling forgets that an array is read-only.
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows) and self.digest == other.digest
 

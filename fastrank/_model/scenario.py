@@ -308,11 +308,6 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
     return fields
 
 
-def identity(scenario: Scenario) -> str:
-    """The definition as a file stores it."""
-    return json.dumps(definition(scenario))
-
-
 def stream_name(scenario: Scenario) -> str:
     """The text that names a scenario's random stream. Changing it changes the stream."""
     return _with_digests(definition(scenario, rows=False))

@@ -13,6 +13,7 @@ AUCS = [0.9, 0.9, 0.9, 0.5, 0.5]
 THREE = ["min", "avg", "minavg"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("aucs", [[0.95, 0.55, 0.55, 0.55], [0.8] * 4])
 @pytest.mark.parametrize("positives", [1, 3, 50])
 def test_best_is_the_recommendation_and_leads_every_table(aucs, positives):
@@ -27,6 +28,7 @@ def test_best_is_the_recommendation_and_leads_every_table(aucs, positives):
     assert {"zmean", "zmax", "minmax"} < set(advice.expected)
 
 
+@pytest.mark.slow
 def test_fixed_fusers_are_weighted_to_the_class_balance():
     labels, scores = fr.sample(fr.Scenario(2000, 8000, AUCS), seed=1)
     for prevalence in 0.02, 0.5:
@@ -41,6 +43,7 @@ def test_fixed_fusers_are_weighted_to_the_class_balance():
             assert rows[fuser].low < mean < rows[fuser].high < rows[fuser].low + 0.03
 
 
+@pytest.mark.slow
 def test_intervals_allow_for_few_positives():
     scenario = fr.Scenario(8, 392, AUCS)
     truth = dict(zip(THREE, fr.simulate(scenario, 20_000, seed=1).fused_auc.mean(0), strict=True))
@@ -53,6 +56,7 @@ def test_intervals_allow_for_few_positives():
     assert "cannot be told apart" in unclear[0].notes[0]
 
 
+@pytest.mark.slow
 def test_few_negatives_do_not_flatter_the_top_of_a_long_list():
     """Taken as they are, these rows would put `min` at about twice its true average precision."""
     options = {"auc": [0.9, 0.85, 0.6], "correlation": 0.3}
@@ -68,6 +72,7 @@ def test_few_negatives_do_not_flatter_the_top_of_a_long_list():
     assert "cannot settle" in found[0].notes[-1]
 
 
+@pytest.mark.slow
 def test_a_billion_negatives_get_a_range_over_the_tail_dependence():
     """The true recalls come from an independent implementation."""
     rows = fr.sample(fr.Scenario(200, 5000, **DETECTORS, copula_df={"negative": 4}), seed=1)
@@ -81,6 +86,7 @@ def test_a_billion_negatives_get_a_range_over_the_tail_dependence():
     assert "degrees of freedom" in advice.notes[-1]
 
 
+@pytest.mark.slow
 def test_a_projection_takes_columns_by_name():
     labels, scores = fr.sample(fr.Scenario(30, 100, [0.9, 0.9, 0.6]), seed=1)
     fusers = ["min(models=['a', 'b'])", "min(models=[1, 2])"]
@@ -103,6 +109,7 @@ def test_binary_detectors_are_warned_of_and_not_smoothed():
     assert abs(spread - advice.observed["avg"]) < 0.003
 
 
+@pytest.mark.slow
 def test_advice_replays_from_its_seed_whatever_the_row_order():
     labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.7]), seed=1)
     advice = pickle.loads(pickle.dumps(fr.advise(labels, scores, "tpr@0.05")))
@@ -126,6 +133,7 @@ def test_refusals(options, message):
         fr.advise(**{"labels": [1, 0, 0], "scores": [[3, 1], [2, 2], [1, 3]]} | options)
 
 
+@pytest.mark.slow
 def test_the_command_gives_the_librarys_advice(cli, tmp_path):
     labels, scores = fr.sample(fr.Scenario(20, 180, [0.9, 0.7]), seed=1)
     path = tmp_path / "scores.csv"
@@ -172,6 +180,7 @@ def test_few_labels_get_a_simple_rule_and_the_rest_serve_as_reference(positives)
     assert fr.auc(labels, advice.fusion.score(scores)) > 0.8
 
 
+@pytest.mark.slow
 def test_fitting_and_picking_among_useless_models_promise_nothing():
     useless = fr.Scenario(8, 92, [0.5] * 12)
     samples = (fr.sample(useless, seed=1, replicate=r) for r in range(25))
@@ -190,6 +199,7 @@ def test_advice_for_short_lists():
     assert fr.auc(labels, advice.fusion.score(scores)) == pytest.approx(advice.recommended.observed)
 
 
+@pytest.mark.slow
 def test_metrics_outside_0_and_1():
     labels, scores = fr.sample(fr.Scenario(30, 170, [0.9, 0.8]), seed=1)
     earliness = numba.njit(lambda ranks, size: -ranks.mean())

@@ -19,6 +19,7 @@ def specialists(positives, seed, negatives=980):
     return np.arange(len(scores)) < positives, scores
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["binormal", "exponential", "empirical"])
 def test_fit_recovers_the_scenario_behind_the_scores(family):
     options = {"family": family} if family == "exponential" else {"spread": [1.3, 0.8, 1]}
@@ -46,6 +47,7 @@ def test_fit_takes_one_positive_and_constant_perfect_or_repeated_models(family):
     np.testing.assert_allclose(means, fitted.auc, atol=4 * 0.15 / 4000**0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["specialists", "short lists", "ratings"])
 def test_the_default_family_follows_the_rows(kind):
     fuser, (labels, scores) = "avg", fr.sample(fr.Scenario(400, 3600, [0.88] * 4), seed=1)
@@ -63,18 +65,21 @@ def test_the_default_family_follows_the_rows(kind):
     assert mean == pytest.approx(fr.auc(labels, fr.fuse(scores, fuser)), abs=0.003)
 
 
+@pytest.mark.slow
 def test_twenty_specialists_are_enough_to_refute_a_copula():
     assert {fr.Scenario.fit(*specialists(20, seed)).family for seed in range(6)} == {"resampled"}
     with pytest.warns(UserWarning, match="flatters"):
         fr.Scenario.fit(*specialists(20, 0), observations=10**6)
 
 
+@pytest.mark.slow
 def test_binormal_rows_mostly_get_the_binormal_family():
     truth = fr.Scenario(30, 270, AUCS, correlation=0.3)
     found = [fr.Scenario.fit(*fr.sample(truth, seed=1, replicate=r)).family for r in range(20)]
     assert found.count("binormal") >= 17
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("auc", "spread"), [(0.999, 1), (0.9999, 1), (0.99, 0.5), (0.95, 2)])
 def test_positives_above_every_negative_do_not_shrink_the_spread(auc, spread):
     truth = fr.Scenario(300, 5000, auc, spread=spread)
@@ -103,6 +108,7 @@ def test_tail_dependence_and_skew_are_recovered():
     assert fitted.skew == pytest.approx(truth.skew, abs=0.06)
 
 
+@pytest.mark.slow
 def test_fits_with_tail_dependence_project_to_a_million():
     """The true recalls come from an independent implementation.
 

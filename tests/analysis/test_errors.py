@@ -15,6 +15,7 @@ def estimates(result):
     return np.array([(row.mean, row.se) for row in result.summary()[result.scenario.models :]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [256, 333])
 def test_a_lattices_intervals_cover(replicates):
     options = {"method": "lattice", "fusers": ["min", "avg"], **QUICK}
@@ -67,6 +68,7 @@ def test_a_run_that_reaches_its_cap_says_so():
     assert "stopped short of until" in repr(result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gap", [0, 0.001])
 @pytest.mark.parametrize(("method", "margin"), [("dense", 0.03), ("lattice", 0.01)])
 def test_repeated_looks_crown_few_wrong_winners(tmp_path, gap, method, margin):
@@ -112,6 +114,7 @@ def test_pooled_errors_are_paired_under_common_numbers(tmp_path, method):
     assert results.pooled()[0].se == pytest.approx(expected, rel=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 def test_probabilities_and_their_intervals(method):
     scenario = fr.Scenario(4, 20, [0.5, 0.8])
@@ -130,6 +133,7 @@ def worst_rank(ranks, size):
     return np.nan if size == 7 else -ranks[-1]
 
 
+@pytest.mark.slow
 def test_summaries_give_quantiles_and_the_chances_of_counts():
     options = {"metrics": ["hits@6", "ap", "ef@0.25", worst_rank], "fusers": [], "seed": 1}
     rows, sums = (fr.simulate(SMALL, 999, keep=keep, **options) for keep in ("all", "summary"))
@@ -146,6 +150,7 @@ def test_summaries_give_quantiles_and_the_chances_of_counts():
         fr.simulate(fr.Scenario(2, 5, 0.8), **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scenario", "metric", "goal"),
     [
@@ -170,6 +175,7 @@ def test_a_metric_that_never_varied_still_has_an_error(replicates):
     assert min(row.se for row in result.summary() if row.metric != "auc") >= 1 / replicates
 
 
+@pytest.mark.slow
 def test_a_rare_subtype_is_met_before_a_winner_is_called(tmp_path):
     subtypes = [{"share": 0.99, "auc": [0.999] * 3}, {"share": 0.01, "auc": [0.9999, 0.1, 0.1]}]
     study = fr.Study(

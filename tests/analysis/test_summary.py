@@ -34,6 +34,7 @@ def test_correlations_equal_scipys(paper):
         assert (row.ranker, row.versus, row.correlation) == ("min", "avg", pytest.approx(expected))
 
 
+@pytest.mark.slow
 def test_standard_errors_match_the_scatter_over_seeds(tmp_path):
     design = {"positives": [5, 10, 20], "negatives": 30, "auc": 0.8, "models": 2}
     design["good_fraction"] = [0.3, 0.4, 0.5, 1]  # Three of the four are the same scenario.
@@ -61,6 +62,7 @@ def test_min_helps_rare_positives_and_max_helps_rare_negatives(paper, tmp_path):
     assert all(r.clear for r in mirror)
 
 
+@pytest.mark.slow
 def test_run_prints_winners_and_table_3(cli, tmp_path):
     status, out, err = cli("run", "paper", "-o", tmp_path / "paper.h5")
     assert status == 0
@@ -117,6 +119,7 @@ def test_bad_commands_exit_2_with_one_message_and_no_file(
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replicates", [2, 30])
 def test_a_table_of_equal_fusers_seldom_holds_any_clear_winner(tmp_path, replicates):
     """Two standard errors in each row would put a false winner in most of these tables."""

@@ -74,6 +74,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_files_as_people_save_them_give_the_clean_result(run, form):
     found = aucs(run("evaluate", FORMS[form], "--label", "y", "--format", "json"))
@@ -85,6 +86,7 @@ def test_files_as_people_save_them_give_the_clean_result(run, form):
     assert [float(row[-2].replace(",", ".")) for row in rows] == fr.fuse(SCORES).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("content", "named", "flags"),
     [

@@ -93,6 +93,7 @@ def test_one_column_with_decimal_commas(run, content, flags):
     assert written(run(f"fuse s.csv {flags}", s=content), sep=";").fused_rank.tolist() == [2, 3, 1]
 
 
+@pytest.mark.slow
 def test_a_line_may_be_long(run):
     wide = pd.DataFrame(np.random.default_rng(1).random((3, 7000))).add_prefix("model_number_")
     assert written(run("fuse s.csv", s=wide)).fused_score.tolist() == fr.fuse(wide).tolist()
@@ -214,6 +215,7 @@ def test_groups_are_ranked_apart_and_pooled_by_standing(run):
     assert "(all) pools" in run("evaluate s.csv --label y --by fold")[1]
 
 
+@pytest.mark.slow
 def test_every_metric_has_a_bootstrap_interval(run):
     frame = FRAME.assign(a=FRAME.a.round(1))
     row = rows(run(EVALUATE + " --columns a --metrics ap --confidence 0.8", s=frame))[0]
@@ -282,6 +284,7 @@ def test_decimal_commas_without_a_header_are_read_or_refused(run):
     assert "use --decimal ," in run("fuse s.csv --header 0", s="0,5\n3,25\n")[2]
 
 
+@pytest.mark.slow
 def test_a_group_may_be_shorter_than_a_metric(run):
     grouped = FRAME.assign(g=np.where(np.arange(200) % 10, "long", "short"))
     found = rows(run(EVALUATE + " --by g --metrics recall@50,ap", s=grouped))
@@ -297,6 +300,7 @@ def test_unjudged_rows_keep_their_places(run):
     assert rows(run(command + " --unjudged drop"))[0]["mrr"] == 1
 
 
+@pytest.mark.slow
 def test_trec_files_give_what_trec_eval_gives(run, tmp_path):
     pytrec_eval = pytest.importorskip("pytrec_eval")
     rng, queries = np.random.default_rng(1), [f"q{query}" for query in range(12)]
@@ -341,6 +345,7 @@ def test_trec_files_give_what_trec_eval_gives(run, tmp_path):
         assert ours.ap_low["(all)"] < ours.ap["(all)"] < ours.ap_high["(all)"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--by g"])
 def test_whole_weights_equal_repeated_rows(run, flags):
     frame = FRAME.assign(w=np.random.default_rng(1).integers(0, 5, 200), g=list("uv") * 100)
@@ -372,6 +377,7 @@ def test_fusers_pick_columns_by_name(run):
     assert later.fused_score.tolist() == list(expected)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/stdin to lead to the file")
 @pytest.mark.parametrize(
     ("flags", "stream", "mode"),
@@ -490,6 +496,7 @@ def test_parquet_columns_pass_through_unchanged(run, others):
     pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[frame.columns], frame)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
 def test_a_wide_file_is_read_under_a_limit_on_address_space(tmp_path):
     wide = pd.DataFrame(np.random.default_rng(1).random((200, 3000))).add_prefix("m")

@@ -40,6 +40,7 @@ def test_reference_values(auc, positives, negatives, first):
     np.testing.assert_allclose(law(positives, negatives, auc=auc).positive[0, :4], first, 0, 1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case",
     [(1, 1, 0.7, 1), (200, 1, 0.9, 1), (150, 250, 0.999, 1), (7, 90, 0.2, 3), (40, 9, 0.8, 0.2)],
@@ -80,6 +81,7 @@ def test_empirical_against_the_mixture_that_a_binary_detector_makes():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", FAMILIES + EXTREMES)
 @pytest.mark.parametrize(("positives", "negatives"), [(1, 2), (3000, 27_000)])
 def test_rows_sum_to_one_and_the_mean_rank_gives_the_auc(model, positives, negatives):
@@ -90,6 +92,7 @@ def test_rows_sum_to_one_and_the_mean_rank_gives_the_auc(model, positives, negat
     assert auc == pytest.approx(found.scenario.auc[0], abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", FAMILIES)
 def test_simulation_follows_the_exact_results(model):
     scenario, count = fr.Scenario(10, 90, **model), 200_000
@@ -180,6 +183,7 @@ def test_each_class_has_the_correlation_asked_for():
         np.testing.assert_allclose(naive.auc(labels, -scores), scenario.auc, atol=0.005)
 
 
+@pytest.mark.slow
 def test_the_likelihood_fuser_equals_its_definition():
     aucs = [0.9, 0.8, 0.5, 0.9]
     scenario = fr.Scenario(12, 88, aucs)
@@ -194,6 +198,7 @@ def test_the_likelihood_fuser_equals_its_definition():
             assert result.fused_auc[replicate, column] == naive.auc(labels, value)
 
 
+@pytest.mark.slow
 def test_the_likelihood_study_meets_its_reference(tmp_path):
     pooled = fr.run("likelihood", tmp_path / "out.h5").pooled()
     means = {row.ranker: row.mean for row in pooled if row.versus is None}
@@ -221,6 +226,7 @@ def test_extreme_subtypes_keep_their_mass(model):
     assert abs(row.mean - found.recall_at(50)[0]) < 4 * row.se
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [*FAMILIES, *EXTREMES, *MIXTURES[:2], {"auc": 0.9, "top": 0.1}])
 @pytest.mark.parametrize("sizes", [(1, 2), (900, 5), (300, 27_000)])
 def test_bins_hold_the_sums_of_their_ranks(model, sizes):

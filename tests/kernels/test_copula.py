@@ -16,6 +16,7 @@ def joint_tail(df, correlation, rate):
     return law.cdf([stats.t.ppf(rate, df)] * 2, maxpts=10**5, random_state=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 @pytest.mark.parametrize(
     ("copula_df", "dfs", "correlation"),

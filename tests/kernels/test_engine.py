@@ -58,6 +58,7 @@ def naive_ranks(scenario, seed, replicate, fusers):
     return labels, np.column_stack([ranks, *fused])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
 def test_ranks_counts_and_aucs_equal_scipys(scenario):
     fusers, models = every_fuser(scenario.models), scenario.models
@@ -78,6 +79,7 @@ def test_ranks_counts_and_aucs_equal_scipys(scenario):
     np.testing.assert_array_equal(result.positive_counts, counts[1])
 
 
+@pytest.mark.slow
 def test_a_long_ranking_with_equal_draws_equals_scipys():
     scenario = fr.Scenario(300_000, 900_000, [0.999, 0.5])
     result = fr.simulate(scenario, 1, fusers=["avg"], seed=1, threads=1)
@@ -95,6 +97,7 @@ def test_a_long_ranking_with_equal_draws_equals_scipys():
     assert stats.binomtest(int(labels[order[1:]][tied].sum()), int(tied.sum())).pvalue > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS[1:4] + SCENARIOS[6:8] + SCENARIOS[-4:], ids=str)
 def test_metrics_equal_scikit_learns(scenario):
     fusers = ["min", "minavg", "vote", "product"]

@@ -65,6 +65,7 @@ SCENARIOS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
 @pytest.mark.parametrize("fusers", [[], ["min", "minavg", "median"]])
 def test_sample_gives_the_scores_that_were_ranked(scenario, fusers):
@@ -77,6 +78,7 @@ def test_sample_gives_the_scores_that_were_ranked(scenario, fusers):
         np.testing.assert_array_equal(result.positive_ranks[replicate], ranks[labels].T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
 def test_each_replicate_alone_has_the_scenarios_distribution(scenario):
     """One replicate of each stream is independent of the rest, so the usual tests apply."""

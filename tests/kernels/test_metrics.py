@@ -81,6 +81,7 @@ def offset(ranks, size):
     return ranks[-1] - size - 1e15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 def test_a_users_metric_may_have_any_sign_and_size(method):
     scenario, metrics = (
@@ -101,4 +102,7 @@ def test_a_users_metric_may_have_any_sign_and_size(method):
             (values - values.sum() / 150)[result.stream == s].sum() for s in set(result.stream)
         ]
         se = statistics.stdev(part / 150 for part in parts) * len(parts) ** 0.5
-        assert row.se == pytest.approx(se, rel=1e-9, abs=floor)
+        if "custom" in row.metric:
+            assert row.se == pytest.approx(se, rel=1e-9, abs=floor)
+        else:  # A built-in metric's error also allows for rare events.
+            assert row.se >= se * (1 - 1e-9)

@@ -26,6 +26,7 @@ def own_pass(size, positives, shifts, fuser, replicate):
     return scores, table[: len(shifts)], fused, kernels.ranks_auc(fused, positives)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fuser", every_fuser(3))
 def test_a_users_own_pass(fuser):
     fuser = fr.Fuser(fuser)
@@ -74,6 +75,7 @@ def failing(ranks):
     return 0
 
 
+@pytest.mark.slow
 def test_a_users_own_fuser_runs_in_the_pass(tmp_path):
     scenario, fuser = (
         fr.Scenario(5, 45, [0.9, 0.6]),
@@ -91,6 +93,7 @@ def test_a_users_own_fuser_runs_in_the_pass(tmp_path):
         fr.run(study.replace(fusers=["min", edited]), tmp_path / "out.h5")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "message"),
     [

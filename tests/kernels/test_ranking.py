@@ -63,6 +63,7 @@ def distinct_ranks(keys, salt, work):
     return out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_distinct_ranks_follow_the_keys_and_then_the_salt(shape):
     rng = np.random.default_rng(2)
@@ -74,6 +75,7 @@ def test_distinct_ranks_follow_the_keys_and_then_the_salt(shape):
         assert untouched(work)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("bits", [0, 31])
 def test_midranks_match_scipy(shape, bits):
@@ -149,6 +151,7 @@ def test_values_too_widely_spread_for_one_tally():
     np.testing.assert_array_equal(found, 2 * stats.rankdata(values))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("+avx2" not in CPU_FEATURES or "+avx512f" in CPU_FEATURES, reason="needs AVX2")
 def test_sixteen_lanes_on_a_cpu_with_eight():
     code = """

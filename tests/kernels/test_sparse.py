@@ -34,6 +34,7 @@ def test_certain_binomials():
     assert [binomials(*case, 1)[0] for case in [(0, 0.5), (9, 0.0), (9, 1.0)]] == [0, 0, 9]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "scenario",
     [
@@ -57,6 +58,7 @@ def test_sparse_ranks_have_the_exact_distribution(scenario):
     assert abs(squares.mean() - fr.exact.auc_variance(scenario)[0]) < 4 * stats.sem(squares)
 
 
+@pytest.mark.slow
 def test_a_slightly_wrong_auc_is_rejected():
     counts = fr.simulate(fr.Scenario(20, 980, 0.903), 100_000, **SPARSE).positive_counts[0]
     assert naive.chi_square(counts, naive.rank_distribution(20, 980, 0.9)) < 1e-6

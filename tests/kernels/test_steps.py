@@ -39,6 +39,7 @@ ROWS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 @pytest.mark.parametrize(
     "traits",
@@ -107,6 +108,7 @@ def power_mean(ranks, p, offset=0.0):
     return ((ranks + offset) ** p).sum()
 
 
+@pytest.mark.slow
 def test_a_function_takes_a_name_models_and_parameters_without_compiling_again():
     scenario = fr.Scenario(5, 60, [0.9, 0.7, 0.6])
     own = [

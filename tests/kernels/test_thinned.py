@@ -52,6 +52,7 @@ def weighted_midranks(values, weights):
     return (sizes.cumsum() - (sizes - 1) / 2)[tie]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traits", TRAITS.values(), ids=TRAITS)
 def test_numpy_reproduces_a_replicate_from_its_rows_and_weights(traits):
     from sklearn.metrics import average_precision_score, roc_auc_score
@@ -69,6 +70,7 @@ def test_numpy_reproduces_a_replicate_from_its_rows_and_weights(traits):
             assert result.metric(metric)[1, column] == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traits", TRAITS.values(), ids=TRAITS)
 @pytest.mark.parametrize("ties", ["midrank", "random"])
 def test_it_agrees_with_drawing_everything(traits, ties):
@@ -99,6 +101,7 @@ def negatives_share(name, tails):
     return stats.binom.sf(k - 1, models, np.sort(tails)[..., k - 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("negatives", [10**9, 10**12])
 def test_fused_ranks_follow_the_closed_forms(negatives):
     fusers = ["avg", "product", "median", "max", "stack([2, -1, 1, 0, 1])"]
@@ -124,6 +127,7 @@ def test_single_models_follow_the_exact_distribution(negatives, family):
     assert chi_square(result.positive_counts[0], np.ravel(exact.positive)) > 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["plain", "ratings", "resampled"])
 def test_bits_depend_on_neither_threads_nor_pieces_nor_other_fusers(name):
     scenario = fr.Scenario(6, 300_000, **TRAITS[name])
@@ -165,6 +169,7 @@ def scrambled(ranks):
     return (ranks.sum() * 0.6180339887498949) % 1
 
 
+@pytest.mark.slow
 def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
     scenario = fr.Scenario(5, 10**12, AUC)
     monkeypatch.setattr("fastrank._engine.pilot.LARGEST_TRIAL", 2**13)
@@ -178,6 +183,7 @@ def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
         fr.sample(scenario, method="thinned")
 
 
+@pytest.mark.slow
 def test_the_reciprocal_rank_strides_through_a_long_tie():
     above, tied, true = 3, 2_000_000, 4
     places = np.arange(tied - true + 1)

@@ -35,6 +35,7 @@ TOGETHER = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traits", ALONE + TOGETHER)
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 def test_scipy_reproduces_every_replicate_from_its_scores(traits, method):
@@ -59,6 +60,7 @@ def test_each_positive_is_counted_at_its_own_rank_within_its_tie(traits):
         np.testing.assert_array_equal(np.sort(ranks)[row == 1], np.sort(ranks[labels]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("traits", ALONE)
 def test_simulations_agree_with_exact_results(traits):
     scenario = fr.Scenario(6, 34, **traits)

@@ -60,6 +60,7 @@ def test_the_table_shows_aucs_beside_p_values(ensemble, flowers):
     assert rankers == ["baseline", "product", "min", "minavg", "avg"]
 
 
+@pytest.mark.slow
 def test_the_ladder_matches_the_library(ensemble, flowers):
     flowers = flowers[flowers["kind"] != "setosa"]
     flags = "--label", "kind", "--group", "plant", "--columns", "a,b", "--format", "json"
@@ -99,6 +100,7 @@ def test_a_bad_cell_is_named(ensemble, flowers, cell):
     assert "row 4 of column 'c'" in err
 
 
+@pytest.mark.slow
 def test_individuals_are_told_apart_by_their_text(ensemble, flowers):
     names = dict(zip([0, 1, 14, 15, 26, 27], ["1.1", "1.10", "7", "007", "T", "1"], strict=True))
     frame = flowers.assign(plant=flowers["plant"].map(names))

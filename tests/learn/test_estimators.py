@@ -20,6 +20,7 @@ DEFAULTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [
@@ -73,6 +74,7 @@ def test_bad_options_are_named(estimator, message):
         estimator.fit(*load_iris(return_X_y=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
 def test_any_backend_gives_the_same_fit_and_leaves_blas_alone(backend):
     code = """

@@ -25,6 +25,7 @@ MEMBERS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("merge", ["average", "weighted"])
 def test_matches_soft_voting_with_out_of_fold_accuracies(merge):
     X, y = load_wine(return_X_y=True)

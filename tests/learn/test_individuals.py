@@ -81,6 +81,7 @@ def test_case_accuracy_matches_scikit_learn(flowers):
     assert seen == [(done, 9) for done in range(10)]
 
 
+@pytest.mark.slow
 def test_each_step_of_the_ladder_is_its_public_estimator(flowers):
     ladder = {row.pop("step"): row for row in compare_merges(*flowers, n_jobs=1, random_state=1)}
     assert len(ladder) == 13
@@ -94,6 +95,7 @@ def test_each_step_of_the_ladder_is_its_public_estimator(flowers):
         assert ladder[step] == leave_one_group_out(estimator, *flowers, **options)
 
 
+@pytest.mark.slow
 def test_jobs_change_no_bit(flowers):
     X, y, groups = flowers
     fusions = [FusionClassifier(merge="weighted", n_jobs=jobs, random_state=1) for jobs in (1, 2)]

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import fastrank as fr
-from fastrank._model.scenario import identity
+from fastrank._model.scenario import definition
 
 SUBTYPES = [{"share": 0.5, "auc": [0.99, 0.5]}, {"share": 0.5, "auc": [0.5, 0.99]}]
 ROWS = {"positive": [[3, 1], [2, np.inf]], "negative": [[1, 0], [2, 0], [0, 1]]}
@@ -47,7 +47,10 @@ def test_every_spelling_is_the_same_scenario(spelt):
 )
 def test_a_scenario_survives_files_pickles_and_replace(traits):
     scenario = fr.Scenario(5, 20, **traits)
-    copies = fr.Scenario(**json.loads(identity(scenario))), pickle.loads(pickle.dumps(scenario))
+    copies = (
+        fr.Scenario(**json.loads(json.dumps(definition(scenario)))),
+        pickle.loads(pickle.dumps(scenario)),
+    )
     assert {*copies, dataclasses.replace(scenario)} == {scenario}
     assert len({fr.sample(each, seed=1)[1].tobytes() for each in (scenario, *copies)}) == 1
 

@@ -29,6 +29,7 @@ def tied(seed, models=3):
     return labels, (rng.integers(0, levels, (size, models)) + labels[:, None]) / 7 - 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(12))
 def test_agreement_with_scikit_learn_and_scipy(seed):
     labels, scores = tied(seed)

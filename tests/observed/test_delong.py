@@ -81,6 +81,7 @@ def test_dropping_keeps_the_rows_paired():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [{}, {"spread": 3}, {"family": "exponential"}])
 def test_the_small_sample_interval_covers_where_the_normal_one_fails(shape):
     scenario = fr.Scenario(10, 100, 0.95, **shape)
@@ -121,6 +122,7 @@ def test_four_rows_prove_nothing():
         assert found.interval[0] < 0 < found.interval[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("positives", [3, 5, 10])
 def test_the_test_holds_its_level_where_the_normal_one_does_not(positives):
     scenario = fr.Scenario(positives, 100, [0.6, 0.6])
@@ -138,11 +140,13 @@ def evaluated(scenario, metrics, count):
         yield evaluate(rankings(rows, []), Settings(metrics, 0.95, seed, 200))[0]
 
 
+@pytest.mark.slow
 def test_evaluate_seldom_tells_ten_equal_models_apart():
     tables = evaluated(fr.Scenario(50, 200, [0.8] * 10), ["auc"], 600)
     assert np.mean([any(r.versus and r.pvalue < 0.05 for r in rows) for rows in tables]) < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("auc", [0.75, 0.98])
 def test_evaluates_other_intervals_cover_with_ten_positives(auc):
     scenario, metrics = fr.Scenario(10, 1000, auc), ["auc", "tpr@0.01", "ap"]

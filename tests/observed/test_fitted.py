@@ -122,6 +122,7 @@ def test_a_version_3_file_opens():
     )
 
 
+@pytest.mark.slow
 def test_a_stack_keeps_its_rate_when_calibrated_on_the_rows_that_it_learned_from(tmp_path):
     rng, labels, rates = np.random.default_rng(1), np.arange(1050) < 50, []
     for _ in range(10):
@@ -135,6 +136,7 @@ def test_a_stack_keeps_its_rate_when_calibrated_on_the_rows_that_it_learned_from
     assert np.mean(rates, axis=0)[0] > 0.01 - 3 * stats.sem(rates)[0]
 
 
+@pytest.mark.slow
 def test_a_stack_that_separates_its_rows_still_flags_at_its_rate():
     rng, labels, rates = np.random.default_rng(1), np.arange(305) < 5, []
     for _ in range(10):
@@ -204,6 +206,7 @@ def test_indexes_in_another_order_are_refused():
     assert fr.auc(frame.y, frame.a.set_axis(frame.index + 1)) == fr.auc(back.y, back.a)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["version1.fusion", "version2.fusion", "version3.fusion"])
 def test_no_flipped_bit_changes_what_is_read(name, tmp_path):
     def state(path):
@@ -304,6 +307,7 @@ def test_equal_weights_move_no_threshold(weight, copies):
         assert weighted.threshold(rate).threshold == plain.threshold(rate).threshold
 
 
+@pytest.mark.slow
 def test_any_metric_of_real_scores():
     scores, ranks = SCORES[:, 0], stats.rankdata(-SCORES[:, 0])[LABELS]
     expected = {

@@ -177,6 +177,7 @@ def test_other_files_are_refused(tmp_path):
             fr.Fusion.load(tmp_path / "other")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("missing", ["drop", "last", "neutral"])
 @pytest.mark.parametrize("fuser", [*FUSERS, "rrf(5, [3, 1, 2])", "minavg(models=[3, 1])"])
 def test_whole_weights_equal_repeated_rows(fuser, missing):

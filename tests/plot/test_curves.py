@@ -92,6 +92,7 @@ def test_rank_distributions_with_the_exact_curve(ax, negatives):
         np.testing.assert_allclose(line.get_ydata(), expected, atol=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("relative", [False, True])
 @pytest.mark.parametrize("log", [False, True])
 def test_area_is_the_share_of_the_positives_on_either_axis(ax, log, relative):

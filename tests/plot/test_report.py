@@ -42,6 +42,7 @@ def report(cli, tmp_path):
     return make
 
 
+@pytest.mark.slow
 def test_the_answer_comes_first_and_nothing_is_fetched(grid, report):
     page = report(grid.path)
     sections = ["The answer", "Figures", "Tables", "Run it again"]
@@ -58,6 +59,7 @@ def test_the_answer_comes_first_and_nothing_is_fetched(grid, report):
     assert all(address.startswith("data:") for address in page.addresses)
 
 
+@pytest.mark.slow
 def test_its_study_file_and_command_repeat_the_run(report, cli, tmp_path, monkeypatch):
     first = fr.run(fr.Study([fr.Scenario(5, 20, [0.9, 0.6])], replicates=7), tmp_path / "-a b.h5")
     page = report(first.path)
@@ -68,6 +70,7 @@ def test_its_study_file_and_command_repeat_the_run(report, cli, tmp_path, monkey
     np.testing.assert_array_equal(fr.load("-a b.h5")[0].fused_auc, first[0].fused_auc)
 
 
+@pytest.mark.slow
 def test_users_text_stays_text(report, tmp_path):
     levels = "</pre><script>1</script>", r"$\x{$ 北"
     point = "[[scenario]]\npositives = 5\nnegatives = 20\nauc = [0.9, 0.6]\n"
@@ -81,6 +84,7 @@ def test_users_text_stays_text(report, tmp_path):
     assert levels[1] in "".join(drawn[0].itertext())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop_after", [0, 1])
 def test_an_unfinished_study_says_so(report, tmp_path, stop_after):
     def progress(done, total):
@@ -95,6 +99,7 @@ def test_an_unfinished_study_says_so(report, tmp_path, stop_after):
     assert ("there is no answer" in page.text) == (stop_after == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "words"),
     [
@@ -109,6 +114,7 @@ def test_any_study_has_a_report(report, tmp_path, options, words):
     assert words in report(fr.run(study, tmp_path / "out.h5").path).text
 
 
+@pytest.mark.slow
 def test_a_large_study_gives_a_bounded_page(report, tmp_path):
     design = {"positives": list(range(2, 42)), "negatives": list(range(2, 42)), "auc": 0.8}
     study = fr.Study(design=design | {"models": 2}, replicates=4, bins=None, seed=1)
@@ -125,6 +131,7 @@ def test_nothing_is_replaced_unasked(grid, cli, tmp_path):
     assert ((tmp_path / "old.html").read_text(), grid.complete) == ("precious", True)
 
 
+@pytest.mark.slow
 def test_the_answer_leads_with_a_factor_that_changes_the_winner(tmp_path, report):
     design = {"observations": 1000, "prevalence": [0.01, 0.02], "auc": 0.9, "good_fraction": 0.6}
     design |= {"models": 5, "correlation": [0, 0.3, 0.6]}
@@ -133,6 +140,7 @@ def test_the_answer_leads_with_a_factor_that_changes_the_winner(tmp_path, report
     assert "At correlation = 0, minavg is best" in page.text
 
 
+@pytest.mark.slow
 def test_a_study_of_equal_fusers_finds_no_winner(tmp_path, report):
     design = {"positives": 20, "negatives": range(100, 164), "auc": 0.5, "models": 3}
     study = fr.Study(design=design, replicates=30, bins=None, seed=1)
@@ -141,6 +149,7 @@ def test_a_study_of_equal_fusers_finds_no_winner(tmp_path, report):
     assert "depends on" not in page.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["empirical", "resampled"])
 @pytest.mark.parametrize("listed", [False, True])
 def test_observed_scores_are_left_out(tmp_path, report, family, listed):
@@ -153,6 +162,7 @@ def test_observed_scores_are_left_out(tmp_path, report, family, listed):
     assert "leaves out the observed scores" in page.text
 
 
+@pytest.mark.slow
 def test_rank_distributions_of_the_models_and_the_counted_fusers(tmp_path, report):
     study = fr.Study([fr.Scenario(5, 995, [0.9, 0.6])], replicates=50, fused_counts=True, seed=1)
     results = fr.run(study, tmp_path / "a.h5")
@@ -163,6 +173,7 @@ def test_rank_distributions_of_the_models_and_the_counted_fusers(tmp_path, repor
     assert all(name in recall for name in ("within that rank", "model 2", "minavg"))
 
 
+@pytest.mark.slow
 def test_listed_scenarios_are_reported_by_the_factors_that_their_author_varied(tmp_path, report):
     scenarios = [
         fr.Scenario(observations=size, prevalence=share, auc=np.linspace(0.6, 0.9, models) ** 1.1)

@@ -23,6 +23,7 @@ def laws(monkeypatch):
     return made
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("positives", "negatives"), [(1, 1), (3, 40), (1200, 58_800), (9000, 50)])
 @pytest.mark.parametrize("auc", [0.3, 0.9, 0.9999])
 def test_pooled_windows_give_the_same_law(positives, negatives, auc):

@@ -12,6 +12,7 @@ def decisions(weights):
     return np.sign(weights.astype(np.int8) @ advice.T)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("advisors", "count", "unordered"),
     [(1, 1, 1), (2, 2, 1), (3, 4, 2), (4, 12, 3), (5, 81, 7), (6, 1684, 21), (7, 122_921, 135)],
@@ -47,6 +48,7 @@ def test_refusals(advisors, message):
         fr.advisor_weights(advisors)
 
 
+@pytest.mark.slow
 def test_only_learn_needs_scikit_learn():
     code = """
 import sys

@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import qmc
 
 import fastrank as fr
-from fastrank._model.scenario import identity
+from fastrank._model.scenario import definition
 from tests.store.test_resume import reported
 
 RANGES = {
@@ -44,7 +44,7 @@ def test_a_design_is_the_product_of_its_levels():
         aucs = [a] * good + [0.5] * (m - good)
         expected.append(fr.Scenario(p, 9, aucs, correlation=c, spread=s))
     assert [point.scenario for point in study.points] == expected
-    assert catalogue.definitions == list(dict.fromkeys(map(identity, expected)))
+    assert catalogue.definitions == list(dict.fromkeys(json.dumps(definition(s)) for s in expected))
 
 
 def test_sobol_points_fill_ranges_evenly_and_cross_the_lists():
@@ -118,6 +118,7 @@ def test_scattered_points_are_pooled_in_bands_and_indexed_by_point(scattered, cl
     )
 
 
+@pytest.mark.slow
 def test_scattered_points_in_figures_and_the_report(scattered, cli, tmp_path):
     from matplotlib.figure import Figure
 
@@ -142,6 +143,7 @@ def test_whatever_differs_between_listed_scenarios_is_a_factor(tmp_path):
     assert results.to_xarray()["correlation"].sel(point=1) == 0.3
 
 
+@pytest.mark.slow
 def test_the_crossover_of_five_models_is_at_a_fifth(tmp_path, cli):
     design = README | {"prevalence": [0.02, 0.1, 0.18, 0.26, 0.5], "correlation": [0, 0.9]}
     results = fr.run(fr.Study(design=design, replicates=2000, seed=1), tmp_path / "out.h5")

@@ -27,6 +27,7 @@ def small_tasks(monkeypatch):
     monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 10_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make",
     [ThreadPoolExecutor, lambda n: ProcessPoolExecutor(n, multiprocessing.get_context("spawn"))],
@@ -67,6 +68,7 @@ def heavy_study():
     return fr.Study(design=design, replicates=4000, seed=1)
 
 
+@pytest.mark.slow
 def test_observed_scores_reach_the_workers_of_a_process_pool(tmp_path):
     study = heavy_study().replace(replicates=300)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
@@ -75,6 +77,7 @@ def test_observed_scores_reach_the_workers_of_a_process_pool(tmp_path):
     np.testing.assert_array_equal(results[2].fused_auc, direct.fused_auc)
 
 
+@pytest.mark.slow
 def test_a_broken_pool_says_that_the_work_is_saved(tmp_path):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
 
@@ -122,6 +125,7 @@ def dask(folder, *arguments):
         process.wait()
 
 
+@pytest.mark.slow
 def test_an_adaptive_cluster_grows_with_the_work_that_remains(tmp_path, monkeypatch):
     monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 4 << 20)
     study = fr.Study([fr.Scenario(5, 50, [0.8, 0.7])], replicates=10**10, keep="summary")
@@ -142,6 +146,7 @@ def test_an_adaptive_cluster_grows_with_the_work_that_remains(tmp_path, monkeypa
             fr.run(study, tmp_path / "out.h5", executor=client, progress=stop_once_grown)
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_that_loses_a_worker(tmp_path, cli):
     with contextlib.ExitStack() as stack:
         scheduler = stack.enter_context(dask(tmp_path, "scheduler", "--port", "0"))

@@ -97,6 +97,7 @@ def piloted(scenario, replicate, **options):
     return fr.positives_for_power(fitted, "model 1", pilot=rows, replicates=200, seed=1, **options)
 
 
+@pytest.mark.slow
 def test_pilots_of_equal_models_seldom_give_a_count():
     found = [piloted(fr.Scenario(30, 150, [0.8, 0.8]), replicate) for replicate in range(20)]
     unsettled = [size for size in found if size.positives is None]
@@ -109,6 +110,7 @@ def test_pilots_of_equal_models_seldom_give_a_count():
         int(unsettled[0])
 
 
+@pytest.mark.slow
 def test_the_pilots_interval_holds_the_true_count():
     truth = fr.Scenario(60, 240, [0.7, 0.85])
     count = fr.positives_for_power(truth, "model 1", fixed="prevalence", seed=1).positives

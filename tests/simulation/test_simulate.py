@@ -26,6 +26,7 @@ def assert_same(a, b):
         np.testing.assert_array_equal(first, second)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("positives", "replicates", "expected"),
     [(20, 200_000, [0.9285, 0.9302, 0.9587]), (500, 20_000, [0.7923, 0.9378, 0.8957])],
@@ -38,6 +39,7 @@ def test_reference_means(positives, replicates, expected):
     assert np.all(np.abs(result.model_auc.mean(0) - HEADLINE) < 4 * errors[:5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("positives", "negatives", "auc"), [(1, 3, 0.8), (20, 980, 0.9), (30, 30, 0.3)]
 )

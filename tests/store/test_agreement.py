@@ -41,6 +41,7 @@ def random_study(rng):
     return scenarios, options
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_random_combinations_of_features(tmp_path, seed):
     scenarios, options = random_study(np.random.default_rng(seed))

@@ -46,6 +46,7 @@ def start(tmp_path, code="from fastrank._cli import entry; entry()"):
     return process, path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_kill_at_every_write(tmp_path, case):
     code = "import sys; from tests.store.kill_each_write import main; main(*sys.argv[1:])"
@@ -54,6 +55,7 @@ def test_a_kill_at_every_write(tmp_path, case):
     assert states > (1 if case == "columns" else 2)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments_keep_the_seed_and_every_commit(tmp_path):
     counts, seeds = [0], set()
     for pause in np.random.default_rng(1).uniform(0, 0.05, 5):
@@ -67,6 +69,7 @@ def test_kills_at_random_moments_keep_the_seed_and_every_commit(tmp_path):
     assert len(seeds) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_says_how_to_go_on(tmp_path, number):
     process, path = start(tmp_path)
@@ -79,6 +82,7 @@ def test_a_signal_saves_and_says_how_to_go_on(tmp_path, number):
     assert {entry.name for entry in tmp_path.iterdir()} == {"study.toml", "out.h5"}
 
 
+@pytest.mark.slow
 def test_a_running_file_can_be_read_but_not_written(tmp_path, cli):
     process, path = start(tmp_path, EAGER)
     try:
@@ -98,6 +102,7 @@ def test_a_running_file_can_be_read_but_not_written(tmp_path, cli):
         process.communicate()
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
     write = disk.write
     monkeypatch.setattr("fastrank._simulation.tasks._TASK_BYTES", 50)
@@ -124,6 +129,7 @@ def test_a_disk_that_fills_at_any_write(tmp_path, monkeypatch):
     assert room > 30
 
 
+@pytest.mark.slow
 def test_no_room_for_an_extension_leaves_the_old_file(tmp_path):
     path = fr.run("figure5", tmp_path / "out.h5").path
     before = path.read_bytes()

@@ -41,6 +41,7 @@ def span(path, name):
         return range(first, first + file[name].nbytes)
 
 
+@pytest.mark.slow
 def test_no_flipped_bit_changes_what_is_read(tmp_path):
     path = fr.run(STUDY, tmp_path / "out.h5").path
     right, refused = everything(path), 0
@@ -52,6 +53,7 @@ def test_no_flipped_bit_changes_what_is_read(tmp_path):
     assert refused > 100
 
 
+@pytest.mark.slow
 def test_a_marker_cannot_be_changed_unnoticed(tmp_path):
     path = fr.run(STUDY, tmp_path / "out.h5").path
     with h5py.File(path) as file:

@@ -29,6 +29,7 @@ def pick(ranks):
 FIRST, THIRD = picker(0), picker(2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", ["all", "summary"])
 def test_a_changed_fuser_is_refused_and_a_reworded_one_resumes(tmp_path, keep):
     study = fr.Study(SCENARIOS, fusers=[FIRST, "min"], replicates=100, seed=1, keep=keep)

@@ -222,6 +222,7 @@ def test_an_open_notebook_blocks_nothing_and_is_told_of_a_replacement(path):
         results[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums", "3-ranks"])
 def test_released_formats_open_reproduce_and_extend(tmp_path, name):
     """These files pin the formats and the streams. They must never be written again."""

@@ -74,6 +74,7 @@ def test_a_first_until_drops_the_count_and_the_default_method(tmp_path):
     assert (capped.replicates, capped._options.method) == (500, "dense")
 
 
+@pytest.mark.slow
 def test_the_command_shows_the_error_and_names_points_at_the_cap(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "study.toml").write_text(fr.Study(design=DESIGN, replicates=30, seed=1).text)
@@ -108,6 +109,7 @@ def spread_of_ranks(ranks, size):
     return ranks.std() - size
 
 
+@pytest.mark.slow
 def test_ranks_and_own_metrics_are_stored_reordered_and_extended(tmp_path):
     options = {"keep": "ranks", "method": "lattice", "metrics": [spread_of_ranks, "hits@5"]}
     study = fr.Study(design=DESIGN, replicates=40, seed=1, **options)
@@ -157,6 +159,7 @@ top = [1, 0.2]
 """
 
 
+@pytest.mark.slow
 def test_subtypes_ratings_and_top_are_factors(tmp_path, cli):
     (tmp_path / "study.toml").write_text(REALISTIC)
     results = fr.run(tmp_path / "study.toml", tmp_path / "out.h5")
