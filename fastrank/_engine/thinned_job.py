@@ -104,7 +104,9 @@ def _is_unshared(step: Step, scenario: Scenario) -> bool:
     """Whether a step's values rest on a replicate's own chances, so that it needs its own pool."""
     if step.reads == RANKS:
         return bool(scenario.ratings)
-    return bool(step.reads == UNIT_SCORES or scenario.skew or scenario._tied)
+    # Where the positives and a head are over a hundredth of all, they move a model's moments.
+    moves_moments = 100 * (scenario.positives + head_size(scenario)) > scenario.negatives
+    return bool(step.reads == UNIT_SCORES or scenario.skew or scenario._tied or moves_moments)
 
 
 def _head_room(scenario: Scenario) -> int:

@@ -200,12 +200,12 @@ def test_whole_weights_equal_repeated_rows(fuser, missing):
 
 
 def test_downsampled_rows_promise_no_rate_that_their_number_cannot_hold():
-    rows, weights = np.random.default_rng(1).normal(size=(999, 2)), np.full(999, 100)
+    rows, weights = np.random.default_rng(1).normal(size=(2999, 2)), np.full(2999, 100)
     fusion = fr.Fusion.fit(rows, "avg")
     for fpr in 0.001, 0.0014, 0.05:
         weighted = fusion.calibrate(rows, fpr, sample_weight=weights)
         assert weighted.cutoff == fusion.calibrate(rows, fpr).cutoff
-    with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 999; a weight"):
+    with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 2,999; a weight"):
         fusion.calibrate(rows, 1e-4, sample_weight=weights)
 
 

@@ -121,7 +121,9 @@ def test_results_are_frozen_picklable_and_readable():
         result.seed = 2
     with pytest.raises(ValueError, match="read-only"):
         result.model_auc[0] = 0
-    assert "10 replicates of Scenario(positives=5, negatives=45, auc=[0.9, 0.6])" in repr(result)
+    assert "10 dense replicates of Scenario(positives=5, negatives=45, auc=[0.9, 0.6])" in repr(
+        result
+    )
     assert f"{result.fused_auc[:, 2].mean():.5f}" in repr(result)
 
 
