@@ -22,3 +22,5 @@ autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
 napoleon_use_ivar = True
 python_use_unqualified_type_names = True
+# Sphinx takes the word "models" in a shape such as (N, models) for one of three attributes.
+suppress_warnings = ["ref.python"]
