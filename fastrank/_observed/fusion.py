@@ -310,22 +310,15 @@ class Fusion:
         keys = fused if log_odds is None else log_odds
         order = (-keys).argsort()[: np.count_nonzero(~np.isnan(keys))]  # NaN sorts last.
         counts = (np.ones(len(fused)) if weights is None else weights)[order]
-        order, counts = order[counts > 0], counts[counts > 0]
-        # A new row is as likely to take any place among these, and is like one more of them. A row
-        # with a weight is one draw all the same, so the cutoff cannot fall within it.
-        allowed = (
-            decimal(fpr) * decimal(float(counts.sum())) * (len(counts) + 1) / max(len(counts), 1)
-        )
-        places = int(counts.cumsum().searchsorted(float(allowed) * (1 + 1e-14), "right"))
-        if not places:
-            least = math.ceil(1 / decimal(fpr)) - 1
-            shortfall = f"at least {least:,} normal rows, not {len(counts):,}"
-            if len(counts) >= least:
-                shortfall = "more normal rows, since the highest of these has so large a weight"
+        # A new row is as likely to take any of the total + 1 places among these.
+        places = math.floor(decimal(fpr) * decimal(float(counts.sum()) + 1))
+        least, drawn = math.ceil(1 / decimal(fpr)) - 1, np.count_nonzero(counts)
+        if not places or drawn < least:
+            shortfall = f"at least {least:,} normal rows, not {min(drawn, counts.sum()):,.12g}"
             if weights is not None:
                 shortfall += "; a weight does not make up for rows that were not sampled"
             raise InputError(f"a false positive rate of {fpr:g} takes {shortfall}")
-        last_unflagged = order[places - 1]
+        last_unflagged = order.take(counts.cumsum().searchsorted(places), mode="clip")
         alarm = Alarm(fpr, float(fused[last_unflagged]) + 0.5)
         highest = self.observations + 1 - self._fitted.best_rank() / 2
         if log_odds is not None:

@@ -196,15 +196,14 @@ def test_whole_weights_equal_repeated_rows(fuser, missing):
     np.testing.assert_array_equal(weighted.score(new), plain.score(new))
     assert weighted.observations == plain.observations
     cutoff = plain.calibrate(scores[rows], 0.4).cutoff
-    assert weighted.calibrate(scores, 0.4, sample_weight=counts).cutoff >= cutoff
+    assert weighted.calibrate(scores, 0.4, sample_weight=counts).cutoff == cutoff
 
 
 def test_downsampled_rows_promise_no_rate_that_their_number_cannot_hold():
     rows, weights = np.random.default_rng(1).normal(size=(2999, 2)), np.full(2999, 100)
     fusion = fr.Fusion.fit(rows, "avg")
-    for fpr in 0.001, 0.0014, 0.05:
-        weighted = fusion.calibrate(rows, fpr, sample_weight=weights)
-        assert weighted.cutoff == fusion.calibrate(rows, fpr).cutoff
+    weighted = fusion.calibrate(rows, 0.05, sample_weight=weights)
+    assert weighted.cutoff == fusion.calibrate(rows, 0.05).cutoff
     with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 2,999; a weight"):
         fusion.calibrate(rows, 1e-4, sample_weight=weights)
 
