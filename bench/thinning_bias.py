@@ -73,8 +73,7 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
         fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
     ).for_scenario(scenario)
     job = make_job(scenario, options, make_constants(scenario, options))
-    plans = plan_pools(scenario, options, job)
-    space = make_workspace(scenario, job, max(plan.most_rows(grown=False) for plan in plans))
+    space = make_workspace(scenario, job, plan_pools(scenario, options, job))
     rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
     minmax_step = [step.reads for step in steps_of(job.program)].index(UNIT_SCORES)
     thinned, whole = [], []

@@ -257,10 +257,10 @@ def _known_plans(scenario: Scenario, ties: str) -> dict[object, PoolPlan]:
     return {}
 
 
-def plan_pools(scenario: Scenario, options: Options, job: Job) -> list[PoolPlan]:
-    """Tell a job how to draw each of its steps' pools, and return those plans."""
+def plan_pools(scenario: Scenario, options: Options, job: Job) -> int:
+    """Tell a job how to draw each of its steps' pools, and return the most rows that one has."""
     if scenario.scores:
-        return []  # Resampled rows stand for all observations.
+        return 0  # Resampled rows stand for all observations.
     known, by_fingerprint = _known_plans(scenario, options.ties), {}
     for fuser in options.fusers:
         alone = Options(
@@ -277,4 +277,4 @@ def plan_pools(scenario: Scenario, options: Options, job: Job) -> list[PoolPlan]
     plans = [by_fingerprint[step.fingerprint] for step in steps_of(job.program)]
     for index, plan in enumerate(plans):
         plan_pool(job, index, plan)
-    return plans
+    return max((plan.most_rows(grown=True) for plan in plans), default=0)

@@ -1,4 +1,4 @@
-"""What a scenario's replicates take: the shapes of their results, their memory and their time."""
+"""Which pass computes a scenario's replicates, and how much memory and time they take."""
 
 import math
 from types import ModuleType

@@ -47,8 +47,7 @@ def prepare(
 ) -> tuple[Program, Callable[[Outputs], None]]:
     """The fusers' program, and a function that computes the replicates at the outputs' cursor."""
     job = make_job(scenario, options, constants)
-    plans = plan_pools(scenario, options, job)
-    pool_rows = max((plan.most_rows(grown=True) for plan in plans), default=0)
+    pool_rows = plan_pools(scenario, options, job)
     spaces = [make_workspace(scenario, job, pool_rows) for _ in range(threads)]
 
     def run(outputs: Outputs) -> None:
@@ -62,8 +61,7 @@ def prepare(
 def weighted_rows(scenario: Scenario, options: Options, replicate: int) -> tuple[F64s, I64s]:
     """What a lone fuser's last step read of one replicate, as (rows, inputs), and their weights."""
     job = make_job(scenario, options, make_constants(scenario, options))
-    plans = plan_pools(scenario, options, job)
-    pool_rows = max((plan.most_rows(grown=True) for plan in plans), default=0)
+    pool_rows = plan_pools(scenario, options, job)
     space = make_workspace(scenario, job, pool_rows, inputs=True)
     step = steps_of(job.program)[-1]
     inputs = job.program.integers[step.inputs_at : step.integers_at]
