@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import fastrank as fr
-from fastrank._engine import pilot
+from fastrank._engine.thinned import pilot
 
 from . import large
 from .timing import best_seconds, hardware, table

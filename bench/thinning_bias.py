@@ -18,8 +18,9 @@ from fastrank._base.scores import checked_scores
 from fastrank._engine.constants import make_constants
 from fastrank._engine.options import checked_options
 from fastrank._engine.outputs import make_outputs
-from fastrank._engine.pilot import plan_pools
-from fastrank._engine.thinned_job import make_job, make_workspace
+from fastrank._engine.thinned.job import make_job, with_plans
+from fastrank._engine.thinned.memory import make_workspace
+from fastrank._engine.thinned.pilot import plan_pools
 from fastrank._observed.fuse import fused_ranks
 from fastrank._observed.measures import measure_ranks
 from fastrank._observed.ranking import doubled_ranks
@@ -73,7 +74,8 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
         fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
     ).for_scenario(scenario)
     job = make_job(scenario, options, make_constants(scenario, options))
-    space = make_workspace(scenario, job, plan_pools(scenario, options, job))
+    job, extent = with_plans(job, plan_pools(scenario, options, job))
+    space = make_workspace(scenario, extent)
     rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
     minmax_step = [step.reads for step in steps_of(job.program)].index(UNIT_SCORES)
     thinned, whole = [], []
@@ -86,7 +88,7 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
         simulate(job, space, outputs, 0)
         thinned.append(outputs.values[0, :, case.models :])
 
-        held = space.rows.normals[:, : space.held[0]]
+        held = space.rows.normals[:, : space.rows.held[0]]
         shape = case.models, int(1.1 * case.negatives)
         others = rng.standard_normal(shape, np.float32) * (1 - case.correlation) ** 0.5
         others += rng.standard_normal(shape[1], np.float32) * case.correlation**0.5

@@ -66,6 +66,27 @@ except fr.InputError as error:
     assert "bins" not in message
 
 
+@pytest.mark.parametrize(
+    ("sizes", "given", "advice"),
+    [
+        ((10**6, 10**12), {}, "use fewer positives, models or fusers"),
+        ((200_000, 11_000_000), {"bins": None, "method": "thinned"}, 'use method="dense"'),
+        ((50, 10**8), {"method": "dense"}, 'use method="thinned"'),
+        ((50, 100), {"replicates": 10**9}, 'use keep="summary"'),
+        (
+            (50, 10**8),
+            {"replicates": 10**9, "method": "dense"},
+            'use keep="summary" with method="thinned"',
+        ),
+    ],
+)
+def test_a_refusal_for_memory_advises_only_what_would_fit(monkeypatch, sizes, given, advice):
+    monkeypatch.setattr(machine, "_installed_bytes", lambda: 2**30)
+    with pytest.raises(fr.InputError) as refusal:
+        fr.simulate(fr.Scenario(*sizes, [0.9, 0.8]), **given)
+    assert str(refusal.value).endswith(f"; {advice}")
+
+
 def test_threads_follow_a_quota_and_numba():
     code = """
 import numba

@@ -19,6 +19,10 @@ from ..kernels._pass.record import EXACT_BITS, MomentColumns, moment_columns, pa
 
 #: A run of fewer replicates is short. No run with `until` is, unless it is capped.
 _SHORT_RUN = 128
+#: What the replicates of a stream share, such as a pool, has at most this part of their variance.
+_SHARED_VARIANCE = 0.1
+#: An error that is below this share of a mean comes from rounding the replicates' values.
+_ROUNDING = 2.0**-42
 
 #: A ranker's position, and that of any other ranker that is subtracted from it.
 Contrast = tuple[int, int | None]
@@ -86,11 +90,26 @@ def stream_deviations(totals: Sequence[int], counts: Sequence[int], bits: int = 
     """Each stream's part in a mean's error, which is the length of this vector.
 
     `totals` are in fixed point, and `counts` are the streams' replicates, which may be unequal.
+    If some streams are still empty, `unseen_error` stands for those.
     """
     total, count, used = sum(totals), sum(counts), sum(map(bool, counts))
-    scale = math.sqrt(used / (used - 1)) if used > 1 else math.nan
+    scale = math.sqrt(used / (STREAMS - 1))
     pairs = zip(totals, counts, strict=True)
     return [scale * _ratio(own * count - n * total, count * count << bits) for own, n in pairs]
+
+
+def unseen_error(sd: float, shared_sd: float, counts: Sequence[int]) -> float:
+    """The part of a mean's error that is too early to read from the streams.
+
+    A few streams say little of their own scatter, and one says nothing. So each degree of freedom
+    that they lack is filled by a cautious estimate: that of independent replicates with this `sd`,
+    and of what each stream's replicates share, which is a small part of `shared_sd`.
+    """
+    used = sum(map(bool, counts))
+    cautious = math.hypot(
+        sd / math.sqrt(sum(counts)), shared_sd * math.sqrt(_SHARED_VARIANCE / used)
+    )
+    return cautious * math.sqrt((STREAMS - used) / (STREAMS - 1))
 
 
 @dataclass(frozen=True)
@@ -125,7 +144,7 @@ class Estimates:
     def freedom(self) -> int:
         """The degrees of freedom of a standard error."""
         if self.options.drawn.evenly_spread:
-            return sum(map(bool, self.stream_counts)) - 1
+            return min(self.replicates, STREAMS) - 1
         return self.replicates - 1
 
     def _sum(self, metric: str, column: int, signed: bool = True) -> int:
@@ -151,7 +170,22 @@ class Estimates:
         """The `stream_deviations` of that mean."""
         rankers, first = self.fusers.stop, self._columns.stream_totals
         totals = [self._total(metric, first + stream * rankers, a, b) for stream in range(STREAMS)]
-        return stream_deviations(totals, self.stream_counts, _bits(metric))
+        deviations = stream_deviations(totals, self.stream_counts, _bits(metric))
+        # Mirrored replicates can cancel exactly, as for a model of chance.
+        is_rounding = math.hypot(*deviations) < _ROUNDING * abs(self.mean(metric, a))
+        return [0.0] * STREAMS if is_rounding else deviations
+
+    def unseen_error(self, metric: str, a: int, b: int | None = None) -> float:
+        """The `unseen_error` of that mean."""
+        if all(counts := self.stream_counts):
+            return 0.0
+        sd = shared_sd = self._sd(metric, a, b)
+        if self.options.drawn.thins and b is not None:  # Each fuser has a pool of its own.
+            shared_sd = math.hypot(self._sd(metric, a, None), self._sd(metric, b, None))
+        return unseen_error(sd, shared_sd, counts)
+
+    def _sd(self, metric: str, a: int, b: int | None) -> float:
+        return self._independent_error(metric, a, b) * math.sqrt(self.replicates)
 
     def _independent_error(self, metric: str, a: int, b: int | None) -> float:
         """The replicates' standard deviation over the root of their number."""
@@ -168,14 +202,13 @@ class Estimates:
     def sampling_error(self, metric: str, a: int, b: int | None = None) -> float:
         """The standard error that the scatter of the replicates, or of the streams, shows."""
         if self.options.drawn.evenly_spread:
-            return math.hypot(*self.deviations(metric, a, b))
+            return math.hypot(*self.deviations(metric, a, b), self.unseen_error(metric, a, b))
         return self._independent_error(metric, a, b)
 
     def bias(self, metric: str, a: int, b: int | None = None) -> float:
         """A bound on the bias that the method may give a mean. Only thinning has any."""
-        if not (share := self.options.drawn.bias(metric, self.replicates)):
-            return 0.0
-        return share * self._independent_error(metric, a, b) * math.sqrt(self.replicates)
+        share = self.options.drawn.bias(metric, self.replicates)
+        return share * self._sd(metric, a, b) if share else 0.0
 
     def rare_event(self, metric: str, a: int, b: int | None = None) -> float:
         """How far one misplaced observation in one replicate can move a mean, if such are rare.
@@ -223,9 +256,11 @@ def probability_estimate(
     """
     rate, z = sum(hits) / sum(counts), -NormalDist().inv_cdf((1 - confidence) / 2)
     worth, error = fallback, math.sqrt(rate * (1 - rate) / fallback)
-    if len(counts) > 1 and (found := math.hypot(*stream_deviations(hits, counts))):
-        widened = found * critical_t(sum(map(bool, counts)) - 1, 1 - confidence) / z
-        worth, error = rate * (1 - rate) / widened**2, found
+    if len(counts) > 1:
+        sd = math.sqrt(rate * (1 - rate))
+        if found := math.hypot(*stream_deviations(hits, counts), unseen_error(sd, sd, counts)):
+            widened = found * critical_t(min(sum(counts), STREAMS) - 1, 1 - confidence) / z
+            worth, error = rate * (1 - rate) / widened**2, found
     centre = (rate * worth + z * z / 2) / (worth + z * z)
     half = z * math.sqrt(worth * rate * (1 - rate) + z * z / 4) / (worth + z * z)
     low, high = min(max(centre - half, 0.0), rate), max(min(centre + half, 1.0), rate)

@@ -13,6 +13,7 @@ from .._base.errors import InputError
 from .._base.table import Band, Row, Table, level_text
 from .._engine.options import WINNER, Options
 from ..kernels._arrays import F64s, I64s
+from ..kernels._pass.lattice import STREAMS
 from .bands import SIZES, in_bands
 from .estimates import Contrast, Estimates, Sizes, allow_for_rare_events, fuser_pairs
 from .stopping import RISK, part_of_risk
@@ -118,15 +119,20 @@ class FuserMeans:
             parts.append((weight * own_error, self.estimates[scenario].freedom))
         error, freedom = math.hypot(*(part for part, _ in parts)), float(parts[0][1])
         if self.options.common and len(merged) > 1:
-            deviations = [
-                self.estimates[s].deviations(self.metric, *self._positions(s, contrast))
-                for s in merged
-            ]
-            error = math.hypot(*np.array(list(merged.values())) @ np.array(deviations))
-            freedom = min(sum(map(bool, self.estimates[s].stream_counts)) for s in merged) - 1
+            error = self._paired_error(merged, contrast)
+            freedom = min(STREAMS, *(self.estimates[s].replicates for s in merged)) - 1
         elif error > 0:  # This is Satterthwaite's count, since one point may outweigh the rest.
             freedom = 1 / sum((part / error) ** 4 / own for part, own in parts)
         return Pooled(mean, allow_for_rare_events(math.hypot(error, bias), event), freedom)
+
+    def _paired_error(self, weights: Mapping[int, float], contrast: Contrast) -> float:
+        """The sampling error of a weighted sum of scenarios that draw the same random numbers."""
+        deviations, unseen = np.zeros(STREAMS), 0.0
+        for scenario, weight in weights.items():
+            own, positions = self.estimates[scenario], self._positions(scenario, contrast)
+            deviations += weight * np.array(own.deviations(self.metric, *positions))
+            unseen += abs(weight) * own.unseen_error(self.metric, *positions)
+        return math.hypot(*deviations, unseen)
 
     def column(self, name: str) -> list[Any]:
         """A factor's level at every point, begun or not. A level that a point lacks is None."""
@@ -259,7 +265,9 @@ class FuserMeans:
                     x, y = levels - levels.mean(), means - means.mean()
                     x, y, length = x / np.linalg.norm(x), y / np.linalg.norm(y), np.linalg.norm(y)
                     # By the delta method, a point's weight is the correlation's slope in its mean.
-                    error = self.pool(points, contrast, (x - (x @ y) * y) / length).se
+                    # It is rounded, since that of a perfect correlation is exactly 0.
+                    slopes = (x - (x @ y) * y).round(14) / length
+                    error = self.pool(points, contrast, slopes).se
                 row = Row(**labels, factor=name, correlation=float(x @ y), se=error)
                 if self.published:
                     row["published"] = self._published(name, **labels)

@@ -120,7 +120,7 @@ class Result:
 
     @property
     def freedom(self) -> int:
-        """The degrees of freedom of each `se`, for Student's t: one less than the streams."""
+        """The degrees of freedom of each `se`, for Student's t: at most 15 on a lattice."""
         return self._estimates.freedom
 
     @property
@@ -302,7 +302,7 @@ class Result:
         method = self._options.drawn
         streams = self.stream if method.evenly_spread else np.zeros(self.replicates, np.int64)
         totals, independent = (
-            np.bincount(streams).tolist(),
+            np.bincount(streams, minlength=STREAMS if method.evenly_spread else 1).tolist(),
             self.replicates / method.run_length(self.scenario),
         )
         counts = (np.bincount(streams[column], minlength=len(totals)).tolist() for column in hits.T)

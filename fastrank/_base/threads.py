@@ -4,8 +4,8 @@ import contextlib
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
@@ -66,3 +66,22 @@ def on_plain_threads(work: Callable[[int], object], threads: int) -> None:
         return
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(work, range(threads)))
+
+
+def interruptibly(
+    function: Callable[..., object], calls: Sequence[tuple[Any, ...]], interrupt: Callable[[], None]
+) -> None:
+    """Make some calls at once on helper threads, which leaves the caller free to hear Ctrl-C.
+
+    `interrupt` must make the calls return soon.
+    """
+    with ThreadPoolExecutor(len(calls)) as pool:
+        try:
+            futures = [pool.submit(function, *arguments) for arguments in calls]
+            while wait(futures, 0.1).not_done:  # On Windows, a wait without a limit is deaf.
+                pass
+        except BaseException:
+            interrupt()
+            raise
+    for future in futures:
+        future.result()

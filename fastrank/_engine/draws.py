@@ -78,7 +78,8 @@ def _sampler(scenario: Scenario, options: Options, mixing: F32s, keying: Keying)
         if scenario.subtypes or scenario.scores:
             # The choice of a subtype or row matters most, so it takes the best number.
             lattice = np.roll(lattice, -1)
-        if mixing.size:
+        # Independent models are not reflected, so with common numbers a mean would jump at 0.
+        if mixing.size and not options.common:
             axes = _axes(mixing, scenario.auc)
     starts = np.cumsum([subtype.share for subtype in (scenario.subtypes or ())[:-1]])
     shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 from .._base.limits import MAX_ROWS, MAX_THINNED_POSITIVES
 from .._model.scenario import Scenario
-from .._rules.metrics import is_own_code, kind_of
+from .._rules.metrics import kind_of
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
 
@@ -15,30 +16,69 @@ from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
 _RUNS = {1000: 4, 4: 2}
 #: So many thinned replicates share their pools.
 THINNED_RUN = 32
-#: Thinning pays from so many negatives, if there are also so many for each row that it holds.
+#: Thinning works from so many negatives, if there are also so many for each row that it holds.
 _FEWEST_TO_THIN, _NEGATIVES_PER_ROW = 10**5, 16
-#: Past so many observations thinning is the default. With `until` it is so from the second number,
-#: if there are so many negatives for each positive: with fewer, the lattice is as quick.
-_THINNED_PAST, _THINNED_UNTIL_FROM, _NEGATIVES_PER_POSITIVE = 10**7, 10**6, 2000
+#: From so many observations thinning is the default, if there are so many negatives for each
+#: positive. With `until` there must be more, since the lattice is then its rival and looks sooner.
+_THINNED_FROM, _NEGATIVES_PER_POSITIVE, _NEGATIVES_PER_POSITIVE_UNTIL = 10**6, 50, 200
+#: What thinning lacks of the negatives' scatter may be this share of a replicate's variance.
+_MOST_LACKING = 0.08
+#: Pools are drawn as for at least so many positives, since their bias grows with their variance.
+FEWEST_POSITIVES = 50
 #: The bias of thinning, at first, is at most this share of a replicate's standard deviation.
 _AUC_BIAS, _TOP_BIAS = 0.003, 0.01
+
+
+def _spreads(scenario: Scenario) -> tuple[float, ...]:
+    spread = scenario.spread
+    return spread if isinstance(spread, tuple) else (spread,) * scenario.models
 
 
 def head_size(scenario: Scenario) -> int:
     """The negatives that thinning draws one by one at the top of each model, on average.
 
-    Past them, a model's ranks lack the negatives' own scatter. The more positives there are, the
-    less they hide that.
+    Past them, fusers read each model's expected rank r, which lacks a relative variance of 1 / r.
+    With M models that can cost the fused rank (M - 1) / r. The positives' own variance must hide
+    that, so a head is longer where they are many, or where their scores spread little.
     """
-    return 128 + scenario.positives // 2
+    head = 128.0 + scenario.positives // 2
+    for auc, spread in zip(scenario.auc, _spreads(scenario), strict=True):
+        if spread < 1 and auc < 1:
+            normal, mean_rank = NormalDist(), (1 - auc) * scenario.negatives
+            sd_of_log_rank = spread * normal.pdf(normal.inv_cdf(auc)) / (1 - auc)
+            variance = math.expm1(sd_of_log_rank**2) / scenario.positives
+            # Positives that lie far apart share only some of the scatter.
+            lacking = (scenario.models - 1) / mean_rank * math.erfc(sd_of_log_rank / 2)
+            if lacking > _MOST_LACKING * variance:
+                head = max(head, mean_rank * math.exp(2 * min(sd_of_log_rank, 1)))
+    return int(head)
 
 
-def _thinning_pays(scenario: Scenario) -> bool:
+def effective_positives(scenario: Scenario) -> float:
+    """The positives to plan pools for: more where their scores spread little, and so agree."""
+    return max(scenario.positives / min(*_spreads(scenario), 1) ** 2, FEWEST_POSITIVES)
+
+
+def usual_pool_rows(scenario: Scenario) -> int:
+    """The rows of most fusers' pools."""
+    return 0 if scenario.scores else int(6000 + 200 * effective_positives(scenario))
+
+
+def _can_thin(scenario: Scenario) -> bool:
     rows = (
         len(scenario.scores.negative) if scenario.scores else scenario.models * head_size(scenario)
     )
     enough = scenario.negatives >= max(_FEWEST_TO_THIN, _NEGATIVES_PER_ROW * rows)
     return enough and scenario.positives <= MAX_THINNED_POSITIVES
+
+
+def _thinning_pays(scenario: Scenario, fuses: bool, until: bool) -> bool:
+    """Whether it is quicker than drawing everything. With many positives, pools take its time."""
+    work = float(scenario.positives)
+    if fuses and not scenario.scores:
+        work = effective_positives(scenario) * (THINNED_RUN if scenario.ratings else 1)
+    ratio = _NEGATIVES_PER_POSITIVE_UNTIL if until else _NEGATIVES_PER_POSITIVE
+    return scenario.negatives >= ratio * work
 
 
 class Method(NamedTuple):
@@ -97,20 +137,17 @@ METHODS = {
 def settled_method(
     asked: str | None,
     scenario: Scenario,
-    fusers: Sequence[str],
     metrics: Sequence[str],
+    fuses: bool,
     until: bool,
 ) -> str:
-    """The method that runs. Where thinning would not pay, the lattice draws everything."""
-    size, pays = scenario.observations, _thinning_pays(scenario)
+    """The method that runs. Where thinning cannot work, the lattice draws everything."""
+    size = scenario.observations
     if asked == "thinned" or (asked is None and size > MAX_ROWS):
-        return "thinned" if pays else "lattice"
+        return "thinned" if _can_thin(scenario) else "lattice"
     if asked is not None:
         return asked
-    if pays and not any(kind_of(metric)[0].placed for metric in metrics):
-        rare = scenario.negatives >= _NEGATIVES_PER_POSITIVE * scenario.positives
-        # Thinning may refuse a user's fuser, so it takes one only where there is no quick way.
-        quicker = until and rare and not any(map(is_own_code, fusers))
-        if size > _THINNED_PAST or (size >= _THINNED_UNTIL_FROM and quicker):
-            return "thinned"
+    is_large = size >= _THINNED_FROM and not any(kind_of(metric)[0].placed for metric in metrics)
+    if is_large and _can_thin(scenario) and _thinning_pays(scenario, fuses, until):
+        return "thinned"
     return "lattice" if until else "dense"

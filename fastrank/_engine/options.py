@@ -135,7 +135,8 @@ class Options:
 
     def for_scenario(self, scenario: Scenario) -> "Options":
         """These options with their method and bins settled, as the engine needs them."""
-        method = settled_method(self.method, scenario, self.fusers, self.metrics, bool(self.until))
+        fuses, until = bool(self.fusers), bool(self.until)
+        method = settled_method(self.method, scenario, self.metrics, fuses, until)
         bins = default_bins(scenario.observations) if self.bins == AUTO_BINS else self.bins
         return replace(self, method=method, bins=bins)
 

@@ -1,10 +1,17 @@
 """Which pass computes a scenario's replicates, and how much memory and time they take."""
 
+import itertools
 import math
+from collections import ChainMap
+from collections.abc import Callable
+from dataclasses import replace
 from types import ModuleType
+from typing import Any
 
+from .._base.limits import check_memory, memory_bytes
 from .._model.scenario import Scenario
 from . import dense, thinned
+from .methods import METHODS
 from .options import Options
 from .outputs import rank_shape, shapes
 
@@ -38,13 +45,31 @@ def thread_bytes(scenario: Scenario, options: Options) -> int:
     return buffers + tally_bytes(scenario, options)
 
 
-def memory_advice(options: Options) -> str:
-    """How a job that does not fit could be made smaller. It names only what is not yet done."""
-    ways = []
-    if options.kept.rows:
-        ways.append('keep="summary"')
-    if options.bins != "none":
-        ways.append("fewer bins")
-    if options.drawn.ranks_negatives and not options.drawn.thins:
-        ways.append('method="thinned"')
-    return f"use {' or '.join(ways) or 'fewer models or positives'}"
+def _smaller_jobs(scenario: Scenario, options: Options) -> dict[str, dict[str, Any]]:
+    """Changes of the options that may save memory, by what to call them."""
+    changes: dict[str, dict[str, Any]] = {
+        'keep="summary"': {"keep": "summary"},
+        "fewer bins": {"bins": "none", "fused_counts": False},
+    }
+    other = "dense" if options.drawn.thins else "thinned"
+    runs_as_asked = replace(options, method=other).for_scenario(scenario).method == other
+    if runs_as_asked and not METHODS[other].objection(scenario):
+        changes[f'method="{other}"'] = {"method": other}
+    return changes
+
+
+def check_memory_for(scenario: Scenario, options: Options, needs: Callable[[Options], int]) -> None:
+    """Refuse a job whose `needs` do not fit, and name the fewest changes that would make them."""
+    if needs(options) <= memory_bytes():
+        return
+    changes, advice = _smaller_jobs(scenario, options), list[str]()
+    for count in range(len(changes), 0, -1):
+        enough = [
+            " with ".join(names)
+            for names in itertools.combinations(changes, count)
+            if needs(replace(options, **ChainMap(*map(changes.__getitem__, names))))
+            <= memory_bytes()
+        ]
+        advice = enough or advice
+    sizes = "positives" if options.drawn.thins else "observations"
+    check_memory(needs(options), f"use {' or '.join(advice) or f'fewer {sizes}, models or fusers'}")

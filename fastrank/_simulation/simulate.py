@@ -8,14 +8,14 @@ import numpy as np
 from .._analysis.result import Result, result_of
 from .._analysis.stopping import next_count
 from .._base.checks import Progress, check_progress
-from .._base.limits import check_memory, memory_bytes
+from .._base.limits import memory_bytes
 from .._base.preparing import heard_by
 from .._base.seeds import Seed, settled_seed
 from .._base.threads import checked_threads
 from .._engine.compute import Computed, Piece, compute
 from .._engine.constants import make_constants
-from .._engine.options import check_suits, checked_options
-from .._engine.plan import memory_advice, row_bytes, thread_bytes
+from .._engine.options import Options, check_suits, checked_options
+from .._engine.plan import check_memory_for, row_bytes, thread_bytes
 from .._model.scenario import Scenario, checked_scenario
 from .._rules.fuser import DEFAULT_FUSERS
 
@@ -115,7 +115,7 @@ def simulate(
     check_progress(progress)
     options = options.for_scenario(checked_scenario(scenario))
     check_suits(options, scenario)
-    threads, each = checked_threads(threads), thread_bytes(scenario, options)
+    threads = checked_threads(threads)
     parts: list[Computed] = []
     done, stop, constants = 0, next_count(options, scenario, np.empty(0, np.uint64), 0), None
 
@@ -123,10 +123,13 @@ def simulate(
         if progress:
             progress(done + count, stop)
 
+    def row_needs(options: Options) -> int:
+        return stop * row_bytes(scenario, options) * (1 + bool(parts))
+
     while done < stop:
-        rows = stop * row_bytes(scenario, options) * (1 + bool(parts))
-        check_memory(rows + each, memory_advice(options))
-        affordable = min(threads, max(1, (memory_bytes() * 3 // 4 - rows) // each))
+        check_memory_for(scenario, options, lambda o: row_needs(o) + thread_bytes(scenario, o))
+        spare = memory_bytes() * 3 // 4 - row_needs(options)
+        affordable = min(threads, max(1, spare // thread_bytes(scenario, options)))
         with heard_by(progress, done, stop):
             if constants is None:
                 constants = make_constants(scenario, options)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from .._base.errors import InputError
-from .._base.limits import check_memory, memory_bytes
+from .._base.limits import memory_bytes
 from .._base.threads import checked_threads
 from .._engine.compute import Computed, Piece, compute
 from .._engine.options import Options
-from .._engine.plan import memory_advice, replicate_seconds, row_bytes, tally_bytes, thread_bytes
+from .._engine.plan import check_memory_for, replicate_seconds, row_bytes, tally_bytes, thread_bytes
+from .._model.scenario import Scenario
 from .._rules.metrics import is_own_code
 from ..kernels._arrays import F64s, I64s
 from ..kernels._random import STREAM_VERSION
@@ -52,13 +53,18 @@ def own_functions(options: Options) -> list[str]:
     return [str(label) for label in columns if is_own_code(label)]
 
 
+def _worker_bytes(scenario: Scenario, options: Options) -> int:
+    return thread_bytes(scenario, options) + 2 * tally_bytes(scenario, options)
+
+
 def affordable_threads(
     catalogue: Catalogue, settled: Sequence[Options], threads: int | None
 ) -> int:
     """The threads that memory allows. A study that does not fit with one is refused."""
-    pairs = zip(catalogue.built, settled, strict=True)
-    needs = [thread_bytes(*pair) + 2 * tally_bytes(*pair) for pair in pairs]
-    check_memory(max(needs), memory_advice(settled[needs.index(max(needs))]))
+    needs = list(map(_worker_bytes, catalogue.built, settled))
+    largest = needs.index(max(needs))
+    scenario = catalogue.built[largest]
+    check_memory_for(scenario, settled[largest], functools.partial(_worker_bytes, scenario))
     return min(checked_threads(threads), max(1, memory_bytes() * 3 // 4 // max(needs)))
 
 

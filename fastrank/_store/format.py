@@ -11,7 +11,7 @@ from .._engine.options import Options
 from .._engine.outputs import rank_shape, shapes
 from ..kernels._arrays import I64s
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 #: The datasets that hold results, flat, and their types. Each has a `starts/` dataset.
 DTYPES: dict[str, np.dtype[Any]] = {
     "constants": np.dtype("<f8"),

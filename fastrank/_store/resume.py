@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import json
+from typing import Any
 
 from .._base.bins import AUTO_BINS
 from .._base.errors import InputError
@@ -27,15 +28,24 @@ def _points(catalogue: Catalogue) -> list[str]:
 
 
 def is_outdated(stored: Stored) -> bool:
-    """Whether a file may hold results of version 0.1 that this version computes differently.
-
-    Those are `power`, `likelihood` with subtypes, and correlated lattice scenarios that were drawn
-    in batches. A point that stopped early under `until` is not outdated, since it can go on.
-    """
-    if stored.version > 2:
+    """Whether a file may hold results that this version computes differently."""
+    if stored.version > 3:
         return False
+    scenarios = list(map(json.loads, stored.catalogue.definitions))
+    for arguments, options in zip(scenarios, stored.settled, strict=True):
+        was_reflected = options.drawn.evenly_spread and "correlation" in arguments
+        if options.drawn.thins or (options.common and was_reflected):
+            return True
+    return stored.version < 3 and _has_mended_results(stored, scenarios)
+
+
+def _has_mended_results(stored: Stored, scenarios: list[dict[str, Any]]) -> bool:
+    """Whether a file of version 0.1 has any of that version's faults.
+
+    Those are in `power`, `likelihood` with subtypes, and correlated lattice scenarios that were
+    drawn in batches. A point that stopped early under `until` is not outdated, since it can go on.
+    """
     options, catalogue = stored.options, stored.catalogue
-    scenarios = list(map(json.loads, catalogue.definitions))
     if any(kind_of(metric)[0].versus for metric in options.metrics):
         return True
     if any(fuser.startswith("likelihood") for fuser in options.fusers):

@@ -7,13 +7,14 @@ import numpy as np
 from .._arrays import F64s, I64s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
+from .._jit.views import viewed
 from .._pass.logarithms import decay, quick_log
 from .._pass.sparse import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .pools import expected_rank
 from .state import Rows
-from .tails import beyond_head, count_below
+from .tails import Walk, count_below, count_to, walk_from
 
 #: A later step reads a held row's own rank up to here. Further down it reads the rank that the pool
 #: expects, as it does for its own pool's rows, so that chance does not move the two apart.
@@ -33,6 +34,7 @@ class Remainder(NamedTuple):
     arrivals: F64s
     head: int  # the expected number up to which they are drawn
     total: int
+    counts: I64s  # as `Drawn.counts`
 
 
 @inline
@@ -45,13 +47,25 @@ def _arrived(table: F64s, value: float) -> int:
 
 
 @inline
-def negatives_before(remainder: Remainder, entry: int) -> int:
-    """How many of these negatives have a lower value than one entry of the pool."""
-    expected, drawn = remainder.expected[entry], remainder.arrivals
+def _negatives_before(
+    remainder: Remainder, entry: int, walk: Walk, normal: float
+) -> tuple[int, Walk]:
+    """How many of these negatives have a lower value than an entry, and the walk that far."""
+    expected = remainder.expected[entry]
     if expected <= remainder.head:
-        return _arrived(drawn, expected)
-    everything = remainder.expected[remainder.values.size]
-    return beyond_head(expected, remainder.head, drawn.size, everything, remainder.total)
+        return _arrived(remainder.arrivals, expected), walk
+    walk = count_to(walk, expected, normal)
+    return walk.above, walk
+
+
+@inner
+def show_arrivals(remainder: Remainder) -> None:
+    """Write the `counts` that the arrivals and the total settle. `place_rows` adds some more."""
+    for entry in range(remainder.values.size):
+        expected = remainder.expected[entry]
+        is_drawn = expected <= remainder.head
+        remainder.counts[entry] = _arrived(remainder.arrivals, expected) if is_drawn else -1
+    remainder.counts[remainder.values.size] = remainder.total
 
 
 @inner
@@ -82,23 +96,20 @@ broken_tie = Deferred(_break_tie)
 
 @inner
 def place_rows(
-    rows: Rows,
-    held: int,
-    positives: int,
-    remainder: Remainder,
-    ranks: F64s,
-    ties: Address,
-    work: Scratch,
+    rows: Rows, positives: int, remainder: Remainder, ranks: F64s, ties: Address, work: Scratch
 ) -> None:
     """Rank the held rows by `rows.values`, and write the positives' `places`.
 
     `ranks`, unless it is empty, gets every row's doubled midrank. If `ties` has a key that is not
-    0, ties are ordered at random.
+    0, ties are ordered at random. With a pool, `rows.scatter` must have been drawn.
     """
+    held, places, scatter = rows.held[0], rows.places, viewed(rows.scatter, np.float32)
     values, order, pooled = rows.values, rows.order[:held], remainder.values
     sort_order(values[:held], order, work)
     entries = rows.entries[: held if ranks.size else positives]
     count_below(pooled, values, entries)
+    all_expected = remainder.expected[pooled.size] if pooled.size else 0.0
+    walk = walk_from(remainder.head, remainder.arrivals.size, all_expected, remainder.total)
     start = held_above = placed = 0
     while start < held:
         first = order[start]
@@ -110,10 +121,20 @@ def place_rows(
         if first < entries.size:
             entry, top, bottom = entries[first], held_above, held_above + weight
             if pooled.size:
-                before = negatives_before(remainder, entry)
-                is_tied = entry < pooled.size and pooled[entry] == value
-                top += before
-                bottom += negatives_before(remainder, entry + 1) if is_tied else before
+                # Only a positive takes the walk on, so it is the same whatever else is ranked.
+                is_positive = first < positives
+                to_top = scatter[2 * placed] if is_positive else 0.0
+                to_bottom = scatter[2 * placed + 1] if is_positive else 0.0
+                after = entry + (entry < pooled.size and pooled[entry] == value)
+                before, further = _negatives_before(remainder, entry, walk, to_top)
+                through = before
+                if remainder.expected[after] > remainder.expected[entry]:
+                    through, further = _negatives_before(remainder, after, further, to_bottom)
+                top, bottom = top + before, bottom + through
+                if is_positive:
+                    walk = further
+                    if remainder.counts.size:
+                        remainder.counts[entry], remainder.counts[after] = before, through
             breaking = ties[0] != 0 and bottom - top > 1
             if breaking:
                 broken_tie(start, stop, (top, bottom), ties, rows)
@@ -127,7 +148,7 @@ def place_rows(
                     share = ((above + through) / 2 - top) / (bottom - top)
                     ranks[row] = expected_rank(pooled, remainder.with_held, entry, value, share)
                 if row < positives:
-                    places = rows.places
-                    places[0, placed], places[1, placed], places[2, placed] = row, above, through
+                    places.rows[placed] = row
+                    places.above[placed], places.through[placed] = above, through
                     placed += 1
         start, held_above = stop, held_above + weight

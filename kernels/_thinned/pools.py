@@ -2,20 +2,29 @@
 
 import numpy as np
 
-from .._arrays import F64s, I64s
+from .._arrays import F32s, F64s, I64s
 from .._jit.decorators import inline, inner
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
-from .state import Chains, Pools, Rows
+from .state import Drawn, Pools, Rows
+
+
+@inline
+def show_row(drawn: Drawn, row: int, points: F32s, table: F64s, inputs: I64s, column: int) -> None:
+    """Copy what Python is going to look at of a row, from one column of a batch."""
+    for dimension in range(len(drawn.points)):
+        drawn.points[dimension, row] = points[dimension, column]
+    if drawn.inputs.size:
+        for at in range(inputs.size):
+            drawn.inputs[at, row] = table[inputs[at], column]
 
 
 @inner
-def tabulate_pool(
-    index: int, pooled: int, rows: Rows, held: int, pools: Pools, chains: Chains, work: Scratch
-) -> None:
+def tabulate_pool(index: int, drawn: Drawn, rows: Rows, pools: Pools, work: Scratch) -> None:
     """Sort a pool's rows, with the held ones, into its table of distinct values."""
-    values, order = chains.row_values[: pooled + held], chains.row_order[: pooled + held]
+    pooled = drawn.size[0]
+    values, order = drawn.values[: pooled + rows.held[0]], drawn.order[: pooled + rows.held[0]]
     copy(rows.values, values[pooled:])
     sort_order(values, order, work)
     table, expected, with_held = pools.values[index], pools.expected[index], pools.with_held[index]
@@ -24,14 +33,14 @@ def tabulate_pool(
     for row in order:
         if not size or values[row] != table[size - 1]:
             table[size], size = values[row], size + 1
-            if pools.sources.size:
-                pools.sources[size - 1] = row if row < pooled else -1
+            if drawn.sources.size:
+                drawn.sources[size - 1] = row if row < pooled else -1
         if row < pooled:
-            weight += chains.row_weights[row]
+            weight += drawn.weights[row]
         else:
             held_above += 1
         expected[size], with_held[size] = weight, weight + held_above
-    pools.sizes[index], pools.latest_rows[0] = size, pooled
+    pools.sizes[index] = size
 
 
 @inline

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from .._arrays import F32s, F64s, I64s
 from .._jit.decorators import inline, inner, kernel
@@ -13,16 +14,17 @@ from .._pass.record import count_ranks
 from .._pass.scores import scale_of
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
-from .._sort.scratch import Scratch
 from .._vector.primitives import bit_length
 from .directions import Directions, draw_along
-from .placing import Remainder, negatives_before, place_rows, spread_over_tie
+from .model_ranks import tabulate_ranks
+from .placing import Remainder, place_rows, show_arrivals, spread_over_tie
+from .pools import tabulate_pool
 from .resampled import draw_counts, rank_resampled
-from .rows import draw_rows, draw_run, rank_model, tabulate_ranks
+from .rows import draw_rows, draw_run, rank_model
 from .scores import measure_scale, score_rows
 from .splitting import draw_by_splitting
-from .state import ARRIVALS, BINS, PARTICLES, TIES, Chains, Pools, Population, Rows
-from .tails import address_of, draw_arrivals
+from .state import ARRIVALS, BINS, PARTICLES, SCATTER, TIES, Population, Target, Workspace
+from .tails import address_of, draw_arrivals, draw_scatter
 
 #: After so many replicates the pools have twice the particles, and so on at each fourfold. What
 #: bias they have then falls as fast as the standard error does. Large pools have too little.
@@ -30,7 +32,6 @@ FIRST_GROWTH, MAX_GROWTH, MOST_GROWN = 4096, 16, 1 << 18
 
 drawn_counts, resampled_ranks = Deferred(draw_counts), Deferred(rank_resampled)
 scored_rows = Deferred(score_rows)
-split_pools, directed_pools = Deferred(draw_by_splitting), Deferred(draw_along)
 
 
 class Effort(NamedTuple):
@@ -54,37 +55,33 @@ class Job(NamedTuple):
     max_distance: float
 
 
-class Workspace(NamedTuple):
-    """One thread's memory."""
-
-    rows: Rows
-    pools: Pools
-    chains: Chains
-    held: I64s  # (1,): the rows of the latest replicate
-    curve: F64s
-    pool_weights: I64s  # (entries,): what the last step's values stood for, if that is wanted
-    scratch: Scratch
-
-
 @inline
 def _effort_at(job: Job, index: int) -> Effort:
     at = job.efforts[index]
     return Effort(at[0], at[1], at[2], at[3])
 
 
-@inline
-def _draw_pool(job: Job, space: Workspace, replicate: int, index: int) -> None:
-    population, program, effort = job.population, job.program, _effort_at(job, index)
-    growth = min(1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2, MAX_GROWTH)
-    growth = max(min(growth, MOST_GROWN // (effort.sweep_size * effort.sweeps)), 1)
+@register_jitable  # type: ignore[untyped-decorator]
+def most_growth(particles: int) -> int:
+    """How many times its first size a pool of so many particles may come to have."""
+    return max(min(MAX_GROWTH, MOST_GROWN // max(particles, 1)), 1)
+
+
+@kernel
+def draw_pool(job: Job, space: Workspace, index: int, key: np.uint64, growth: int) -> None:
+    """Draw and tabulate one step's pool. `rows.values` must hold that step's values."""
+    target, effort = Target(job.population, job.program, index), _effort_at(job, index)
     count, sweeps = effort.sweep_size, effort.sweeps * growth
-    key = address_of(population, PARTICLES, step_at(program, index).fingerprint, replicate)[0]
-    memory = space.rows, space.held[0], space.pools, space.chains, space.scratch
     if effort.room:
-        split_pools(population, program, index, count, sweeps, effort.room * growth, key, *memory)
+        draw_by_splitting(target, count, sweeps, effort.room * growth, key, space)
     else:
         directions = Directions(job.axes[index], job.row_counts[index], job.max_distance)
-        directed_pools(population, program, index, directions, count, sweeps, key, *memory)
+        draw_along(target, directions, count, sweeps, key, space)
+    if not space.interrupted[0]:
+        tabulate_pool(index, space.drawn, space.rows, space.pools, space.scratch)
+
+
+drawn_pool = Deferred(draw_pool)
 
 
 @inner
@@ -93,24 +90,23 @@ def _measure(
 ) -> None:
     """Measure the ranking whose `places` have just been written, and count its ranks."""
     rows, curve, negatives = space.rows, space.curve, job.population.negatives
-    members, positives = rows.places[0], rows.places.shape[1]
-    address = address_of(
-        job.population, BINS, ranker if ranker < job.program.models else -1, replicate
-    )
+    places, positives = rows.places, rows.places.rows.size
+    model = ranker if ranker < job.program.models else -1
+    address = address_of(job.population, BINS, model, replicate)
     curve[0, 0] = curve[0, 1] = 0.0
     vertices, doubled_sum, start = 1, 0, 0
     while start < positives:
         stop = start + 1
-        while stop < positives and rows.places[1, stop] == rows.places[1, start]:
+        while stop < positives and places.above[stop] == places.above[start]:
             stop += 1
         # A grade's size is drawn apart from the ranks within it, and must hold its positives.
-        above = max(rows.places[1, start], int(curve[vertices - 1, 0]) + start)
-        through = max(rows.places[2, start], above + stop - start)
+        above = max(places.above[start], int(curve[vertices - 1, 0]) + start)
+        through = max(places.through[start], above + stop - start)
         curve[vertices, 0], curve[vertices, 1] = above - start, start
         curve[vertices + 1, 0], curve[vertices + 1, 1] = through - stop, stop
         doubled_sum += (stop - start) * (above + through + 1)
         for at in range(start, stop if kept.size else start):
-            kept[ranker, members[at]] = above + through + 1
+            kept[ranker, places.rows[at]] = above + through + 1
         if ranker < len(counts) and counts.size:
             ranks = rows.distinct[: stop - start]
             ranks[0] = through
@@ -126,7 +122,7 @@ def _measure(
 @inner
 def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
     """Write the scores that a step reads. Replicates that share a pool share its scales."""
-    rows, held, step = space.rows, space.held[0], step_at(job.program, index)
+    rows, held, step = space.rows, space.rows.held[0], step_at(job.program, index)
     inputs, _, _ = operands(job.program, step)
     for model in inputs:
         scale, scores = space.pools.scales[index, model], rows.scores[model, :held]
@@ -147,18 +143,23 @@ standardised = Deferred(_standardise)
 def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
     """Rank the held rows by one step. If `anew`, first draw its pool."""
     population, program, rows, pools = job.population, job.program, space.rows, space.pools
-    step, held, positives = step_at(program, index), space.held[0], population.draw.positives
+    step, held, positives = step_at(program, index), rows.held[0], population.draw.positives
     if step.reads != RANKS:
         standardised(job, space, replicate, index, anew)
     table = rows.table if step.reads == RANKS else rows.scaled
-    step_values(table, program, index, rows.values[:held], space.chains.spare)
+    step_values(table, program, index, rows.values[:held], space.batch.spare)
 
-    arrivals, work = 0, space.scratch
-    if _effort_at(job, index).sweep_size:
+    arrivals, effort = 0, _effort_at(job, index)
+    if effort.sweep_size:
         if anew:
-            _draw_pool(job, space, replicate, index)
+            growth = 1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2
+            growth = min(growth, most_growth(effort.sweep_size * effort.sweeps))
+            key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
+            drawn_pool(job, space, index, key, growth)
         address = address_of(population, ARRIVALS, step.fingerprint, replicate)
         arrivals = draw_arrivals(rows, population.head, address)
+        address = address_of(population, SCATTER, step.fingerprint, replicate)
+        draw_scatter(rows, 2 * positives, address)
     remainder = Remainder(
         pools.values[index, : pools.sizes[index]],
         pools.expected[index],
@@ -166,22 +167,15 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
         rows.arrivals[:arrivals],
         population.head,
         population.negatives - (held - positives),
+        space.drawn.counts,
     )
+    if remainder.counts.size:
+        show_arrivals(remainder)
     ties = address_of(population, TIES, step.fingerprint, replicate)
     if not program.random_ties:
         ties = np.uint64(0), 0, 0
-    place_rows(
-        rows,
-        held,
-        positives,
-        remainder,
-        rows.table[step.row, : held if step.shared else 0],
-        ties,
-        work,
-    )
-    for entry in range(min(space.pool_weights.size, remainder.values.size)):
-        through = negatives_before(remainder, entry + 1)
-        space.pool_weights[entry] = through - negatives_before(remainder, entry)
+    ranks = rows.table[step.row, : held if step.shared else 0]
+    place_rows(rows, positives, remainder, ranks, ties, space.scratch)
 
 
 @inner
@@ -190,28 +184,30 @@ def _one_replicate(
 ) -> None:
     """Write a replicate's (metrics, rankers) values. The first of a run draws the run's pools."""
     population, program, rows, work = job.population, job.program, space.rows, space.scratch
-    begins_run, is_resampled = (
-        replicate % population.draw.run == 0,
-        population.sampler.rows.size > 0,
-    )
+    begins_run = replicate % population.draw.run == 0
+    is_resampled = population.sampler.rows.size > 0
     if begins_run:
         draw_run(population, replicate, rows.keys, work)
     if is_resampled:
-        drawn_counts(population, replicate, rows, space.held)
+        drawn_counts(population, replicate, rows)
     else:
-        space.held[0] = draw_rows(population, replicate, rows)
+        draw_rows(population, replicate, rows)
         if begins_run:
             tabulate_ranks(population, rows)
     for model in range(program.models):
+        if space.interrupted[0]:
+            return
         if is_resampled:
-            resampled_ranks(population, model, rows, space.held[0], work)
+            resampled_ranks(population, model, rows, work)
         else:
-            rank_model(population, replicate, model, rows, space.held[0], work)
+            rank_model(population, replicate, model, rows, work)
         _measure(job, space, replicate, model, values, kept, counts)
     if rows.scores.size and not is_resampled:
-        scored_rows(population, replicate, rows, space.held[0])
+        scored_rows(population, replicate, rows, rows.held[0])
 
     for index in range(len(program.steps)):
+        if space.interrupted[0]:
+            return
         _run_step(job, space, replicate, index, begins_run or _effort_at(job, index).unshared > 0)
         column = step_at(program, index).column
         if column >= 0:
@@ -233,4 +229,6 @@ def simulate(job: Job, space: Workspace, outputs: Outputs, thread: int) -> None:
         for replicate in range(start, stop):
             values, kept = rows_of(outputs, replicate, thread)
             _one_replicate(job, space, replicate, values, kept, counts)
+            if space.interrupted[0]:
+                return
             record_replicate(job.recording, replicate, values, outputs, thread)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._arrays import I64s
 from .._jit.decorators import inner
 from .._pass.scores import keys_to_scores, unlisted_score
 from .._pass.sparse import binomial
@@ -14,8 +13,8 @@ from .tails import address_of
 
 
 @inner
-def draw_counts(population: Population, replicate: int, rows: Rows, held: I64s) -> None:
-    """Add the keys and weights of the negatives that are drawn at all. `held` gets the rows."""
+def draw_counts(population: Population, replicate: int, rows: Rows) -> None:
+    """Add the keys and weights of the negatives that are drawn at all."""
     observed = population.sampler.rows[:, population.draw.observed_positives :]
     address, position = address_of(population, COUNTS, 0, replicate), 0
     left, count = population.negatives, population.draw.positives
@@ -26,24 +25,20 @@ def draw_counts(population: Population, replicate: int, rows: Rows, held: I64s) 
                 rows.keys[model, count] = observed[model, row]
             rows.weights[count] = weight
             left, count = left - weight, count + 1
-    held[0] = count
+    rows.held[0] = count
 
 
 @inner
-def rank_resampled(
-    population: Population, model: int, rows: Rows, held: int, work: Scratch
-) -> None:
+def rank_resampled(population: Population, model: int, rows: Rows, work: Scratch) -> None:
     """Write one model's doubled midranks and any scores, and its positives' `places`."""
-    draw, reporting = population.draw, population.reporting
+    draw, reporting, held = population.draw, population.reporting, rows.held[0]
     keys, ranks, values = rows.keys[model], rows.table[model], rows.values
     cuts, last_listed = reporting.cuts[cuts_of(reporting, model)], 2 * reporting.listed[model]
-    nothing, no_ties = (
-        Remainder(values[:0], ranks[:0], ranks[:0], ranks[:0], 0, 0),
-        (np.uint64(0), 0, 0),
-    )
+    nothing = Remainder(values[:0], ranks[:0], ranks[:0], ranks[:0], 0, 0, values[:0])
+    no_ties = np.uint64(0), 0, 0
     for i in range(held):
         values[i] = keys[i]
-    place_rows(rows, held, draw.positives, nothing, ranks, no_ties, work)
+    place_rows(rows, draw.positives, nothing, ranks, no_ties, work)
 
     if rows.scores.size:
         scores, lowest = rows.scores[model, :held], np.inf
@@ -61,4 +56,4 @@ def rank_resampled(
                 values[i] = 0
                 for cut in cuts:
                     values[i] += keys[i] >= cut
-        place_rows(rows, held, draw.positives, nothing, ranks, no_ties, work)
+        place_rows(rows, draw.positives, nothing, ranks, no_ties, work)

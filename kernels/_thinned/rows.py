@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from .._arrays import U32s
+from .._arrays import F32s, F64s, I64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import student_to_normal
 from .._pass.draw import MIDDLE_KEY, Draw, mix_normals
-from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate, octave_number
+from .._pass.knots import LIMIT, interpolate, octave_number
 from .._pass.sampling import sample_keys
 from .._pass.sparse import binomial
 from .._pass.ties import cuts_of
@@ -18,15 +18,18 @@ from .._pass.values import float_key
 from .._random import fill_normals
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
-from .._vector.primitives import clear, copy
-from .state import CUTS, HEAD_NORMALS, HEADS, Population, Rows
+from .._vector.primitives import copy
+from .model_ranks import doubled_rank
+from .state import CUTS, HEAD_NORMALS, HEADS, SCATTER, Population, Rows
 from .tails import (
     address_of,
-    beyond_head,
+    count_to,
     draw_arrivals,
+    draw_scatter,
     normal_of,
     position_in,
     tail_of,
+    walk_from,
 )
 
 f32 = np.float32
@@ -106,8 +109,8 @@ def _draw_head(population: Population, replicate: int, own: int, rows: Rows, hel
 
 
 @inner
-def draw_rows(population: Population, replicate: int, rows: Rows) -> int:
-    """Write the normals of a replicate's positives and heads, and return the number of rows."""
+def draw_rows(population: Population, replicate: int, rows: Rows) -> None:
+    """Write the normals of a replicate's positives and heads."""
     draw = population.draw
     held, first = draw.positives, replicate % draw.run * draw.positives
     for model in range(len(rows.normals)):
@@ -116,12 +119,11 @@ def draw_rows(population: Population, replicate: int, rows: Rows) -> int:
             empirical_normals(population, model, keys, rows)
         else:
             for i in range(keys.size):
-                rows.normals[model, i] = (MIDDLE_KEY - np.int64(keys[i])) / draw.affine[
-                    model, -1, 0
-                ]
+                height = MIDDLE_KEY - np.int64(keys[i])
+                rows.normals[model, i] = height / draw.affine[model, -1, 0]
     for model in range(len(rows.normals)):
         held = _draw_head(population, replicate, model, rows, held)
-    return held
+    rows.held[0] = held
 
 
 @inline
@@ -133,19 +135,30 @@ def grade_of(population: Population, model: int, normal: float) -> int:
     return grade
 
 
-@inner
-def reported_tie(
-    population: Population, rows: Rows, model: int, normal: float, rank: int
+@inline
+def _reported_tie(
+    population: Population, ends: I64s, model: int, normal: float, rank: int
 ) -> tuple[int, int]:
     """The observations above the tie in which a model reports a score, and those through it."""
     reporting = population.reporting
     listed, above, through = int(reporting.listed[model]), rank - 1, rank
     if reporting.starts[model] < reporting.starts[model + 1]:
         grade = grade_of(population, model, normal)
-        above, through = rows.ends[model, grade], rows.ends[model, grade + 1]
+        above, through = ends[grade], ends[grade + 1]
     if rank > listed or above >= listed:
         return listed, population.negatives + population.draw.positives
     return above, min(through, listed)
+
+
+@inner
+def report_rows(
+    population: Population, ends: I64s, model: int, normals: F32s | F64s, ranks: F64s
+) -> None:
+    """Replace the doubled ranks of some normals by the doubled midranks that a model reports."""
+    for i in range(normals.size):
+        normal = float(np.float64(normals[i]))
+        above, through = _reported_tie(population, ends, model, normal, int(ranks[i]) // 2)
+        ranks[i] = above + through + 1
 
 
 @inner
@@ -173,36 +186,19 @@ def _report(population: Population, replicate: int, model: int, rows: Rows, held
             drawn, tail = drawn + more, next_tail
         ends[grade + 1] = counted + drawn
 
+    places = rows.places
     for at in range(positives):
-        row = rows.places[0, at]
-        tie = reported_tie(population, rows, model, normals[row], rows.places[2, at])
-        rows.places[1, at], rows.places[2, at] = tie
-    for i in range(held):
-        above, through = reported_tie(population, rows, model, normals[i], int(ranks[i]) // 2)
-        ranks[i] = above + through + 1
+        tie = _reported_tie(population, ends, model, normals[places.rows[at]], places.through[at])
+        places.above[at], places.through[at] = tie
+    report_rows(population, ends, model, normals[:held], ranks)
 
 
 reported = Deferred(_report)
 
 
 @inner
-def tabulate_ranks(population: Population, rows: Rows) -> None:
-    """Write each model's expected rank at the knots, among all negatives and these positives."""
-    for model in range(len(rows.normals)):
-        ranks = rows.expected_ranks[model]
-        clear(ranks)
-        for normal in rows.normals[model, : population.draw.positives]:
-            ranks[int((min(max(normal, -LIMIT), LIMIT) + LIMIT) * KNOTS_PER_UNIT)] += 1
-        positives_above = 0.0
-        for knot in range(KNOTS - 1, -1, -1):
-            positives_above += ranks[knot]
-            negatives_above = population.negatives * population.cdf[KNOTS - 1 - knot]
-            ranks[knot] = 1 + negatives_above + positives_above
-
-
-@inner
 def rank_model(
-    population: Population, replicate: int, model: int, rows: Rows, held: int, work: Scratch
+    population: Population, replicate: int, model: int, rows: Rows, work: Scratch
 ) -> None:
     """Write the positives' `places` under one model, and the doubled ranks that fusers read.
 
@@ -211,27 +207,32 @@ def rank_model(
     """
     normals, ranks, places = rows.normals[model], rows.table[model], rows.places
     positives, negatives = population.draw.positives, population.negatives
-    threshold, expected_ranks = population.threshold, rows.expected_ranks[model]
+    threshold, expected_ranks, held = population.threshold, rows.expected_ranks[model], rows.held[0]
     # Only the positives and the model's own head need sorting.
     counted, counted_rows = 0, rows.distinct
     for i in range(held):
-        ranks[i] = 2 * np.floor(interpolate(expected_ranks, normals[i]))
+        ranks[i] = doubled_rank(expected_ranks, normals[i], positives + negatives)
         rows.values[counted], counted_rows[counted] = float_key(normals[i]), i
         counted += (i < positives) | (normals[i] > threshold)
     sort_order(rows.values[:counted], rows.order[:counted], work)
 
-    in_head = placed = 0
-    for at in rows.order[:counted]:
-        row, above = counted_rows[at], in_head + placed
+    draw_scatter(rows, positives, address_of(population, SCATTER, model, replicate))
+    scatter, placed = viewed(rows.scatter, f32), 0
+    walk = walk_from(population.head, counted - positives, negatives, negatives)
+    for at in range(counted):
+        row, above = counted_rows[rows.order[at]], at
         if normals[row] > threshold:
             ranks[row] = 2 * above + 2
         else:
             expected = negatives * tail_of(population.cdf, normals[row])
-            above = placed + beyond_head(expected, population.head, in_head, negatives, negatives)
+            walk = count_to(walk, expected, scatter[placed])
+            above = placed + walk.above
         if row < positives:
-            places[0, placed], places[1, placed], places[2, placed] = row, above, above + 1
+            places.rows[placed], places.above[placed], places.through[placed] = (
+                row,
+                above,
+                above + 1,
+            )
             placed += 1
-        else:
-            in_head += 1
     if population.tied:
         reported(population, replicate, model, rows, held)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 from .._arrays import F32s, F64s, I64s, U32s
 from .._pass.draw import Draw
 from .._pass.sampling import Sampler
+from .._pass.steps import Program
 from .._pass.ties import Reporting
+from .._sort.scratch import Scratch
 
 #: What random numbers are used for. Each use has a key of its own in every replicate.
-HEADS, HEAD_NORMALS, CUTS, LOWEST, COUNTS, PARTICLES, ARRIVALS, TIES, BINS = (
-    use << 32 for use in range(1, 10)
+HEADS, HEAD_NORMALS, CUTS, LOWEST, COUNTS, PARTICLES, ARRIVALS, TIES, BINS, SCATTER = (
+    use << 32 for use in range(1, 11)
 )
 
 
@@ -27,29 +29,48 @@ class Population(NamedTuple):
     df: float  # of the negatives' copula, or 0
     head_scales: F32s  # as `Copula.scales`, for one more degree of freedom
     cut_normals: F64s  # the normals of `reporting.cuts`
+    guide_caps: F32s  # (models,): the normal past which a score no longer adds to a guide
     tied: bool  # whether any model has ratings or a top
+
+
+class Target(NamedTuple):
+    """The step of the fusers' program for which negatives are being drawn."""
+
+    population: Population
+    program: Program
+    step: int
+
+
+class Places(NamedTuple):
+    """Where one ranking puts the positives, from the highest to the lowest."""
+
+    rows: I64s
+    above: I64s  # the observations above each one's tie
+    through: I64s  # those above it or within it
 
 
 class Rows(NamedTuple):
     """One replicate's held rows, with the positives first."""
 
+    held: I64s  # (1,): how many there are
     keys: U32s  # (models + 1, padded): the positives of the whole run of replicates
     latents: U32s  # (models + 1, padded): independent float32 normals, for one head
     mixed: U32s  # (models, padded): the same, correlated
     normals: F64s  # (models, rows)
     weights: I64s  # (rows,): the observations that each stands for
     table: F64s  # (models and results, rows): doubled midranks
-    expected_ranks: F32s  # (models, KNOTS): a normal's rank, among the run's first positives
+    expected_ranks: F32s  # (models, KNOTS + 1): see `tabulate_ranks`
     scores: F64s  # (models, rows), if a fuser reads scores
     scaled: F64s  # the same, standardised for one step
     ends: I64s  # (models, grades + 1): the observations above each grade, and then all
     unlisted: F64s  # (models,): the score of what lies below a model's top
     nodes: F64s  # (2, rows and knots): scores and weights from which a model's moments are found
     arrivals: F64s  # the times of a Poisson process
+    scatter: U32s  # two float32 normals for each positive, which `count_to` takes
     values: I64s  # (rows,): what the rows are being ranked by
     order: U32s  # (rows,): the rows by their values
     entries: I64s  # (rows,): where the rows' values would stand in a pool
-    places: I64s  # (3, positives): by rank, each one's row, those above its tie, and those through
+    places: Places
     distinct: I64s  # (rows,): to work in, such as for the ranks within one tie
 
 
@@ -57,30 +78,71 @@ class Pools(NamedTuple):
     """Each step's pool, as a table of its distinct values in rising order."""
 
     sizes: I64s  # (steps,)
-    latest_rows: I64s  # (1,): how many rows the latest pool was drawn with
     values: I64s  # (steps, entries)
     expected: F64s  # (steps, entries + 1): the pool's weight below each value, and then all of it
     with_held: F64s  # the same with the held rows of the replicate that drew it, for shared steps
     scales: F64s  # (steps, models, 2): the origin and factor of standardised scores
-    inputs: F64s  # (inputs, rows): what the latest pool's rows read, if they are to be looked at
-    points: F32s  # (dimensions, rows): their independent normals, if a pilot is to learn from them
-    sources: I64s  # (entries,): if `inputs` are kept, the row that has each value, or -1
+
+
+class Drawn(NamedTuple):
+    """The rows of the latest pool, in the order in which they were drawn.
+
+    The last four fields are empty unless Python is going to look at the rows.
+    """
+
+    size: I64s  # (1,)
+    values: I64s  # the pool's rows, and then the held rows
+    weights: F64s
+    order: U32s  # the rows by their values
+    points: F32s  # (dimensions, rows): their independent normals
+    inputs: F64s  # (inputs, rows): what the step read of them
+    sources: I64s  # (entries,): a row that has each of the pool's values, or -1
+    counts: I64s  # (entries + 1,): the negatives that a replicate has below each value, or -1
+
+
+class Batch(NamedTuple):
+    """Some negatives outside the heads, which `evaluate` is given. The last axis runs over them."""
+
+    points: U32s  # (dimensions, width): independent float32 normals, from which all else follows
+    normals: U32s  # (models + 1, width): float32; the last row has the copula's scales
+    highest: F32s  # each one's greatest normal
+    table: F64s  # (models and results, width)
+    values: I64s
+    guides: F32s  # what orders equal values
+    earlier_values: I64s  # under a step that the target reads
+    entries: I64s  # where those would stand in that step's pool
+    spare: F64s  # for `step_values`
 
 
 class Chains(NamedTuple):
-    """Where a pool is drawn. An array's last axis runs over the chains, or the rows of a sweep."""
+    """The Markov chains of splitting, and the states that they save for the next level."""
 
-    states: F32s  # (dimensions, chains): independent normals, from which a row follows
-    proposals: U32s  # the same, as bits
-    normals: U32s  # (models + 1, chains): float32; the last row has the copula's scales
-    table: F64s  # (models and results, chains)
-    values: I64s  # (3, chains): of the states, of the proposals, and of a step that they read
-    guides: F32s  # (2, chains): what orders equal values, of the states and of the proposals
-    highest: F32s  # (chains,): each proposal's greatest normal
-    found: I64s  # (chains,): places in a pool
-    seeds: F32s  # (8 * chains + 1, dimensions + 1): states for the next level, each with its guide
+    points: F32s  # (dimensions, width)
+    values: I64s
+    guides: F32s
+    moving: U32s  # whether each accepts its proposal
+    seeds: F32s  # (seeds, dimensions)
     seed_values: I64s
-    row_values: I64s  # the pool's rows as they are drawn, and then the held rows
-    row_weights: F64s
-    row_order: U32s
-    spare: F64s  # for `step_values`
+    seed_guides: F32s
+
+
+class Lines(NamedTuple):
+    """What a batch that is drawn along directions needs."""
+
+    axes: F32s  # (dimensions, width): each row's direction, or zeros for a plain row
+    distances: F32s
+    densities: F32s
+
+
+class Workspace(NamedTuple):
+    """One thread's memory."""
+
+    rows: Rows
+    pools: Pools
+    drawn: Drawn
+    batch: Batch
+    chains: Chains
+    lines: Lines
+    curve: F64s
+    scratch: Scratch
+    interrupted: I64s  # (1,): another thread sets it to make a kernel return at once

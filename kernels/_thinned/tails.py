@@ -1,5 +1,8 @@
 """From normal scores to numbers of negatives, and back."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from .._arrays import F32s, F64s, I64s
@@ -7,7 +10,7 @@ from .._jit.decorators import inline, inner
 from .._jit.views import viewed
 from .._pass.knots import KNOTS_PER_UNIT, LIMIT, interpolate
 from .._pass.sparse import Address
-from .._random import fill_words, minus_twice_log, tie_salt
+from .._random import fill_normals, fill_words, minus_twice_log, tie_salt
 from .._vector.primitives import clear
 from .._vector.simd import LANES, U32, Memory, emit, loop
 from .state import Population, Rows
@@ -64,13 +67,42 @@ def draw_arrivals(rows: Rows, end: float, address: Address) -> int:
     return times.size
 
 
-@inline
-def beyond_head(expected: float, head: int, in_head: int, all_expected: float, total: int) -> int:
-    """How many negatives lie above a point past a head, given how many are expected to.
+class Walk(NamedTuple):
+    """A count of the negatives above a point, as that point goes down a ranking from its head."""
 
-    Those in the head were counted. The rest of the `total` are spread just as expected.
+    expected: float  # how many are expected above the point
+    exact: float  # how many there are, before that is rounded and kept from falling
+    above: int
+    all_expected: float
+    total: int
+
+
+@inline
+def walk_from(head: int, in_head: int, all_expected: float, total: int) -> Walk:
+    """A walk at the end of a head, in which so many negatives were expected and so many drawn."""
+    return Walk(float(head), float(in_head), in_head, float(all_expected), total)
+
+
+@inline
+def count_to(walk: Walk, expected: float, normal: float) -> Walk:
+    """Go on to the point above which so many negatives are expected.
+
+    Each negative that is left lies above it with the same chance, so their number is binomial.
+    With a hundred or more above already, a standard `normal` can stand for its scatter.
     """
-    return in_head + int((total - in_head) * (1 / (all_expected - head)) * (expected - head) + 0.5)
+    if expected <= walk.expected:
+        return walk
+    chance = min((expected - walk.expected) / (walk.all_expected - walk.expected), 1.0)
+    passed = (walk.total - walk.exact) * chance
+    exact = walk.exact + passed + normal * math.sqrt(max(passed * (1 - chance), 0.0))
+    above = min(max(int(exact + 0.5), walk.above), walk.total)
+    return Walk(expected, exact, above, walk.all_expected, walk.total)
+
+
+@inner
+def draw_scatter(rows: Rows, count: int, address: Address) -> None:
+    """Write so many normals for `count_to`."""
+    fill_normals(rows.scatter, count, address[0], 0, 0)
 
 
 @inner

@@ -103,6 +103,30 @@ def test_common_numbers_let_an_optimiser_work(method):
     assert optimize.brentq(lambda auc: mean(auc) - 0.9, 0.6, 0.99) == pytest.approx(0.9, abs=0.01)
 
 
+def test_with_common_numbers_a_mean_does_not_jump_at_no_correlation():
+    options = {"method": "lattice", "common": True, "seed": 1}
+    scenarios = (fr.Scenario(20, 980, [0.9, 0.8], correlation=r) for r in (-1e-6, 0, 1e-6))
+    means = [fr.simulate(scenario, 256, **options).fused_auc.mean(0) for scenario in scenarios]
+    assert np.ptp(means, axis=0).max() < 1e-5
+
+
+def test_an_error_is_never_rounding_noise():
+    scenario = fr.Scenario(20, 980, [0.9, 0.9, 0.9, 0.5, 0.5])
+    for seed in range(20):
+        rows = fr.simulate(scenario, 4096, fusers=[], method="lattice", seed=seed).summary()
+        assert all(row.se > 1e-12 or row.se == 0 for row in rows)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("replicates", [8, 20, 50])
+def test_a_short_lattice_run_holds_the_truth_though_it_shares_its_negatives(replicates):
+    scenario = fr.Scenario(5, 5000, [0.99, 0.95])
+    options = {"method": "lattice", "fusers": ["avg"], "metrics": ["ap"], **QUICK}
+    truth = estimates(fr.simulate(scenario, 2**14, seed=1000, **options))[:, 0]
+    found = (estimates(fr.simulate(scenario, replicates, seed=s, **options)).T for s in range(500))
+    assert np.mean([abs(means - truth) <= 2 * errors for means, errors in found], 0).min() >= 0.9
+
+
 @pytest.mark.parametrize("method", ["dense", "lattice"])
 def test_pooled_errors_are_paired_under_common_numbers(tmp_path, method):
     design = {"positives": 4, "negatives": 20, "models": 3, "auc": [0.8, 0.801, 0.802, 0.803]}

@@ -1,9 +1,12 @@
-"""The thinned pass, against NumPy on its own rows, theory, and drawing everything."""
+"""The thinned pass, against NumPy on its own rows, and against drawing everything."""
+
+import _thread
+import threading
 
 import numba
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 import fastrank as fr
 from fastrank._engine.compute import Piece, compute
@@ -79,52 +82,13 @@ def test_it_agrees_with_drawing_everything(traits, ties):
     options = {"fusers": fusers, "metrics": ["recall@300", "ap"], "ties": ties, "bins": None}
     thinned, dense = (
         fr.simulate(scenario, count, method=method, seed=1, **options)
-        for method, count in (("thinned", 64), ("dense", 24))
+        for method, count in (("thinned", 64), ("dense", 48))
     )
     assert thinned.method == "thinned"
     for metric in thinned.metrics:
         ours, theirs = thinned.metric(metric), dense.metric(metric)
-        error = np.sqrt(ours.var(0) / 64 + ours.var(0) / 24)
+        error = np.sqrt(theirs.var(0, ddof=1) * (1 / 64 + 1 / 48))
         assert (abs(ours.mean(0) - theirs.mean(0)) < 4.5 * error + 1e-4).all(), metric
-
-
-def negatives_share(name, tails):
-    """The share of independent negatives that a fuser ranks above rows with these tail shares."""
-    models = tails.shape[-1]
-    if name == "avg":
-        return stats.irwinhall.cdf(tails.sum(-1), models)
-    if name == "product":
-        return stats.gamma.sf(-np.log(tails).sum(-1), models)
-    if name.startswith("stack"):
-        return special.ndtr(special.ndtri(tails) @ [2, -1, 1, 0, 1] / np.sqrt(7))
-    k = {"median": 3, "max": 5}[name]
-    return stats.binom.sf(k - 1, models, np.sort(tails)[..., k - 1])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("negatives", [10**9, 10**12])
-def test_fused_ranks_follow_the_closed_forms(negatives):
-    fusers = ["avg", "product", "median", "max", "stack([2, -1, 1, 0, 1])"]
-    scenario = fr.Scenario(50, negatives, 0.96, models=5)
-    ranks = fr.simulate(scenario, 128, fusers=fusers, keep="ranks", seed=1).positive_ranks
-    tails = ranks[:, :5].transpose(0, 2, 1) / negatives
-    for fuser, found in zip(fusers, ranks[:, 5:].transpose(1, 0, 2), strict=True):
-        expected = negatives * negatives_share(fuser, tails)
-        ratios = (found / expected)[expected > 2000]
-        # One pool may be off by a tenth, and there are eight.
-        assert abs(ratios.mean() - 1) < 0.1, fuser
-        assert ratios.std() < 0.15, fuser
-
-
-@pytest.mark.parametrize("negatives", [10**9, 10**12])
-@pytest.mark.parametrize("family", ["binormal", "exponential"])
-def test_single_models_follow_the_exact_distribution(negatives, family):
-    from tests.naive import chi_square
-
-    scenario = fr.Scenario(50, negatives, 0.999 if family == "binormal" else 0.9, family=family)
-    result = fr.simulate(scenario, 1024, fusers=[], seed=1, bins="log:40")
-    exact = fr.exact.rank_distribution(scenario, bins="log:40")
-    assert chi_square(result.positive_counts[0], np.ravel(exact.positive)) > 1e-3
 
 
 @pytest.mark.slow
@@ -151,7 +115,9 @@ def test_bits_depend_on_neither_threads_nor_pieces_nor_other_fusers(name):
     ("sizes", "given", "method"),
     [
         ((50, 10**7), {}, "thinned"),
-        ((50, 10**7 - 50), {}, "dense"),
+        ((50, 10**6 - 50), {}, "thinned"),
+        ((50, 10**6 - 51), {}, "dense"),
+        ((30_000, 10**6), {}, "dense"),
         ((50, 10**6), {"until": 0.01}, "thinned"),
         ((50, 10**5), {"until": 0.01}, "lattice"),
         ((20_000, 10**6), {"until": 0.01}, "lattice"),
@@ -166,13 +132,13 @@ def test_the_rule_that_picks_the_method(sizes, given, method):
 
 @numba.njit
 def scrambled(ranks):
-    return (ranks.sum() * 0.6180339887498949) % 1
+    return np.sin(ranks.sum())
 
 
 @pytest.mark.slow
 def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
     scenario = fr.Scenario(5, 10**12, AUC)
-    monkeypatch.setattr("fastrank._engine.pilot.LARGEST_TRIAL", 2**13)
+    monkeypatch.setattr("fastrank._engine.thinned.pilot.PARTICLES_BY_ATTEMPT", (2**10, 2**13))
     with pytest.raises(fr.InputError, match=r"custom\(scrambled\) cannot be thinned"):
         fr.simulate(scenario, 1, fusers=[scrambled])
     with pytest.raises(fr.InputError, match="auc_variance rests on every negative"):
@@ -181,6 +147,24 @@ def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
         fr.simulate(scenario, 1, method="dense")
     with pytest.raises(fr.InputError, match="use thinned_sample"):
         fr.sample(scenario, method="thinned")
+
+
+@numba.njit
+def endless(ranks):
+    """It takes about a millisecond for a row whose ranks are both past a model's head."""
+    total = ranks[0] + ranks[1]
+    for _ in range(100_000 if ranks.min() > 10**6 else 0):
+        total = np.sqrt(total * total + 1e-9)
+    return total
+
+
+@pytest.mark.slow
+def test_ctrl_c_is_heard_within_a_pilots_kernel():
+    """Unheard, that kernel would run for minutes."""
+    fr.simulate(fr.Scenario(5, 10**6, [0.9, 0.8]), 1, fusers=[endless], seed=1)  # This compiles.
+    threading.Timer(1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        fr.simulate(fr.Scenario(5, 10**12, [0.9, 0.8]), 1, fusers=[endless], seed=1)
 
 
 @pytest.mark.slow

@@ -1,0 +1,179 @@
+"""The arguments of the thinned pass: a scenario's tables, its fusers, and their pools' plans."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from ..._base.threads import interruptibly
+from ..._model.correlation import matrices
+from ..._model.scenario import Scenario, models_of
+from ..._rules.fuser import check_succeeded, make_program
+from ..._rules.programs import steps_of
+from ...kernels._arrays import F32s, F64s, I64s
+from ...kernels._pass.knots import KNOTS, normal_knots
+from ...kernels._pass.outputs import NEXT, STOP, TURN
+from ...kernels._pass.steps import RANKS, UNIT_SCORES, Program, Step
+from ...kernels._sort.ranking import long_rankings
+from ...kernels._thinned import particles, placing, replicates, rows
+from ...kernels._thinned.replicates import Effort, Job, most_growth
+from ...kernels._thinned.state import Population, Workspace
+from ..draws import chi_scales, class_dfs, make_draws
+from ..methods import head_size
+from ..options import Options
+from ..outputs import make_outputs, make_recording
+from .memory import Extent
+
+#: So many negatives are expected beyond the distance to which rows are drawn along a direction.
+_BEYOND_MAX_DISTANCE = 1e-3
+
+
+class PoolPlan(NamedTuple):
+    """How a step's pool is to be drawn. The kernel's `Effort` and `Directions` have the terms."""
+
+    sweep_size: int = 0
+    sweeps: int = 0
+    room: int = 0
+    axes: F32s = np.empty((0, 1), np.float32)
+    row_counts: I64s = np.empty(0, np.int64)
+
+    @property
+    def particles(self) -> int:
+        """The rows that are drawn, in all or, by splitting, at each level."""
+        return self.sweep_size * self.sweeps
+
+
+def _normal_cdf() -> F64s:
+    """The distribution function at its knots, as exact in one tail as in the other."""
+    from scipy.special import ndtr
+
+    # Rounding hides the last bits, in which one platform's library differs from another's.
+    mantissas, exponents = np.frexp(ndtr(normal_knots()[: KNOTS // 2]))
+    lower = np.ldexp(np.rint(mantissas * 2**30) / 2**30, exponents)
+    return np.concatenate([lower, [0.5], 1 - lower[::-1]])
+
+
+def _population(scenario: Scenario, options: Options, constants: F64s) -> Population:
+    draws, df = make_draws(scenario, options, constants), class_dfs(scenario).negative
+    models, cdf = models_of(scenario), _normal_cdf()
+
+    def normals_with(shares_above: Sequence[float]) -> F64s:
+        return np.asarray(-np.interp(shares_above, cdf, normal_knots()))
+
+    tops = [model.top if model.top and model.top < 0.5 else 0.0 for model in models]
+    return Population(
+        draw=draws.draw._replace(negatives=0),
+        sampler=draws.sampler,
+        reporting=draws.reporting,
+        negatives=scenario.negatives,
+        head=head_size(scenario),
+        threshold=normals_with([head_size(scenario) / scenario.negatives]).item(),
+        cdf=cdf,
+        correlation=matrices(scenario.correlation, scenario.models)[1],
+        df=df or 0.0,
+        head_scales=chi_scales(df + 1) if df else np.empty(0, np.float32),
+        cut_normals=normals_with([cut for model in models for cut in model.cuts]),
+        guide_caps=normals_with(tops).astype(np.float32),
+        tied=bool(scenario.ratings or scenario.top),
+    )
+
+
+def _program(scenario: Scenario, options: Options) -> Program:
+    size, fusers = scenario.observations, options.fusers
+    tables = {f: t.knots(f.parameters, size, scenario) for f in fusers if (t := f._rule.tables)}
+    random_ties, quick = options.ties == "random", not scenario._tied
+    return make_program(
+        fusers, scenario.models, size, 2, random_ties, tables, weighted=True, quick=quick
+    )
+
+
+def _dimensions(scenario: Scenario, options: Options) -> int:
+    """A negative's independent normals: for the models, a copula's scale, and a blend's ties."""
+    for_ties = 2 if options.ties == "random" else 0
+    return scenario.models + bool(class_dfs(scenario).negative) + for_ties
+
+
+def _is_unshared(step: Step, scenario: Scenario) -> bool:
+    """Whether a step's values rest on a replicate's own chances, so that it needs its own pool."""
+    if step.reads == RANKS:
+        return bool(scenario.ratings)
+    # Where the positives and a head are over a hundredth of all, they move a model's moments.
+    moves_moments = 100 * (scenario.positives + head_size(scenario)) > scenario.negatives
+    return bool(step.reads == UNIT_SCORES or scenario.skew or scenario._tied or moves_moments)
+
+
+def _reads_scores(program: Program) -> bool:
+    return any(step.reads != RANKS for step in steps_of(program))
+
+
+def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
+    """A job that draws no pools yet. This compiles or loads its optional kernels."""
+    population, program = _population(scenario, options, constants), _program(scenario, options)
+    steps, reads_scores = steps_of(program), _reads_scores(program)
+    pooled = steps and not scenario.scores
+    long_rankings.need()
+    rows.empirical_normals.need_if(scenario.segments)
+    rows.reported.need_if(population.tied)
+    placing.broken_tie.need_if(program.random_ties)
+    particles.scored_particles.need_if(pooled and reads_scores)
+    particles.reported_particles.need_if(pooled and population.tied)
+    particles.ranked_by_step.need_if(pooled and any(step.shared for step in steps))
+    replicates.drawn_pool.need_if(pooled)
+    replicates.drawn_counts.need_if(scenario.scores)
+    replicates.resampled_ranks.need_if(scenario.scores)
+    replicates.scored_rows.need_if(reads_scores)
+    replicates.standardised.need_if(reads_scores)
+    efforts = [Effort(0, 0, 0, _is_unshared(step, scenario)) for step in steps]
+    beyond = _BEYOND_MAX_DISTANCE / scenario.negatives
+    return Job(
+        population,
+        program,
+        make_recording(scenario, options),
+        efforts=np.array(efforts, np.int64).reshape(-1, len(Effort._fields)),
+        axes=np.zeros((len(steps), 0, _dimensions(scenario, options)), np.float32),
+        row_counts=np.zeros((len(steps), 0), np.int64),
+        max_distance=float(-np.interp(beyond, population.cdf, normal_knots())),
+    )
+
+
+def with_plans(job: Job, plans: Sequence[PoolPlan]) -> tuple[Job, Extent]:
+    """A job for as many of its steps as there are plans, and the workspace that it needs."""
+    steps, dimensions = len(plans), job.axes.shape[2]
+    directions = max((len(plan.axes) for plan in plans), default=0)
+    job = job._replace(
+        program=job.program._replace(steps=job.program.steps[:steps]),
+        efforts=job.efforts[:steps].copy(),
+        axes=np.zeros((steps, directions, dimensions), np.float32),
+        row_counts=np.zeros((steps, directions), np.int64),
+    )
+    for index, plan in enumerate(plans):
+        job.efforts[index, :3] = plan.sweep_size, plan.sweeps, plan.room
+        job.axes[index, : len(plan.axes)] = plan.axes
+        job.row_counts[index, : len(plan.axes)] = plan.row_counts
+    grown = [(plan.room or plan.particles) * most_growth(plan.particles) for plan in plans]
+    width = max((plan.sweep_size for plan in plans), default=0)
+    return job, Extent(steps, _reads_scores(job.program), max(grown, default=0), width, dimensions)
+
+
+def run_kernel(kernel: Any, calls: Sequence[tuple[Any, ...]], spaces: Sequence[Workspace]) -> None:
+    """Call a kernel with some sets of arguments at once, so that Ctrl-C is heard while it runs."""
+    if not kernel.signatures:  # A helper thread could not be stopped while it compiles.
+        kernel.compile(tuple(map(numba.typeof, calls[0])))
+
+    def interrupt() -> None:
+        for space in spaces:
+            space.interrupted[0] = 1
+
+    interruptibly(kernel, calls, interrupt)
+
+
+def run_one(
+    scenario: Scenario, options: Options, job: Job, space: Workspace, replicate: int
+) -> None:
+    """Compute one replicate, for what it leaves in the workspace."""
+    outputs = make_outputs(scenario, options, range(replicate, replicate + 1), 1)
+    outputs.values.fill(0)  # A pilot may measure only some of the rankers.
+    outputs.cursor[[NEXT, STOP, TURN]] = replicate, replicate + 1, 1
+    run_kernel(replicates.simulate, [(job, space, outputs, 0)], [space])
+    check_succeeded(job.program, options.fusers)

@@ -1,0 +1,105 @@
+"""Draw trial pools of one step, and evaluate it at points of the pilot's choosing."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._base.preparing import preparing
+from ..._model.scenario import Scenario
+from ..._rules.fuser import check_succeeded, fused_models
+from ...kernels._arrays import F32s, F64s, I64s
+from ...kernels._sort.scratch import padded
+from ...kernels._thinned import scouts
+from ...kernels._thinned.replicates import Job, draw_pool
+from ...kernels._thinned.state import Target, Workspace
+from ..options import Options
+from .job import PoolPlan, run_kernel, run_one, with_plans
+from .memory import make_workspace
+
+#: A sample leaves out rows that weigh less than this share of their rank, and makes up for them.
+_LIGHTEST_ROW = 1 / 256
+#: So many scouts move at once.
+SCOUTS = 256
+
+
+class Sample(NamedTuple):
+    """Weighted rows that stand for the negatives outside the heads, from the highest down."""
+
+    values: I64s
+    weights: F64s
+    points: F32s  # (dimensions, rows), and then zeros up to whole tiles
+
+    def sums_through(self, terms: F64s, values: I64s) -> F64s:
+        """For each of some values, the sum of a term over the rows that are at least as high."""
+        return np.asarray(np.append(0, terms.cumsum())[self.values.searchsorted(values, "right")])
+
+    def counts(self, values: I64s) -> F64s:
+        """How many negatives it puts at or above each of some values."""
+        return self.sums_through(self.weights, values)
+
+
+class Trial:
+    """The next step of a lone fuser, in a replicate whose earlier steps have their pools."""
+
+    def __init__(
+        self, scenario: Scenario, options: Options, job: Job, earlier: list[PoolPlan]
+    ) -> None:
+        self.scenario, self.fuser = scenario, options.fusers[0]
+        self.max_distance = job.max_distance
+        self.models = fused_models(self.fuser, scenario.models)
+        #: A model's score is a point's distance along that model's own axis.
+        self.own_axes = np.eye(scenario.models, job.axes.shape[2])
+        if job.population.draw.mixing.size:
+            _, self.own_axes[:, : scenario.models] = job.population.draw.mixing
+        self._options, self._job, self._earlier = options, job, earlier
+        self._target = Target(job.population, job.program, len(earlier))
+        self._pools_drawn = 0
+        self._space = self._workspace(PoolPlan(SCOUTS, 1))
+        self.held_values = np.sort(self._space.rows.values[: self._space.rows.held[0]])
+
+    def _workspace(self, plan: PoolPlan) -> Workspace:
+        """One with room for a plan, in which the held rows have this step's values."""
+        _, extent = with_plans(self._job, [*self._earlier, plan])
+        extent = extent._replace(width=max(extent.width, SCOUTS), shows_points=True)
+        space = make_workspace(self.scenario, extent)
+        job, _ = with_plans(self._job, [*self._earlier, PoolPlan()])
+        run_one(self.scenario, self._options, job, space, 0)
+        return space
+
+    def _run(self, kernel: Any, *arguments: Any) -> None:
+        preparing(f"thinning for {self.fuser}")
+        run_kernel(kernel, [arguments], [self._space])
+        check_succeeded(self._job.program, [self.fuser])
+
+    def held_through(self, values: I64s) -> I64s:
+        """How many held rows are at or above each of some values."""
+        return self.held_values.searchsorted(values, "right")
+
+    def sample(self, plan: PoolPlan) -> Sample:
+        """Draw a pool, with random numbers that no other has had."""
+        room = self._space.drawn.values.size - self._space.rows.values.size
+        if (plan.room or plan.particles) > room or plan.sweep_size > self._space.batch.values.size:
+            self._space = self._workspace(plan)
+        job, _ = with_plans(self._job, [*self._earlier, plan])
+        self._pools_drawn += 1
+        self._run(draw_pool, job, self._space, self._target.step, np.uint64(self._pools_drawn), 1)
+
+        drawn = self._space.drawn
+        order = drawn.order[: drawn.size[0] + len(self.held_values)]
+        rows = order[order < drawn.size[0]]
+        weights = drawn.weights[rows]
+        chances = np.minimum(weights / (1 + weights.cumsum()) / _LIGHTEST_ROW, 1)
+        kept = np.flatnonzero(np.diff(np.floor(chances.cumsum() + 0.5), prepend=0))
+        points = np.zeros((len(drawn.points), padded(len(kept))), np.float32)
+        points[:, : len(kept)] = drawn.points[:, rows[kept]]
+        return Sample(drawn.values[rows[kept]], weights[kept] / chances[kept], points)
+
+    def values_at(self, points: F32s) -> I64s:
+        """The step's values at whole tiles of (dimensions, count) points."""
+        values = np.empty(points.shape[1], np.int64)
+        self._run(scouts.evaluate_points, self._target, points, values, self._space)
+        return values
+
+    def descend(self, points: F32s, bounds: I64s, moves: scouts.Moves, key: int) -> None:
+        """Move some scouts, in place."""
+        self._run(scouts.descend, self._target, points, bounds, moves, np.uint64(key), self._space)
