@@ -33,14 +33,14 @@ class Output(NamedTuple):
     printed: str
 
 
-class _Tee(io.StringIO):
-    def __init__(self, both):
-        super().__init__()
-        self.both = both
+class _Stream(io.TextIOWrapper):
+    """Stands for standard output or error, which commands also write bytes to."""
 
-    def write(self, text):
-        self.both.write(text)
-        return super().write(text)
+    def __init__(self):
+        super().__init__(io.BytesIO(), "utf-8", newline="", write_through=True)
+
+    def getvalue(self):
+        return self.buffer.getvalue().decode()
 
 
 def examples(page):
@@ -54,21 +54,21 @@ def outputs(page):
         language, code, shown = example.groups()
         if language == "console" and page.name not in SELF_CONTAINED:
             continue
-        with_notes = io.StringIO()
-        plain = _Tee(with_notes)
-        with contextlib.redirect_stdout(plain), contextlib.redirect_stderr(with_notes):
+        plain = notes = _Stream()
+        # A page shows a command's notes on standard error only if it begins with the first.
+        if not (shown or "").startswith("Read "):
+            notes = _Stream()
+        with contextlib.redirect_stdout(plain), contextlib.redirect_stderr(notes):
             if language == "python":
                 exec(compile(code, page.name, "exec"), names)
             elif language == "toml":
                 Path("study.toml").write_text(code, "utf-8")
             else:
                 for line in re.findall(r"^\$ fastrank (.*)", code, re.M):
-                    assert main(shlex.split(line, comments=True)) == 0, with_notes.getvalue()
+                    assert main(shlex.split(line, comments=True)) == 0, notes.getvalue()
         if shown is not None:
-            # A page may leave out the notes that a command writes to standard error.
-            has_notes = with_notes.getvalue()[:5] == shown[:5] != plain.getvalue()[:5]
-            printed = (with_notes if has_notes else plain).getvalue()
-            yield Output(example.span("shown"), shown, re.sub(r"[ \r]+\n", "\n", printed))
+            printed = re.sub(r"[ \r]+\n", "\n", plain.getvalue())
+            yield Output(example.span("shown"), shown, printed)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import fastrank as fr
+from fastrank._store.format import FORMAT_VERSION
 from tests.conftest import ROOT
 from tests.simulation.test_simulate import assert_same
 from tests.store.checks import committed
@@ -178,7 +179,7 @@ def test_another_stream_version_can_be_read_but_not_resumed(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 4
+        file.attrs["format_version"] = FORMAT_VERSION + 1
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def newer(path):
         (lambda path: path.write_text("my notes"), "not a fastrank results file"),
         (lambda path: path.write_text(""), "not a fastrank results file"),
         (lambda path: h5py.File(path, "w").close(), "not a fastrank results file"),
-        (newer, "newer format version 4"),
+        (newer, f"newer format version {FORMAT_VERSION + 1}"),
     ],
 )
 def test_files_that_are_not_ours_are_named_and_left_alone(path, spoil, message):
