@@ -1,6 +1,6 @@
 """How often the intervals hold the truth, and how often the tests reject equal models.
 
-python -m bench.coverage [auc] [width] [test] [evaluate] [metrics]
+python -m bench.coverage [auc] [width] [test] [power] [evaluate] [metrics] [clusters]
 
 These are the tables in docs/intervals.md. Each takes a few minutes.
 """
@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 import fastrank as fr
 from fastrank._observed.evaluation import Settings, evaluate, rankings
@@ -26,6 +27,7 @@ SHAPES = [
     {"ratings": [0.02]},
 ]
 INTERVALS = ("small-sample", "normal")
+AUCS = 0.5, 0.8, 0.95, 0.98, 0.99
 
 
 def samples(scenario: fr.Scenario, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -78,7 +80,7 @@ def test() -> str:
     cells = [[name] for name in kinds]
     for row, shapes in zip(cells, kinds.values(), strict=True):
         for positives in counts:
-            design = itertools.product({positives, 20, 300}, (0.5, 0.6, 0.8, 0.95), (0, 0.6, 0.9))
+            design = itertools.product({positives, 20, 1000}, AUCS, (0, 0.6, 0.9))
             scenarios = (
                 fr.Scenario(positives, negatives, [area, area], correlation=correlation, **shape)
                 for (negatives, area, correlation), shape in itertools.product(design, shapes)
@@ -91,6 +93,47 @@ def test() -> str:
             )
             row.append(f"{max(sizes):.1%}")
     return table(["Positives", *map(str, counts)], cells)
+
+
+def power() -> str:
+    """The default test's power as a share of the t test's, where that is about a half or more."""
+    counts, cells = (5, 10, 20, 50, 200), []
+    for area in 0.8, 0.95, 0.99:
+        cells.append([f"The better AUC is {area}"])
+        for positives in counts:
+            ratios = []
+            for correlation, fall in itertools.product((0, 0.6, 0.9), (1, 1.5, 2.2, 3.3)):
+                other = ndtr(ndtri(area) - fall * np.sqrt(2 * (1 - correlation) / positives))
+                scenario = fr.Scenario(positives, 300, [area, other], correlation=correlation)
+                pvalues = [
+                    [fr.delong_test(y, *x.T, method=m).pvalue for m in ("small-sample", "t")]
+                    for y, x in samples(scenario, 1000)
+                ]
+                ours, sharper = np.less(pvalues, 0.05).mean(0)
+                ratios += [ours / sharper] if sharper > 0.45 else []
+            cells[-1].append(f"{min(ratios):.0%}, {np.mean(ratios):.0%}" if ratios else "")
+    return table(["Least and mean share, by positives", *map(str, counts)], cells)
+
+
+def clusters() -> str:
+    """The least coverage of an AUC's interval and of a difference's, with ten rows a cluster."""
+    counts, rng = (10, 30, 60, 200), np.random.default_rng(1)
+    cells = [["An AUC"], ["A difference"], ["An AUC, without `cluster`"]]
+    for count in counts:
+        cluster, covered = np.arange(count).repeat(10), []
+        for area, alike, mixed in itertools.product((0.7, 0.95), (0.1, 0.8), (False, True)):
+            holds = []
+            for _ in range(2000):
+                y = rng.random(len(cluster)) < 0.3 if mixed else cluster % 3 == 0
+                x = alike**0.5 * rng.normal(size=(2, count, 2))[:, cluster, y.astype(int)]
+                x += (1 - alike) ** 0.5 * rng.normal(size=x.shape) + 2**0.5 * ndtri(area) * y
+                own, naive = (fr.delong(y, x[0], cluster=c).interval for c in (cluster, None))
+                gap = fr.delong_test(y, *x, cluster=cluster).interval
+                holds.append([a <= t <= b for (a, b), t in ((own, area), (gap, 0), (naive, area))])
+            covered.append(np.mean(holds, axis=0))
+        for row, least in zip(cells, np.min(covered, axis=0), strict=True):
+            row.append(f"{least:.1%}")
+    return table(["Clusters", *map(str, counts)], cells)
 
 
 def evaluated(scenario: fr.Scenario, metrics: list[str], count: int) -> Iterator[list]:
@@ -137,7 +180,7 @@ def metrics() -> str:
 
 
 TABLES = {"auc": auc, "width": width, "test": test, "evaluate": false_differences}
-TABLES["metrics"] = metrics
+TABLES |= {"power": power, "metrics": metrics, "clusters": clusters}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or TABLES:

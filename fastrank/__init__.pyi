@@ -17,6 +17,7 @@ from ._observed.fusion import Fusion as Fusion
 from ._observed.roc import Roc as Roc
 from ._observed.roc import roc as roc
 from ._rules.fuser import Fuser as Fuser
+from ._rules.metrics import Metric as Metric
 from ._rules.perceptrons import advisor_weights as advisor_weights
 from ._run import run as run
 from ._simulation.blocks import Block as Block

@@ -110,6 +110,10 @@ def metric(labels, ranks, label):
     fpr, tpr, _ = metrics.roc_curve(labels, -ranks, drop_intermediate=False)
     if name == "tpr":
         return np.interp(float(argument) + 1e-13, fpr, tpr)
+    if name == "fpr":
+        return np.interp(float(argument) - 1e-13, tpr, fpr)
+    if name == "eer":
+        return np.interp(1, fpr + tpr, fpr)
     found = tpr * labels.sum()
     return np.interp(int(argument), found + fpr * (~labels).sum(), found) / int(argument)
 
@@ -120,6 +124,8 @@ def untied_metric(ranks, size, label):
     ranks, count = np.sort(ranks), len(ranks)
     if name == "mrr":
         return 1 / ranks[0]
+    if name == "depth":
+        return ranks[math.ceil(Fraction(argument) * count) - 1]
     if name == "bedroc":  # Truchon and Bayly's equations 34 and 36
         alpha, ratio = float(argument), count / size
         rie = (

@@ -114,7 +114,10 @@ def worst_error(number, replicates=512):
     joins = {MIN: np.minimum, MAX: np.maximum, SUM: np.add}
     values = folded(number, lambda model: ranks[:, model], joins, np.multiply)
     positives_above = (values[:, None, :] < values[:, :, None]).sum(2)
-    expected = 1 + positives_above + negatives * law(number, ranks, negatives)(values)
+    positives_tied = (values[:, None, :] == values[:, :, None]).sum(2)
+    at_most = law(number, ranks, negatives)
+    share_above = (at_most(values) + at_most(values * (1 - 1e-12))) / 2  # A tie counts a half.
+    expected = positives_above + (positives_tied + 1) / 2 + negatives * share_above
     bands = np.log10(expected).astype(int).ravel()
     counts = np.bincount(bands)
     ratios = np.bincount(bands, (found / expected).ravel())[1:] / np.maximum(counts[1:], 1)

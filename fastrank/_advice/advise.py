@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from .._base.checks import checked_fraction
 from .._base.containers import Mask, check_same_order
 from .._base.errors import InputError
-from .._base.scores import Columns, MissingRule, Scores, ScoresLike, checked_scores, positions
+from .._base.scores import Columns, MissingRule, Scores, ScoresLike, checked_scores
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
 from .._model.scenario import Scenario
-from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows
+from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows, lower_columns
 from .._observed.fusion import Fusion
 from .._observed.inputs import Labelled, partial_labels
 from .._observed.measures import rows_needed
-from .._rules.fuser import Fuser, checked_fusers, fused_models
+from .._rules.fuser import Fuser, checked_fusers, fused_models, with_lower
 from .._rules.metrics import check_metric_fits, checked_metric
 from . import wording
 from .calibration import HEAVY_TIES, Ranked, best_scenario, resized, target_counts
@@ -85,7 +85,7 @@ class Advice:
 
     @property
     def best(self) -> Fuser:
-        """The recommendation's label, which `fuse` takes."""
+        """The recommendation's label, which `fuse` takes. It names any columns in `lower`."""
         return self.fusion.fuser
 
     @property
@@ -178,7 +178,7 @@ def _by_simulation(
     column = {fuser: at for at, fuser in enumerate([*data.singles, *fusers])}
 
     def expected(fuser: Fuser) -> float:
-        return projection.expected.item(column[fuser])
+        return data.direction * projection.expected.item(column[fuser])
 
     picks |= {FIXED: max(fixed, key=expected), SINGLE: max(data.singles, key=expected)}
     rows = sorted(picks.items(), key=lambda pick: -expected(pick[1])) + _unfitted(data, fixed)
@@ -187,11 +187,12 @@ def _by_simulation(
     return entries, projection.note
 
 
-def _tables(data: LabelledRows, entries: _Entries) -> tuple[Table, Table]:
+def _tables(data: LabelledRows, entries: _Entries, lower: Sequence[int]) -> tuple[Table, Table]:
     """`Advice.candidates` and `Advice.table`."""
     rows = []
     for kind, fuser, (expected, low, high, behind, behind_low, behind_high) in entries:
-        row = Row(fuser=fuser.label, candidate=kind, uses=wording.described(fuser, data.scores))
+        uses = wording.described(fuser, data.scores)
+        row = Row(fuser=with_lower(fuser, lower).label, candidate=kind, uses=uses)
         row.update(
             expected=expected, low=low, high=high, observed=data.value(data.ranking(fuser))[0]
         )
@@ -246,7 +247,7 @@ def advise(
     scores : array_like of shape (N, models), or a data frame
         Higher means more likely positive.
     metric : str or callable
-        What to judge by, such as `"auc"`, `"ap"` or `"tpr@0.01"`. Higher must be better.
+        What to judge by, such as `"auc"`, `"ap"` or `"tpr@0.01"`.
     fusers : iterable of str, Fuser or callable, optional
         The fixed fusers to compare; by default all that need no parameter but `vote`.
     prevalence : float, optional
@@ -290,7 +291,8 @@ def advise(
 
     reference, kept = complete_rows(given)
     positives, known = (mask[kept] for mask in partial_labels(labels, positive, given.size))
-    lower = positions(reference, lower)
+    lower = lower_columns(reference, lower, fixed)
+    fixed = checked_fusers(dict.fromkeys(with_lower(fuser, ()) for fuser in fixed).keys())
     labelled = Labelled(positives, reference.turned(lower))
     ranked = Ranked.of(labelled.rows(known, "once missing scores are dropped"))
     counts = target_counts(ranked.counts, prevalence, observations)
@@ -322,7 +324,8 @@ def advise(
 
     kind, fuser, expectation = entries[0]
     fusion = _fusion(kind, fuser, reference, positives, known, lower)
-    candidates, table = _tables(data, [(kind, fusion.fuser, expectation), *entries[1:]])
+    entries[0] = kind, with_lower(fusion.fuser, ()), expectation
+    candidates, table = _tables(data, entries, lower)
     aucs = [data.value(data.ranking(single))[1] for single in data.singles]
     # The best fixed fuser's own row has the wider interval, which allows for picking it.
     picked = [row for row in _close(candidates) if row.candidate == FIXED]

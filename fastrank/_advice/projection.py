@@ -10,7 +10,7 @@ from .._model.families import FAMILIES
 from .._model.scenario import Scenario
 from .._observed.inputs import checked_labelled
 from .._rules.fuser import Fuser
-from .._rules.metrics import greatest
+from .._rules.metrics import direction, greatest
 from .._simulation.sample import sample
 from .._simulation.simulate import simulate
 from ..kernels._arrays import F64s
@@ -70,7 +70,7 @@ class Projection:
             return np.asarray(result.metric(metric).mean(0)[columns])
 
         self.scenario, self.expected = resized(fit, counts), means(fit, _FIT_MULTIPLE * replicates)
-        self._most = greatest(metric, counts[0])
+        self._most, self._direction = greatest(metric, counts[0]), direction(metric)
 
         # Fits to other samples like the rows show the sampling error. Each is simulated with the
         # least and with the most tail dependence that the rows allow.
@@ -111,6 +111,6 @@ class Projection:
         low, high = self._range(expected, own, confidence)
         if np.isfinite(self._most):
             low, high = max(low, 0.0), min(high, self._most)
-        behind = self.expected.item(best) - expected
-        gaps = self._range(behind, self._draws[..., best] - own, confidence)
+        behind = self._direction * (self.expected.item(best) - expected)
+        gaps = self._range(behind, self._direction * (self._draws[..., best] - own), confidence)
         return Forecast(expected, low, high, behind, *gaps)

@@ -17,7 +17,7 @@ from .._observed.measures import curve_measurer, curve_of, measure_ranks, rescal
 from .._observed.ranking import doubled_ranks, midranks
 from .._observed.stacking import learn_stack, usual_penalty
 from .._rules.fuser import Fuser
-from .._rules.metrics import greatest
+from .._rules.metrics import direction, greatest
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s, U32s
 
@@ -53,6 +53,7 @@ class LabelledRows:
         self, scores: Scores, positive: Mask, known: Mask, metric: str, counts: tuple[int, int]
     ) -> None:
         self.scores, self.metric, self.counts = scores, metric, counts
+        self.direction = direction(metric)
         self._ranks = doubled_ranks(scores)
         # The labelled rows are put in an order of their own, so that the folds ignore the file's.
         rows = np.flatnonzero(known)
@@ -96,10 +97,14 @@ class LabelledRows:
             curve = np.array([(0, 0), (0, positives), (negatives, positives)])
         pushed = np.vstack([(0, 0), np.minimum(curve + np.array([count, 0]), curve[-1])])
         before, after = (self._measure(rescaled(each, self.counts))[0] for each in (curve, pushed))
-        return before - after
+        return self.direction * (before - after)
 
     def _best_first(self, fusers: Sequence[Fuser], rows: Mask) -> list[Fuser]:
-        return sorted(fusers, key=lambda fuser: self.value(self.ranking(fuser), rows), reverse=True)
+        def merit(fuser: Fuser) -> tuple[float, float]:
+            value, auc = self.value(self.ranking(fuser), rows)
+            return self.direction * value, auc
+
+        return sorted(fusers, key=merit, reverse=True)
 
     def strategies(self, fixed: Sequence[Fuser]) -> dict[str, Strategy]:
         """The strategies that this many labels allow. The first is the favourite."""
@@ -176,7 +181,7 @@ def nested_cross_validation(
     margins = data.margin(variances, 2 * _SURE - 1)
 
     def winner(ranks: U32s, rows: Mask | slice) -> int:
-        values = np.array([data.value(ranking, rows)[0] for ranking in ranks])
+        values = data.direction * np.array([data.value(ranking, rows)[0] for ranking in ranks])
         return int(np.where(values - values[0] > margins, values, -np.inf).argmax())
 
     best = winner(rankings, slice(None))
@@ -202,6 +207,7 @@ def forecast(
         curve = curve_of(midranks(~ranking), data.labels)
         variance += (data.cost_of_unseen_negatives(unlabelled, curve) / 2) ** 2
     margin, gap_margin = data.margin([variance, gap_variance], confidence)
-    least, behind = 0 if np.isfinite(most) else -np.inf, data.value(best)[0] - value
+    least = 0 if np.isfinite(most) else -np.inf
+    behind = data.direction * (data.value(best)[0] - value) + 0.0
     ends = max(value - margin, least), min(value + margin, most)
     return Forecast(*map(float, (value, *ends, behind, behind - gap_margin, behind + gap_margin)))

@@ -145,7 +145,7 @@ def crossover(means: FuserMeans, pair: tuple[str, str], along: str) -> Table:
         else:
             curve = _measured(some, along, contrast, risk)
         for place, low, high, rises in _crossings(curve) if curve else ():
-            below, above = pair[::-1] if rises else pair
+            below, above = pair[::-1] if rises == (means.direction > 0) else pair
             found = place, low, high, below, above, len(points)
             table.append(Row(levels, **dict(zip(_COLUMNS, found, strict=True))))
     return table

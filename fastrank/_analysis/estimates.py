@@ -173,7 +173,7 @@ class Estimates:
         deviations = stream_deviations(totals, self.stream_counts, _bits(metric))
         # Mirrored replicates can cancel exactly, as for a model of chance.
         is_rounding = math.hypot(*deviations) < _ROUNDING * abs(self.mean(metric, a))
-        return [0.0] * STREAMS if is_rounding else deviations
+        return [0.0] * STREAMS if is_rounding and fixed_bits(metric) is not None else deviations
 
     def unseen_error(self, metric: str, a: int, b: int | None = None) -> float:
         """The `unseen_error` of that mean."""

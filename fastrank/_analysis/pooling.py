@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from .._base.checks import listed
 from .._base.errors import InputError
 from .._base.table import Band, Row, Table, level_text
-from .._engine.options import WINNER, Options
+from .._engine.options import Options, winner_metric
 from ..kernels._arrays import F64s, I64s
 from ..kernels._pass.lattice import STREAMS
 from .bands import SIZES, in_bands
@@ -52,6 +52,7 @@ class FuserMeans:
     """One metric of a study's fusers. A `Contrast` here counts the fusers from 0."""
 
     metric: str
+    direction: int  # 1 if higher is better, and -1 if lower is
     options: Options
     estimates: Sequence[Estimates]  # each scenario's
     of_point: I64s  # each point's scenario
@@ -73,12 +74,12 @@ class FuserMeans:
         return [point for point, index in enumerate(scenarios) if self.estimates[index].replicates]
 
     def won_by_a_model(self) -> int:
-        """The number of points at which one model alone has a higher mean than every fuser."""
+        """The number of points at which one model alone has a better mean than every fuser."""
         count = 0
         for scenario in self.of_point[self.begun()].tolist():
             each = self.estimates[scenario]
-            best_model = max(each.mean(self.metric, model) for model in range(each.sizes.models))
-            count += best_model > max(each.mean(self.metric, fuser) for fuser in each.fusers)
+            merits = [self.direction * each.mean(self.metric, a) for a in range(each.fusers.stop)]
+            count += max(merits[: each.sizes.models]) > max(merits[each.sizes.models :])
         return count
 
     def _positions(self, scenario: int, contrast: Contrast) -> Contrast:
@@ -210,8 +211,11 @@ class FuserMeans:
 
         with np.errstate(invalid="ignore", divide="ignore"):
             means, errors, freedom = np.array(leads).T
-            p_value = len(self.fusers) * float(stdtr(freedom, -means / errors).max())
-        if WINNER in dict(self.options.until or ()):  # Such a run has had many tries at a lead.
+            p_value = len(self.fusers) * float(
+                stdtr(freedom, -self.direction * means / errors).max()
+            )
+        # A run that stops at a winner has had many tries at a lead.
+        if any(winner_metric(goal) for goal, _ in self.options.until or ()):
             p_value /= min(part_of_risk(self.estimates[s]) for s in self.of_point[points])
         return p_value
 
@@ -220,7 +224,7 @@ class FuserMeans:
         fusers, table, p_values = self.fusers, Table(), []
         for levels, points in self.groups(by):
             found = [self.pool(points, (a, None)) for a in range(len(fusers))]
-            best, *rest = sorted(range(len(fusers)), key=lambda a: -found[a].mean)
+            best, *rest = sorted(range(len(fusers)), key=lambda a: -self.direction * found[a].mean)
             verdict: dict[str, Any] = dict.fromkeys(["runner_up", "lead", "lead_se", "clear"])
             if rest:
                 leads = [self.pool(points, (best, other)) for other in rest]

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import xarray
 
 #: A metric's label, or the user's own function that was measured.
-Metric = str | Callable[..., float]
+MetricLike = str | Callable[..., float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -137,7 +137,7 @@ class Result:
         ranks.setflags(write=False)
         return ranks
 
-    def metric(self, label: Metric) -> F64s:
+    def metric(self, label: MetricLike) -> F64s:
         """One metric for each replicate.
 
         Parameters
@@ -255,7 +255,7 @@ class Result:
             raise InputError(f'these results hold no histogram of {label}; run with keep="all"')
         return counts, density
 
-    def quantiles(self, metric: Metric, levels: ArrayLike) -> F64s:
+    def quantiles(self, metric: MetricLike, levels: ArrayLike) -> F64s:
         """Quantiles of each ranker's metric over the replicates.
 
         With `keep="summary"` they come from a histogram, and are good to 1/2000 of the metric's
@@ -310,7 +310,7 @@ class Result:
 
     def probability(
         self,
-        metric: Metric,
+        metric: MetricLike,
         *,
         at_least: float | None = None,
         at_most: float | None = None,

@@ -7,9 +7,9 @@ it stops depends on nothing but its draws, and each of its streams is then whole
 import math
 from typing import NamedTuple
 
-from .._engine.options import WINNER, Options
+from .._engine.options import Options, winner_metric
 from .._model.scenario import Scenario
-from .._rules.metrics import greatest
+from .._rules.metrics import direction, greatest, measured
 from ..kernels._arrays import U64s
 from .estimates import Estimates, Sizes, critical_t, fuser_pairs
 
@@ -20,7 +20,7 @@ RISK = 0.05
 class Standing(NamedTuple):
     """How far a scenario has come with the goal that it is furthest from."""
 
-    goal: str  # a metric, or WINNER
+    goal: str  # a key of `until`
     reached: float  # the largest standard error, or the most that an unsettled lead may be
     wanted: float
 
@@ -36,14 +36,14 @@ def part_of_risk(estimates: Estimates) -> float:
     return 1 / (look * (look + 1))
 
 
-def _unsettled_lead(estimates: Estimates) -> float:
+def _unsettled_lead(estimates: Estimates, metric: str) -> float:
     """The most that the best fuser may lead by, among the fusers that it does not clearly beat."""
-    fusers = estimates.fusers
-    best = max(fusers, key=lambda fuser: estimates.mean("auc", fuser))
+    fusers, sign = estimates.fusers, direction(metric)
+    best = max(fusers, key=lambda fuser: sign * estimates.mean(metric, fuser))
     risk = RISK * part_of_risk(estimates) / math.comb(len(fusers), 2)
     t = critical_t(estimates.freedom, risk)
     leads = [
-        (estimates.mean("auc", best, other), t * estimates.error("auc", best, other))
+        (sign * estimates.mean(metric, best, other), t * estimates.error(metric, best, other))
         for other in fusers
         if other != best
     ]
@@ -68,8 +68,8 @@ def standing(estimates: Estimates) -> Standing:
     for goal, wanted in estimates.options.until or ():
         if estimates.freedom < 1:
             reached = math.inf
-        elif goal == WINNER:
-            reached = _unsettled_lead(estimates)
+        elif metric := winner_metric(goal):
+            reached = _unsettled_lead(estimates, measured(metric, estimates.options.metrics))
         else:
             reached = _largest_error(estimates, goal)
         found.append(Standing(goal, reached, wanted))

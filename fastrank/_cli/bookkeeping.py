@@ -11,14 +11,18 @@ import numpy as np
 
 from .._base.containers import Column
 from ..kernels._arrays import Integers
-from .csv.columns import Numbers
-from .csv.sheet import Field
+from .tables.columns import Numbers
+from .tables.sheet import Field
 
 #: Groups of unequal sizes in no order look just like ratings, but for their name.
 _GROUPING = re.compile(
     r"(?i)(?<![a-z])(fold|split|batch|site|group|cohort|cent(er|re)|month|query|topic"
     r"|label|class|target)(?![a-z])"
 )
+_KEY = re.compile(r"(?i)(id|key|code|(?<![a-z])(no|nr|num|number))\W*$")
+_TIME = re.compile(r"(?i)(time|date|epoch|(?<![a-z])ts|_at)\W*$|^(time|date|epoch)")
+#: Counts and grades stay within the first, and keys and times may all lie above the second.
+_LARGEST_COUNT, _LEAST_CODE = 1000, 10_000
 _RANK = re.compile(r"(?i)(?<![a-z])(rank|ranking|position)(?![a-z])")
 #: A pattern in fewer than five rows means nothing, and some arise by chance in fewer than ten.
 _FEW_ROWS, _ENOUGH_ROWS = 5, 10
@@ -51,20 +55,32 @@ def _follows(ranks: Column, scores: Column) -> bool:
     return bool((before != after).any() and ((after <= before).all() or (after >= before).all()))
 
 
-def _pattern(name: str, values: Column) -> str | None:
-    """What a column of whole numbers, in its file's order, looks like if not like scores."""
-    steps, (levels, sizes) = np.diff(values.astype(float)), np.unique(values, return_counts=True)
-    low, high, enough = float(levels[0]), float(levels[-1]), len(values) >= _ENOUGH_ROWS
-    is_sorted = (steps >= 0).all() or (steps <= 0).all()
-    if len(levels) > len(values) / 2:
-        distinct = len(levels) == len(values)
-        codes = (low >= 1000 and is_sorted) or (distinct and low >= 1e5 and high < 10 * low)
-        dense = distinct and high - low < 10 * len(values)
-        return "a key" if codes or (enough and (is_sorted or dense)) else None
-    in_runs = np.count_nonzero(steps) == len(levels) - 1
+def _may_be_key(name: str, values: Column) -> bool:
+    """Whether a column, in its file's order, may as well be a key or a time as scores.
+
+    Whole numbers are scores only if they are like counts or grades: small, repeated and in no
+    order. Nothing is a score by default whose name or size is that of a key or a time.
+    """
+    values = values[np.isfinite(values.astype(float))]
+    if _TIME.search(name) or (len(values) >= _FEW_ROWS and values.min() > _LEAST_CODE):
+        return True
+    if not len(values) or (values[:99] % 1).any() or (values % 1).any():
+        return False
+    if _KEY.search(name) or (len(values) >= _FEW_ROWS and abs(values).max() > _LARGEST_COUNT):
+        return True
+    steps, levels = np.diff(values.astype(float)), len(np.unique(values))
+    is_sorted = levels > len(values) / 2 and ((steps >= 0).all() or (steps <= 0).all())
+    return len(values) >= _ENOUGH_ROWS and (levels == len(values) or is_sorted)
+
+
+def _may_be_grouping(name: str, values: Column) -> bool:
+    """Whether a few levels of whole numbers come in runs, are equally common, or are named so."""
+    levels, sizes = np.unique(values, return_counts=True)
+    if len(values) < _ENOUGH_ROWS or not 1 < len(levels) <= len(values) / 2:
+        return False
+    in_runs = np.count_nonzero(np.diff(values.astype(float))) == len(levels) - 1
     even = (np.diff(levels) == 1).all() and np.ptp(sizes) <= 5 * np.sqrt(sizes.mean() - 1)
-    hinted = in_runs or even or low > 1000 or _GROUPING.search(name)
-    return "a grouping" if enough and len(levels) > 1 and hinted else None
+    return bool(in_runs or even or _GROUPING.search(name))
 
 
 def _judge_as_label(values: Column, classes: Integers | None) -> _Verdict:
@@ -88,7 +104,7 @@ def _judge_as_label(values: Column, classes: Integers | None) -> _Verdict:
 
 
 def _judge_as_counter(field: Field, taken: Numbers, rows: Integers, groups: Integers) -> _Verdict:
-    """Whether a column is a counter, a rank, a key or a grouping.
+    """Whether a column is a counter, a rank or a grouping.
 
     `rows` are those that have a value, in the order of the column's own file.
     """
@@ -104,7 +120,10 @@ def _judge_as_counter(field: Field, taken: Numbers, rows: Integers, groups: Inte
     in_file_order, named_rank = order is not by_value, bool(_RANK.search(field.heading))
     if named_rank or (_counts_up(values[order]) and (len(rows) >= _FEW_ROWS or is_joined)):
         beside = [taken[f][0][order] for f in taken if f.origin is field.origin and f is not field]
-        if any(_follows(values[order], s) and not _counts_up(s.astype(float)) for s in beside):
+        # Of two columns that both go in steps of one, only a name tells which is the rank.
+        signs = (1,) if named_rank else (1, -1)
+        scores = [s for s in beside if not any(_counts_up(k * s.astype(float)) for k in signs)]
+        if any(_follows(values[order], s) for s in scores):
             return _Verdict(reason="ranks another column")
         # A file that lists nothing but places is a model's ranking.
         may_be_ranking = named_rank or (is_joined and not beside and values[order[0]] == 1)
@@ -112,11 +131,8 @@ def _judge_as_counter(field: Field, taken: Numbers, rows: Integers, groups: Inte
             return _Verdict(reason="counts the rows")
         if named_rank or len(rows) >= (_FEW_ROWS if in_file_order else _ENOUGH_ROWS):
             return _Verdict(doubt="a rank or a key")
-    if is_joined and len(rows) > 1 and not values[rows].any():
-        return _Verdict(reason="all 0")  # TREC's judgments have such a column.
-    if len(rows) < _FEW_ROWS or (values[rows] % 1).any():
-        return _Verdict()
-    return _Verdict(doubt=_pattern(field.name, values[rows]))
+    is_grouping = not (values[rows] % 1).any() and _may_be_grouping(field.name, values[rows])
+    return _Verdict(doubt="a grouping" if is_grouping else None)
 
 
 def screen(
@@ -141,4 +157,6 @@ def screen(
             reasons[field] = reason
         elif doubt := as_label.doubt or as_counter.doubt:
             doubts[field] = doubt
+        elif _may_be_key(field.heading, values[rows]):
+            doubts[field] = "a key or a time"
     return reasons, doubts

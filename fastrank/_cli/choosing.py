@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from .._base.errors import InputError
 from ..kernels._arrays import Integers
 from .bookkeeping import screen
-from .csv.cells import folded, tidy
-from .csv.columns import Numbers, class_key, classes_of, content_of, numbers_of
-from .csv.sheet import Field, Sheet, listing, pa
+from .tables.cells import folded, tidy
+from .tables.columns import Numbers, class_key, classes_of, content_of, numbers_of
+from .tables.sheet import Field, Sheet, listing, pa
 
 _TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
 _IDENTIFIER = re.compile(
@@ -68,7 +68,7 @@ def choose(
 
     label = next((field for field, role in roles.items() if role == "the label"), None)
     classes = classes_of(label, class_key, partial=True)[0] if label else None
-    meant |= lower
+    meant |= lower | {field for field in taken if field.is_score}
     reasons, doubts = screen(taken, meant, classes, groups)
     left |= reasons
     if doubts:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from .._base.errors import InputError
 from ..kernels._arrays import F64s
 from .choosing import choose
-from .csv.columns import classes_of
-from .csv.sheet import Field, Sheet, listing
 from .messages import say
+from .tables.columns import classes_of
+from .tables.sheet import Field, Sheet, listing
 
 #: Some of scikit-learn's learners work in float32.
 _LARGEST_FEATURE = 1e30

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from .._base.errors import InputError
 
 if TYPE_CHECKING:
-    from .csv.sheet import Field, Sheet
+    from .tables.columns import Classes
+    from .tables.sheet import Field, Sheet
 
 
 def number(text: str) -> float:
@@ -56,7 +57,7 @@ def add_sheet_flags(parser: Any, metavar: str = "SCORES.csv", optional: bool = F
         "file",
         nargs="?" if optional else None,
         metavar=metavar,
-        help="a .csv, .csv.gz, .xlsx, .jsonl or .parquet file, a Parquet folder, or - for stdin",
+        help="a .csv, .gz, .zip, .xlsx, .jsonl, .parquet or TREC file, a folder, or - for stdin",
     )
     parser.add_argument("others", nargs="*", metavar="MORE", help="more files, to join with --on")
     group = parser.add_argument_group(
@@ -76,9 +77,18 @@ def add_class_flags(parser: Any) -> None:
     parser.add_argument(
         "--positive", metavar="VALUE", help="the positive label, unless it is 1 or true"
     )
-    parser.add_argument(
+    negatives = parser.add_mutually_exclusive_group()
+    negatives.add_argument(
         "--one-vs-rest", action="store_true", help="count all other labels as negative"
     )
+    _add_columns(negatives, "--negative", "the negative labels; other classes are left out")
+
+
+def classes_from(arguments: argparse.Namespace) -> "Classes":
+    """What `add_class_flags` declared."""
+    from .tables.columns import Classes
+
+    return Classes(arguments.positive, arguments.negative, arguments.one_vs_rest)
 
 
 def _add_columns(parser: Any, flag: str, meaning: str) -> None:
@@ -98,7 +108,6 @@ def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = Fals
     add_sheet_flags(parser, optional=optional)
     parser.add_argument(
         "--label",
-        required=labelled and not optional,
         metavar="COLUMN",
         help="the column of true classes"
         if labelled
@@ -130,6 +139,17 @@ def add_weight_flag(parser: Any) -> None:
     )
 
 
+def add_counts_flag(parser: Any) -> None:
+    """Declare what the weights are, which `read_scores` reads."""
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument(
+        "--sampled", action="store_true", help="the weighted rows are a sample (the default)"
+    )
+    either.add_argument(
+        "--counts", action="store_true", help="the weights count observations that were all seen"
+    )
+
+
 def _for_each_file(arguments: argparse.Namespace, flag: str, files: int) -> list[Any]:
     values = getattr(arguments, flag.removeprefix("--")) or [None]
     if len(values) not in (1, files):
@@ -139,13 +159,13 @@ def _for_each_file(arguments: argparse.Namespace, flag: str, files: int) -> list
 
 def sheet_from(arguments: argparse.Namespace) -> tuple["Sheet", dict["Field", str]]:
     """Read the files that `add_sheet_flags` declared, and name the role of the --on columns."""
-    from .csv.joining import joined
-    from .csv.layout import ReadOptions
-    from .csv.reading import read_sheet
+    from .tables.joining import joined
+    from .tables.layout import ReadOptions
+    from .tables.reading import read_sheet
+    from .tables.sheet import QRELS, RUN
+    from .tables.trec import KEYS
 
     sources = [arguments.file, *arguments.others]
-    if arguments.others and not arguments.on:
-        raise InputError("name the column that matches the rows of these files, as in --on id")
     expected = arguments.on or ([arguments.label] if arguments.label else arguments.columns)
     common = not arguments.no_quotes, arguments.ragged, expected
     settings = zip(
@@ -154,8 +174,14 @@ def sheet_from(arguments: argparse.Namespace) -> tuple["Sheet", dict["Field", st
     sheets = []
     for source, (separator, decimal, header, encoding, name) in zip(sources, settings, strict=True):
         options = ReadOptions(separator, decimal, header, encoding or "utf-8", name, *common)
-        sheets.append(read_sheet(source, options, joined=bool(arguments.on)))
-    merged = ("label", "by", "weight", "group", "split_by")
+        sheets.append(read_sheet(source, options, joined=bool(arguments.on or arguments.others)))
+    if any(sheet.has_trec(QRELS) for sheet in sheets):
+        arguments.label = arguments.label or "relevance"
+    if arguments.others and not arguments.on:
+        if not any(sheet.has_trec(RUN) for sheet in sheets):
+            raise InputError("name the column that matches the rows of these files, as in --on id")
+        arguments.on = KEYS
+    merged = ("label", "by", "weight", "cluster", "group", "split_by")
     shared = [name for flag in merged if (name := getattr(arguments, flag, None))]
     sheet = joined(sheets, arguments.on, shared) if arguments.on else sheets[0]
     return sheet, {sheet.find(name, "--on"): "the identifier" for name in arguments.on}

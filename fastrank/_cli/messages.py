@@ -56,7 +56,7 @@ class progress_bar(contextlib.ExitStack):
         self._rounds += bool(left)
         self._note = f"round {self._rounds}, {counted(left, 'scenario')} to go" if left else ""
         if furthest:
-            what = "margin" if furthest.goal == "winner" else f"se of {furthest.goal}"
+            what = "margin" if furthest.goal.startswith("winner") else f"se of {furthest.goal}"
             self._note += f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}"
         self.preparing("")
 

@@ -10,13 +10,14 @@ from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.scores import Scores, stacked_gaps
 from .._observed.inputs import Labelled
+from .._observed.units import Units, checked_units
 from ..kernels._arrays import F64s, Integers
 from .choosing import choose
-from .csv.cells import identifier
-from .csv.columns import Labels, Numbers, classes_of, labels_of, numbers_of
-from .csv.sheet import Field, Sheet, listing
-from .flags import sheet_from
+from .flags import classes_from, sheet_from
 from .messages import say
+from .tables.cells import identifier
+from .tables.columns import Labels, Numbers, classes_of, labels_of, numbers_of
+from .tables.sheet import QRELS, RUN, Field, Sheet, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +30,41 @@ class ScoreFile:
     lower: list[int]  # the scores in which lower means positive
     labels: Labels | None
     groups: tuple[Integers, list[str]] | None  # each row's, and their names
+    units: Units
+
+    @property
+    def are_lists(self) -> bool:
+        """Whether each model lists only some rows, so that only some fusers suit them."""
+        missing = self.scores.missing
+        return missing == "absent" or (missing == "error" and self.sheet.has_trec(RUN))
 
     def partial_labels(self) -> Integers:
         """1, 0, or NaN for a row without a label."""
         assert self.labels is not None
         return np.where(self.labels.known, self.labels.positive, np.nan)
 
-    def labelled(self, unjudged: bool = False) -> tuple[Labelled, Mask]:
-        """The rows that count, with higher meaning positive, and which of them have a label.
+    def counted(self, unjudged: bool = False) -> Mask:
+        """The rows that count.
 
-        Rows that are dropped or have the weight 0 do not count, nor, unless `unjudged`, do those
-        without a label.
+        Those that are dropped, have the weight 0 or are of another class do not, nor, unless
+        `unjudged`, do those without a label.
         """
         assert self.labels is not None
-        scores, known = self.scores.turned(self.lower), self.labels.known
-        data = Labelled(self.labels.positive, scores, self.groups[0] if self.groups else None)
-        kept = np.ones(len(known), bool)
+        scores, kept = self.scores, ~self.labels.other if unjudged else self.labels.known
         if scores.missing == "drop" and scores.absent is not None:
             kept = kept & ~scores.absent.any(axis=0)
-        if scores.weights is not None:
-            kept = kept & (scores.weights > 0)
-        if kept.all() and known.all():
-            return data, known
+        return kept if scores.weights is None else kept & (scores.weights > 0)
+
+    def labelled(self, unjudged: bool = False) -> Labelled:
+        """The rows that count, with higher meaning positive."""
+        assert self.labels is not None
+        scores, kept = self.scores.turned(self.lower), self.counted(unjudged)
+        data = Labelled(self.labels.positive, scores, self.groups[0] if self.groups else None)
+        if kept.all() and self.labels.known.all():
+            return data
         why = "once missing scores and weights of 0 are dropped"
-        judged = data.rows(kept & known, why)
-        return (data.rows(kept, why), known[kept]) if unjudged else (judged, known[kept & known])
+        judged = data.rows(self.counted(), why)
+        return data.rows(kept, why) if unjudged else judged
 
 
 def _report_missing(file: ScoreFile) -> None:
@@ -100,6 +111,32 @@ def _weights_of(field: Field) -> F64s:
     return weights
 
 
+def _column_for(
+    sheet: Sheet, roles: dict[Field, str], name: str | None, flag: str, role: str
+) -> Field | None:
+    """The column that a flag names, if it is given, which then has this role."""
+    if not name:
+        return None
+    field = sheet.find(name, flag)
+    if roles.get(field) in ("the label", "the weight"):
+        raise InputError(f"column {field.name!r} is {roles[field]}, so it cannot be {role} too")
+    roles[field] = role
+    return field
+
+
+def _labels(label: Field | None, arguments: argparse.Namespace, partial: bool) -> Labels:
+    if label is None:
+        raise InputError("name the column of true classes with --label")
+    hint = "; --unjudged says what a blank means" if "unjudged" in arguments else ""
+    return labels_of(label, classes_from(arguments), partial=partial, blank_hint=hint)
+
+
+def _completed(labels: Labels, queries: Integers) -> Labels:
+    """Judgments that list only relevant documents, with the rest of their queries' as negative."""
+    say("The judgments list only relevant documents, so their queries' others count as negative.")
+    return labels._replace(known=np.isin(queries, queries[labels.known]))
+
+
 def read_scores(
     arguments: argparse.Namespace, *, labelled: bool = False, partial: bool = False
 ) -> ScoreFile:
@@ -108,28 +145,35 @@ def read_scores(
     Labels are read if `labelled`, and may be blank if `partial`.
     """
     sheet, roles = sheet_from(arguments)
-    labels = groups = weights = None
+    flags, are_lists = vars(arguments), sheet.has_trec(RUN)
+    label = _column_for(sheet, roles, arguments.label, "--label", "the label")
+    weight = _column_for(sheet, roles, flags.get("weight"), "--weight", "the weight")
+    cluster = _column_for(sheet, roles, flags.get("cluster"), "--cluster", "the cluster")
+    grouping = flags.get("by") or ("query" if are_lists else None)
+    by = _column_for(sheet, roles, grouping, "--by", "the group")
+    groups = classes_of(by, identifier, missing={""}) if by else None
+    if groups and "by" not in flags and len(groups[1]) > 1:
+        raise InputError(f"this command takes one list, but the run has {len(groups[1]):,} queries")
+    labels = _labels(label, arguments, partial) if labelled else None
+    only_relevant = labels and sheet.has_trec(QRELS) and labels.positive[labels.known].all()
+    if labels and groups and only_relevant:
+        labels = _completed(labels, groups[0])
+    weights = _weights_of(weight) if weight else None
+    clusters = classes_of(cluster, identifier, missing={""}) if cluster else None
+    units = checked_units(weights, flags.get("counts", False), clusters and clusters[0])
+
     found = f"Read {sheet.size:,} rows"
+    if sheets := dict.fromkeys(filter(None, (field.origin.sheet for field in sheet.fields))):
+        found += f" of the sheet {listing(sheets)}"
     if sheet.origin.header_row > 1:
         found += f" below the header in row {sheet.origin.header_row}"
-    if arguments.label:
-        roles[label := sheet.find(arguments.label, "--label")] = "the label"
-    if labelled:
-        partial |= label.cells.null_count > 0  # No file has a label for those rows.
-        labels = labels_of(label, arguments.positive, arguments.one_vs_rest, partial=partial)
+    if labels:
         found += f": {labels}"
-    if getattr(arguments, "by", None):
-        if roles.get(by := sheet.find(arguments.by, "--by")) == "the label":
-            raise InputError(f"column {by.name!r} cannot be both label and group")
-        roles[by], groups = "the group", classes_of(by, identifier, missing={""})
-        found += f", in {len(groups[1]):,} groups"
-    if getattr(arguments, "weight", None):
-        if (weight := sheet.find(arguments.weight, "--weight")) in roles:
-            raise InputError(
-                f"column {weight.name!r} is {roles[weight]}, so it cannot hold weights"
-            )
-        roles[weight], weights = "the weight", _weights_of(weight)
+    for sets, word in (groups, "groups"), (clusters, "clusters"):
+        found += f", in {len(sets[1]):,} {word}" if sets else ""
+    if weights is not None:
         found += f", standing for {weights.sum():,.12g} observations"
+
     taken, left_out = choose(sheet, arguments, "scores", roles, groups and groups[0])
     fields, names = list(taken), tuple(field.name for field in taken)
     lower = list(dict.fromkeys(sheet.find(name, "--lower") for name in arguments.lower))
@@ -137,8 +181,9 @@ def read_scores(
         raise InputError(f"--lower names {listing(strays)}, but the scores are {listing(names)}")
     gaps = stacked_gaps([gaps for _, gaps in taken.values()])
     columns = [values for values, _ in taken.values()]
-    scores = Scores(columns, gaps, arguments.missing or "error", names, weights=weights)
-    file = ScoreFile(sheet, taken, scores, sorted(map(fields.index, lower)), labels, groups)
+    missing = arguments.missing or ("absent" if are_lists and gaps is not None else "error")
+    scores = Scores(columns, gaps, missing, names, weights=weights)
+    file = ScoreFile(sheet, taken, scores, sorted(map(fields.index, lower)), labels, groups, units)
     if scores.missing == "error":
         _report_missing(file)
 
@@ -149,8 +194,3 @@ def read_scores(
         say(f"Left out: {left_out}.")
     _report_missing(file)
     return file
-
-
-def read_labelled(arguments: argparse.Namespace) -> Labelled:
-    """Labels and named scores in which higher means positive, without any dropped rows."""
-    return read_scores(arguments, labelled=True).labelled()[0]

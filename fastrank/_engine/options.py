@@ -12,7 +12,14 @@ from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
 from .._base.seeds import settled_seed
 from .._model.scenario import Scenario
-from .._rules.fuser import DEFAULT_FUSERS, TIE_RULES, Fuser, check_fits, checked_fusers
+from .._rules.fuser import (
+    DEFAULT_FUSERS,
+    TIE_RULES,
+    Fuser,
+    check_fits,
+    checked_fusers,
+    turned_models,
+)
 from .._rules.metrics import (
     check_metric_fits,
     checked_metric,
@@ -26,6 +33,7 @@ DEFAULT_REPLICATES = 1000
 #: With `until`, the most replicates unless others are given.
 DEFAULT_CAP = 2**22
 #: The key in `until` for the margin within which the best fusers count as equal, and its default.
+#: It is about the AUC, unless a metric follows, as in `winner@eer`.
 WINNER, DEFAULT_MARGIN = "winner", 1e-3
 
 #: Metrics, or WINNER, with the standard error or the margin that each must reach.
@@ -82,9 +90,21 @@ def _may_tighten(name: str, old: Until | None, new: Until | None) -> Relation | 
     return f"{name} {dict(old)}, which asks for more" if old else "a fixed number of replicates"
 
 
+def winner_metric(goal: str) -> str | None:
+    """The metric by which a key of `until` asks for a winner, if it asks for one."""
+    word, _, metric = goal.partition("@")
+    return (metric or "auc") if word.strip().lower() == WINNER else None
+
+
+def _checked_goal(key: Any) -> str:
+    if not (metric := winner_metric(str(key))):
+        return checked_metric(key)
+    return f"{WINNER}@{checked_metric(metric)}".removesuffix("@auc")
+
+
 def _checked_until(value: Any) -> Until | None:
-    if isinstance(value, str) and value.strip().lower() == WINNER:
-        value = {WINNER: DEFAULT_MARGIN}
+    if isinstance(value, str) and winner_metric(value):
+        value = {value: DEFAULT_MARGIN}
     elif isinstance(value, tuple) and all(isinstance(pair, tuple) for pair in value):
         value = dict(value)
     elif isinstance(value, str) or is_list(value):
@@ -96,8 +116,7 @@ def _checked_until(value: Any) -> Until | None:
     for key, goal in (value if isinstance(value, Mapping) else {"auc": value}).items():
         if not real("until", goal) > 0:
             raise InputError(f"until must be above 0, not {shown(goal)}")
-        key = WINNER if str(key).strip().lower() == WINNER else checked_metric(key)
-        goals[key] = real("until", goal)
+        goals[_checked_goal(key)] = real("until", goal)
     if not goals:
         raise InputError("until is empty; name a metric, or leave it out")
     return tuple(sorted(goals.items()))
@@ -208,11 +227,11 @@ def checked_options(**given: Any) -> Options:
     }
     if until := found.get("until"):
         found = {"replicates": DEFAULT_CAP} | found
-        watched = [key for key, _ in until if key != WINNER]
+        watched = [winner_metric(key) or key for key, _ in until]
         known: Any = found.get("metrics", ("auc",))
         found["metrics"] = checked_metrics([*known[1:], *(m for m in watched if m not in known)])
     options = Options(**found)
-    if until and WINNER in dict(until) and len(options.fusers) < 2:
+    if until and any(winner_metric(key) for key, _ in until) and len(options.fusers) < 2:
         raise InputError('until="winner" needs at least two fusers')
     placed = [metric for metric in options.metrics if kind_of(metric)[0].placed]
     if options.method and not options.drawn.ranks_negatives and (options.fusers or placed):
@@ -227,6 +246,11 @@ def check_suits(options: Options, scenario: Scenario) -> None:
     """Refuse settled options that cannot be applied to this scenario."""
     for fuser in options.fusers:
         check_fits(fuser, scenario.models)
+        if any(scenario.auc[model] < 0.5 for model in turned_models(fuser, scenario.models)):
+            raise InputError(
+                f"the lower in {fuser} is about real columns, and turns no simulated model round; "
+                "give that model 1 less its AUC"
+            )
         if fuser._rule.tables:
             fuser._rule.tables.check(fuser.parameters, scenario)
     for metric in options.metrics[1:]:

@@ -59,7 +59,7 @@ def make_recording(scenario: Scenario, options: Options) -> Recording:
         scale = 0 if bits is None else 2.0**bits
         density = histogram_density(metric, scenario.positives)
         gauges.append(Gauge(code, limit, place, scale, density))
-        other_metrics.need_if(code in OTHER_METRICS)
+        other_metrics.need_if(code >= OTHER_METRICS)
         record.exact_sums.need_if(bits is None)
     histograms.need_if(not options.kept.rows)
     size = scenario.observations

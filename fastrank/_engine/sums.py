@@ -15,7 +15,9 @@ from ..kernels._pass.record import EXACT_ROWS, HISTOGRAM_BINS, MOMENT_BITS
 def fixed_bits(metric: str) -> int | None:
     """The binary places to which a metric's values are added up; None if they are added exactly."""
     most = greatest(metric)
-    return MOMENT_BITS - (math.ceil(most) - 1).bit_length() if math.isfinite(most) else None
+    if kind_of(metric)[0].tiny or not math.isfinite(most):
+        return None
+    return MOMENT_BITS - (math.ceil(most) - 1).bit_length()
 
 
 @functools.lru_cache(64)

@@ -11,8 +11,9 @@ from .._base.scores import Columns, MissingRule, ScoresLike
 from .._rules.metrics import checked_metric
 from ..kernels._arrays import F64s
 from .inputs import checked_labelled, rows_of_groups
-from .measures import is_list_metric, mean_over_lists, measure
+from .measures import check_rows_show, is_list_metric, mean_over_lists, measure
 from .ranking import within_groups
+from .units import Units, checked_units
 
 
 def auc(
@@ -62,13 +63,16 @@ def auc(
     """
     rate = 1 if max_fpr is None else checked_fraction("max_fpr", max_fpr, one=True)
     data = checked_labelled(labels, scores, positive, missing, sample_weight, lower=lower)
-    weights = data.scores.weights
+    weights, label = data.scores.weights, "auc" if rate == 1 else f"pauc@{rate}"
+    if rate < 1:
+        are_counts = weights is not None and not (weights % 1).any()
+        check_rows_show(label, data.labels, Units(weights, are_counts))
     if weights is not None and data.scores.missing != "neutral":
         # No area depends on a class's total weight, and near 1 the totals' product is in range.
         tops = [weights[data.labels == side].max() for side in (False, True)]
         exponents = np.frexp(tops)[1][data.labels.view(np.uint8)]
         data.scores = replace(data.scores, weights=np.ldexp(weights, -exponents))
-    areas = measure(data, ["auc" if rate == 1 else f"pauc@{rate}"], threads)[0]
+    areas = measure(data, [label], threads)[0]
     return float(areas[0]) if data.scores.flat else areas
 
 
@@ -81,6 +85,7 @@ def metric(
     missing: MissingRule = "error",
     lower: Columns = (),
     sample_weight: ArrayLike | None = None,
+    counts: bool = False,
     groups: ArrayLike | None = None,
     threads: int | None = None,
 ) -> float | F64s:
@@ -101,10 +106,13 @@ def metric(
         As in `auc`, but an "absent" positive earns nothing in a top-of-list metric.
     sample_weight : array_like of shape (N,), optional
         The number of observations that each row stands for. The K of ``recall@K`` counts those.
+    counts : bool
+        Whether all of those observations were seen. If the rows are only a sample of them, a rate
+        far under one row's share of its class is refused.
     groups : array_like of shape (N,), optional
         Each row's group, such as its query or fold. A top-of-list metric is then the mean over the
-        groups. ``auc``, ``pauc`` and ``tpr`` pool the groups, each row at the share of its own
-        group that it outranks.
+        groups. A metric of rates, such as ``auc``, ``tpr`` or ``eer``, pools the groups, each row
+        at the share of its own group that it outranks.
 
     Returns
     -------
@@ -122,6 +130,7 @@ def metric(
     data = checked_labelled(
         labels, scores, positive, missing, sample_weight, lower=lower, groups=groups
     )
+    check_rows_show(label, data.labels, checked_units(data.scores.weights, counts))
     if is_list_metric(label) and (groups is not None or data.scores.missing == "absent"):
         values = mean_over_lists(data, label, threads)
     else:

@@ -1,13 +1,15 @@
-"""Metrics of labelled rows drawn again, with replacement within each class."""
+"""Metrics of labelled rows whose units are drawn again, with replacement."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from .._base.containers import Mask
+from .._rules.metrics import kind_of
 from ..kernels._arrays import F64s, Integers, U32s
 from ..kernels._columns import weighted_curve
 from .measures import curve_measurer, rescaled
+from .units import ROWS, Resampler, Units
 
 _FEWEST = 200
 #: The counts that one bootstrap draws, unless that gives too few resamples or too many.
@@ -29,15 +31,15 @@ def resampled(
     most: int,
     counts: tuple[float, float] | None = None,
     spare: int = 0,
-    weights: F64s | None = None,
+    units: Units = ROWS,
     unlisted: Mask | None = None,
 ) -> F64s:
     """Checked metrics as (resamples, rankers, metrics). All rankers get the same resamples.
 
     Rows that no ranker tells apart are drawn as one count, so the time goes with the positives.
     Each curve is read at the class sizes in `counts`, if they are given. A resample holds
-    `spare` rows fewer of each class than there are. A row counts `weights` times, and the
-    `unlisted` ones, which must tie for last, earn nothing.
+    `spare` units fewer of each class than there are. The `unlisted` rows, which must tie for
+    last, earn nothing.
     """
     stretches = [_stretches(ranks, labels) for ranks in rankers]
     kind = (~labels).astype(np.int64)
@@ -46,23 +48,18 @@ def resampled(
         if stretch is not stretches[-1]:
             kind = np.unique(kind, return_inverse=True)[1]
     _, first, kind = np.unique(kind, return_index=True, return_inverse=True)
-    sizes = np.bincount(kind, weights)
-    sides, places = (
-        labels[first].view(np.uint8),
-        [2 * s[first].astype(np.uint32) for s in stretches],
-    )
-    classes = np.split(sizes, [np.count_nonzero(sides)])
-    totals = [round(each.sum()) - spare for each in classes]
-    shares = [each / each.sum() for each in classes]
-
-    rng, measurer = np.random.default_rng(seed), curve_measurer(metrics, (counts or totals)[1])
-    out = np.empty((max(min(_DRAWS // len(sizes), most), _FEWEST), len(rankers), len(metrics)))
+    sides = labels[first].view(np.uint8)
+    places = [2 * stretch[first].astype(np.uint32) for stretch in stretches]
+    rng, draw = np.random.default_rng(seed), Resampler(units, labels, kind, spare)
+    measurer = curve_measurer(metrics, counts[1] if counts else units.totals(labels)[1] - spare)
+    whole = any(kind_of(metric)[0].needs_whole_positives for metric in metrics)
+    out = np.empty((max(min(_DRAWS // len(draw), most), _FEWEST), len(rankers), len(metrics)))
     room = np.empty((2 * np.count_nonzero(labels) + 2, 2))
     for values in out:
-        drawn = np.concatenate(list(map(rng.multinomial, totals, shares)), dtype=np.float64)
+        drawn = draw(rng)
         for ranker, ranks in enumerate(places):
             curve = room[: weighted_curve(ranks, sides, drawn, room)]
-            curve = rescaled(curve, counts) if counts else curve
+            curve = rescaled(curve, counts, whole) if counts else curve
             if unlisted is None:
                 values[ranker] = measurer(curve)
             else:  # The curve's last edge holds the unlisted positives, if any were drawn.
@@ -78,8 +75,7 @@ def metric_intervals(
     confidence: float,
     seed: int,
     most: int,
-    counts: tuple[float, float] | None = None,
-    weights: F64s | None = None,
+    units: Units = ROWS,
     unlisted: Mask | None = None,
 ) -> F64s:
     """The (low, high) ends of one ranker's checked metrics, as (2, metrics).
@@ -90,13 +86,13 @@ def metric_intervals(
     For a proportion this is close to the interval of Clopper and Pearson.
     """
     padded = np.concatenate([np.array([2, 2 * len(ranks) + 4], np.uint32), ranks + np.uint32(2)])
-    if weights is not None:
-        weights = np.r_[1, 1, weights]
+    counts = None if units.are_observations else units.totals(labels)
     if unlisted is not None:  # The row below every other is unlisted too, and ties with those.
         unlisted, padded[1] = np.r_[False, True, unlisted], ranks.max() + 2
     ends = []
     for top_is_positive, level in (False, (1 - confidence) / 2), (True, (1 + confidence) / 2):
         classes = np.concatenate([[top_is_positive, not top_is_positive], labels])
-        values = resampled([padded], classes, metrics, seed, most, counts, 1, weights, unlisted)
+        more = units.with_two_more(labels, top_is_positive)
+        values = resampled([padded], classes, metrics, seed, most, counts, 1, more, unlisted)
         ends.append(np.quantile(values[:, 0], level, axis=0))
-    return np.sort(ends, axis=0)  # A user's metric may fall as the ranking improves.
+    return np.sort(ends, axis=0)  # A metric may fall as the ranking improves.

@@ -12,15 +12,16 @@ from .._base.checks import checked_fraction, choice
 from .._base.containers import Column, Mask, check_same_order
 from .._base.errors import InputError
 from .._base.scores import MissingRule, Scores, stacked_gaps
-from ..kernels._arrays import F64s, U32s
-from ..kernels._pass.delong import combined_variance, paired_variance, place
+from ..kernels._arrays import U32s
+from ..kernels._pass.delong import combined_variance, hidden_variance, paired_variance, place
 from ..kernels._pass.measure import auc_of_rank_sum
-from .inputs import Labelled, checked_labels, one_column
+from .inputs import Labelled, checked_clusters, checked_labels, one_column
 from .ranking import as_midranks, doubled_ranks
 from .reference import ReferenceRanks
+from .units import ROWS, Units
 
 INTERVALS = ("small-sample", "normal")
-_METHODS = ("t", "normal")
+_METHODS = ("small-sample", "t", "normal")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class AucComparison:
     variance : float
         DeLong's estimate of the variance of the difference.
     statistic : float
-        The difference over its standard error.
+        The difference over the standard error that the test gives it.
     pvalue : float
         The two-sided p-value.
     interval : (float, float)
@@ -92,45 +93,55 @@ class Placed(NamedTuple):
 
     ranks: U32s
     placements: Column
-    counts: tuple[float, float]  # (positives, negatives)
+    labels: Mask
+    units: Units
+    sizes: tuple[float, float]  # the units that the positives and the negatives are worth
     auc: float
-    weights: tuple[F64s, F64s] | None = None  # of the positives' rows and of the negatives'
 
 
-def placed(ranks: U32s, labels: Mask, weights: F64s | None = None) -> Placed:
+def placed(ranks: U32s, labels: Mask, units: Units = ROWS) -> Placed:
     """Place each row among the other class, given the rows' doubled midranks."""
-    positives = int(np.count_nonzero(labels))
-    negatives = len(labels) - positives
-    totals = np.bincount(labels, weights, minlength=2)[::-1].tolist()
-    if min(totals) < 2:
+    sizes = units.sizes(labels)
+    if min(sizes) < 1.001:
+        name = "positive" if sizes[0] < sizes[1] else "negative"
+        lone = name if units.clusters is None else f"cluster that has a {name}"
         raise InputError(
-            "DeLong's variance is undefined with only one "
-            f"{'positive' if totals[0] < 2 else 'negative'}: it is estimated from the spread "
-            "within each class, which takes at least two rows of each"
+            f"DeLong's variance is undefined with only one {lone}: it is estimated from the "
+            "spread within each class, which takes at least two of each"
         )
+    positives = int(np.count_nonzero(labels))
     ranks = np.concatenate([ranks.compress(labels), ranks.compress(~labels)])
-    if weights is not None:
-        own, other = weights[labels], weights[~labels]
+    if not units.are_plain_rows:
+        units = units.rows(np.argsort(~labels, kind="stable"))
+    labels = np.zeros(len(ranks), bool)
+    labels[:positives] = True
+    if units.weights is not None:
+        own, other = np.split(units.weights, [positives])
         of_positives = ReferenceRanks(~ranks[positives:], other).place(~ranks[:positives]) - 1
         of_negatives = ReferenceRanks(~ranks[:positives], own).place(~ranks[positives:]) - 1
-        auc = float(np.average(of_negatives, weights=other)) / (2 * totals[0])
-        return Placed(ranks, np.r_[of_positives, of_negatives], tuple(totals), auc, (own, other))
+        auc = float(np.average(of_negatives, weights=other) / (2 * own.sum()))
+        return Placed(ranks, np.r_[of_positives, of_negatives], labels, units, sizes, auc)
     rows = np.empty((2, len(ranks) + 1), np.uint32)
     place(ranks, 2, positives, rows, 0)
-    auc = auc_of_rank_sum(int(ranks[:positives].sum(dtype=np.int64)), positives, negatives)
-    return Placed(ranks, rows[0, :-1].copy(), (positives, negatives), auc)
+    rank_sum = int(ranks[:positives].sum(dtype=np.int64))
+    auc = auc_of_rank_sum(rank_sum, positives, len(ranks) - positives)
+    return Placed(ranks, rows[0, :-1].copy(), labels, units, sizes, auc)
 
 
-def _variances(ranker: Placed, others: Column) -> tuple[float, float, float]:
-    """`paired_variance` of a ranker and some other placements, with each row counted by weight."""
-    positives, negatives = ranker.counts
-    if ranker.weights is None:
-        return paired_variance(ranker.placements, others, int(positives), int(negatives))
-    own, other = ranker.weights
-    gaps = np.split(ranker.placements - others, [len(own)])
-    of_positives = np.cov(gaps[0] / (2 * negatives), aweights=own, ddof=0) / (positives - 1)
-    of_negatives = np.cov(gaps[1] / (2 * positives), aweights=other, ddof=0) / (negatives - 1)
-    return combined_variance(float(of_positives), float(of_negatives), positives, negatives)
+def _variances(ranker: Placed, others: Column | None = None) -> tuple[float, float, float]:
+    """`paired_variance` of a ranker and any other placements, over the units that were sampled."""
+    others = np.zeros_like(ranker.ranks) if others is None else others
+    labels, units = ranker.labels, ranker.units
+    if units.are_plain_rows:
+        return paired_variance(ranker.placements, others, *map(int, ranker.sizes))
+    positives, negatives = units.totals(labels)
+    gaps = ranker.placements.astype(float) - others
+    # A positive loses by the negatives above it, and a negative gains by the positives above it.
+    parts = units.variances(labels, gaps / np.where(labels, -2 * negatives, 2 * positives))
+    variance, tested_variance, df = combined_variance(*parts, *map(float, ranker.sizes))
+    if units.clusters is not None:
+        df = min(df, len(np.unique(units.clusters)) - 1)
+    return variance, tested_variance, df
 
 
 def _newcombe_variance(auc: float, counts: tuple[float, float]) -> float:
@@ -178,12 +189,12 @@ class ScoreInterval:
 def estimate(ranker: Placed, confidence: float, interval: str = INTERVALS[0]) -> AucEstimate:
     """One ranker's AUC with its uncertainty."""
     auc = ranker.auc
-    variance, _, _ = _variances(ranker, np.zeros_like(ranker.ranks))
+    variance, _, _ = _variances(ranker)
     if interval == "normal":
         margin = -NormalDist().inv_cdf((1 - confidence) / 2) * math.sqrt(variance)
         ends = max(auc - margin, 0.0), min(auc + margin, 1.0)
     else:
-        score = ScoreInterval(auc, variance, ranker.counts, confidence)
+        score = ScoreInterval(auc, variance, ranker.sizes, confidence)
         ends = score.end(0.0), score.end(1.0)
     return AucEstimate(auc, variance, ends, confidence)
 
@@ -200,21 +211,36 @@ def compare(
         tested_variance, df = variance, math.inf
     if not variance and np.array_equal(a.ranks, b.ranks):
         tested_variance = 0.0
-    se = math.sqrt(tested_variance)
+    # The variance grows with how far the truth is taken to be below the difference, or above it.
+    below = above = 0.0
+    if method == _METHODS[0] and tested_variance:
+        first, second = ((ranker.auc, _variances(ranker)[0]) for ranker in (a, b))
+        below = hidden_variance(*first, *second, float(min(a.sizes)))
+        above = hidden_variance(*second, *first, float(min(a.sizes)))
+    se = math.sqrt(tested_variance + abs(difference) * (below if difference > 0 else above))
     if se:
         statistic = difference / se
     else:
         statistic = math.copysign(math.inf, difference) if difference else 0.0
     pvalue = min(2 * comparisons * float(stdtr(df, -abs(statistic))), 1.0)
-    margin = -float(stdtrit(df, (1 - confidence) / (2 * comparisons))) * se
-    ends = max(difference - margin, -1.0), min(difference + margin, 1.0)
+    t = -float(stdtrit(df, (1 - confidence) / (2 * comparisons)))
+
+    def margin(growth: float) -> float:
+        """The m that is t standard errors if the variance grows by m times `growth`."""
+        return t * (t * growth / 2 + math.hypot(t * growth / 2, math.sqrt(tested_variance)))
+
+    ends = max(difference - margin(below), -1.0), min(difference + margin(above), 1.0)
     return AucComparison(difference, variance, statistic, pvalue, ends, confidence, df)
 
 
-def _placed_columns(labels: ArrayLike, scores: Scores, positive: object) -> list[Placed]:
-    data = Labelled(checked_labels(labels, positive, scores.size), scores).complete()
+def _placed_columns(
+    labels: ArrayLike, scores: Scores, positive: object, cluster: ArrayLike | None
+) -> list[Placed]:
+    clusters = checked_clusters(cluster, scores.size)
+    data = Labelled(checked_labels(labels, positive, scores.size), scores, clusters).complete()
     return [
-        placed(as_midranks(row, data.scores), data.labels) for row in doubled_ranks(data.scores)
+        placed(as_midranks(row, data.scores), data.labels, Units(clusters=data.groups))
+        for row in doubled_ranks(data.scores)
     ]
 
 
@@ -226,6 +252,7 @@ def delong(
     confidence: float = 0.95,
     interval: Literal["small-sample", "normal"] = "small-sample",
     missing: MissingRule = "error",
+    cluster: ArrayLike | None = None,
 ) -> AucEstimate:
     """Estimate one model's AUC, with DeLong's variance and a confidence interval.
 
@@ -245,6 +272,9 @@ def delong(
         errors, as in the R package pROC.
     missing : str
         The rule for missing scores, as in `auc`.
+    cluster : array_like of shape (N,), optional
+        What each row was sampled with, such as its patient. The variance is then Obuchowski's,
+        which allows for rows of one cluster being alike.
 
     Returns
     -------
@@ -259,8 +289,8 @@ def delong(
     """
     confidence = checked_fraction("confidence", confidence)
     kind = choice("interval", interval, INTERVALS)
-    check_same_order(labels=labels, scores=scores)
-    (ranker,) = _placed_columns(labels, one_column(scores, missing), positive)
+    check_same_order(labels=labels, scores=scores, cluster=cluster)
+    (ranker,) = _placed_columns(labels, one_column(scores, missing), positive, cluster)
     return estimate(ranker, confidence, kind)
 
 
@@ -271,8 +301,9 @@ def delong_test(
     positive: object = None,
     *,
     confidence: float = 0.95,
-    method: Literal["t", "normal"] = "t",
+    method: Literal["small-sample", "t", "normal"] = "small-sample",
     missing: MissingRule = "error",
+    cluster: ArrayLike | None = None,
 ) -> AucComparison:
     """Test whether two models that scored the same rows have the same AUC.
 
@@ -286,13 +317,16 @@ def delong_test(
         The positive label, as in `auc`.
     confidence : float
         The level of the interval for the difference.
-    method : {"t", "normal"}
-        The default refers DeLong's statistic to Student's t with Welch's degrees of freedom.
-        `"normal"` refers it to the normal distribution, as the R package pROC does, which rejects
-        too often with few positives.
+    method : {"small-sample", "t", "normal"}
+        `"t"` refers DeLong's statistic to Student's t with Welch's degrees of freedom, and suits
+        ROC curves of like shape. The default also allows for a few badly missed rows that the
+        sample may lack. `"normal"` refers the statistic to the normal distribution, as the R
+        package pROC does, which rejects too often with few positives.
     missing : str
         The rule for missing scores, as in `auc`. With `"drop"`, a row that either model lacks is
         left out of both.
+    cluster : array_like of shape (N,), optional
+        As in `delong`.
 
     Returns
     -------
@@ -308,11 +342,11 @@ def delong_test(
     """
     confidence = checked_fraction("confidence", confidence)
     kind = choice("method", method, _METHODS)
-    check_same_order(labels=labels, a=a, b=b)
+    check_same_order(labels=labels, a=a, b=b, cluster=cluster)
     first, second = one_column(a, missing, "a"), one_column(b, missing, "b")
     if first.size != second.size:
         raise InputError(f"a has {first.size:,} rows and b has {second.size:,}; they must be pairs")
     gaps = stacked_gaps([first.gaps(0), second.gaps(0)])
     both = Scores([first.columns[0], second.columns[0]], gaps, first.missing)
-    one, other = _placed_columns(labels, both, positive)
+    one, other = _placed_columns(labels, both, positive, cluster)
     return compare(one, other, confidence, kind)

@@ -8,9 +8,10 @@ import numpy as np
 
 from .._base.containers import Mask
 from .._base.errors import InputError
+from .._base.scores import Scores
 from .._base.table import Row, Table
 from .._rules.fuser import Fuser, fused_models
-from .._rules.metrics import greatest
+from .._rules.metrics import beyond_the_rows, greatest
 from ..kernels._arrays import F64s, U32s
 from .bootstrap import metric_intervals
 from .delong import compare, estimate, placed
@@ -18,6 +19,7 @@ from .fuse import check_fusable, fused_ranks
 from .inputs import Labelled
 from .measures import is_list_metric, measure_list, measure_ranks
 from .ranking import as_midranks, doubled_ranks, midranks, standings
+from .units import Units
 
 _ESTIMATE = ("auc_low", "auc_high", "variance")
 _TEST = ("versus", "difference", "difference_low", "difference_high", "statistic", "pvalue")
@@ -30,7 +32,7 @@ class Rankings(NamedTuple):
     ranks: list[U32s]
     names: list[str]
     models: int
-    weights: F64s | None
+    units: Units
     known: Mask  # the rows that have a label
     unlisted: list[Mask | None]  # the rows that each ranker lacks under missing="absent", if any
 
@@ -39,14 +41,22 @@ class Rankings(NamedTuple):
         """Whether some rows are labelled positive and some negative."""
         return bool(self.labels.any() and (self.known & ~self.labels).any())
 
+    def add(self, name: str, fused: F64s, scores: Scores) -> None:
+        """Add a ranker that has fused all these `scores` in some other way."""
+        self.ranks.append(midranks(fused))
+        self.names.append(name)
+        lacks_some = scores.missing == "absent" and scores.absent is not None
+        unlisted = np.all(scores.absent, axis=0) if lacks_some else None
+        self.unlisted.append(unlisted if np.any(unlisted) else None)
+
     def judged(self) -> "Rankings":
         """The rows that have a label."""
         if (known := self.known).all():
             return self
         ranks = [midranks(~ranks[known]) for ranks in self.ranks]
-        weights = None if self.weights is None else self.weights[known]
+        units = self.units.rows(known)
         return self._replace(
-            labels=self.labels[known], ranks=ranks, weights=weights, known=known[known]
+            labels=self.labels[known], ranks=ranks, units=units, known=known[known]
         )
 
 
@@ -58,10 +68,11 @@ class Settings(NamedTuple):
     seed: int
     resamples: int = 2000
     tables: int = 1  # which share the chance of a false difference
-    sampled: bool = False  # whether weighted rows were drawn at random, and are not counts
 
 
-def rankings(data: Labelled, fusers: Sequence[Fuser], known: Mask | None = None) -> Rankings:
+def rankings(
+    data: Labelled, fusers: Sequence[Fuser], known: Mask | None = None, units: Units | None = None
+) -> Rankings:
     """Rank rows of which none is to be dropped. Those that are not `known` keep their places."""
     labels, scores = data.labels, data.scores
     check_fusable(fusers, scores.models, scores.missing, scores.names)
@@ -74,62 +85,44 @@ def rankings(data: Labelled, fusers: Sequence[Fuser], known: Mask | None = None)
         lacking: list[Any] = [*scores.absent, *(scores.absent[used].all(axis=0) for used in inputs)]
         unlisted = [rows if rows.any() else None for rows in lacking]
     known = np.ones(len(labels), bool) if known is None else known
-    return Rankings(labels, ranks, names, len(models), scores.weights, known, unlisted)
+    return Rankings(
+        labels, ranks, names, len(models), units or Units(scores.weights), known, unlisted
+    )
 
 
 def pooled(parts: Sequence[Rankings]) -> Rankings:
     """Groups that were ranked apart as one list, in which each row has its standing in its own."""
     first = parts[0]
     ranks = [
-        midranks(np.concatenate([standings(part.ranks[ranker], part.weights) for part in parts]))
+        midranks(np.concatenate([standings(p.ranks[ranker], p.units.weights) for p in parts]))
         for ranker in range(len(first.ranks))
     ]
+
+    def joined(arrays: list[Any]) -> Any:
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    weights = joined([part.units.weights for part in parts])
+    clusters = joined([part.units.clusters for part in parts])
     return first._replace(
-        labels=np.concatenate([part.labels for part in parts]),
+        labels=joined([part.labels for part in parts]),
         ranks=ranks,
-        weights=None if first.weights is None else np.concatenate([p.weights for p in parts]),
-        known=np.concatenate([part.known for part in parts]),
+        units=Units(weights, first.units.counts, clusters),
+        known=joined([part.known for part in parts]),
     )
-
-
-def _evidence(ranked: Rankings, sampled: bool) -> F64s | None:
-    """How many independent observations each row is worth.
-
-    A count is worth itself. Each class of sampled rows is worth Kish's effective sample size.
-    """
-    labels, weights = ranked.labels, ranked.weights
-    if weights is None or not (sampled or (weights % 1).any()):
-        return weights
-    ratios = np.bincount(labels, weights) / np.bincount(labels, weights**2)
-    return np.asarray(weights * ratios[labels.view(np.uint8)])
 
 
 def _add_intervals(
     row: Row, ranked: Rankings, ranker: int, metrics: Sequence[str], settings: Settings
 ) -> None:
     """Add the bootstrap's intervals, of list metrics or else of others."""
-    labels, ranks, weights = (
-        ranked.labels,
-        ranked.ranks[ranker],
-        _evidence(ranked, settings.sampled),
-    )
-    counts = tuple(np.bincount(labels, ranked.weights, minlength=2)[::-1].tolist())
-    if min(counts) < 2:
+    labels, ranks, units = ranked.labels, ranked.ranks[ranker], ranked.units
+    if min(units.sizes(labels)) < 1.001:
         return
     unlisted = ranked.unlisted[ranker] if is_list_metric(metrics[0]) else None
     if unlisted is not None:  # Under `vote`, listed rows may tie with these.
         ranks = midranks(np.where(unlisted, 0, ~ranks))
-    ends = metric_intervals(
-        ranks,
-        labels,
-        metrics,
-        settings.confidence,
-        settings.seed,
-        settings.resamples,
-        None if weights is ranked.weights else counts,
-        weights,
-        unlisted,
-    )
+    confidence, seed, resamples = settings.confidence, settings.seed, settings.resamples
+    ends = metric_intervals(ranks, labels, metrics, confidence, seed, resamples, units, unlisted)
     for metric, low, high in zip(metrics, *ends.tolist(), strict=True):
         row[f"{metric}_low"], row[f"{metric}_high"] = min(low, row[metric]), max(high, row[metric])
 
@@ -138,12 +131,11 @@ def _add_tests(table: Table, judged: Rankings, settings: Settings) -> None:
     """Add each AUC's interval, and its test against the best model's."""
     labels, rankers, models = judged.labels, judged.ranks, judged.models
     best = int(np.argmax([row.auc for row in table[:models]]))
-    weights = _evidence(judged, settings.sampled)
-    leader = placed(rankers[best], labels, weights)
+    leader = placed(rankers[best], labels, judged.units)
     # The best model was picked on these rows, so any model could have been the one compared with.
     pairs = math.comb(models, 2) + models * (len(rankers) - models)
     for index, (row, ranks) in enumerate(zip(table, rankers, strict=True)):
-        ranker = leader if index == best else placed(ranks, labels, weights)
+        ranker = leader if index == best else placed(ranks, labels, judged.units)
         found = estimate(ranker, settings.confidence)
         row.update(zip(_ESTIMATE, (*found.interval, found.variance), strict=True))
         if index != best:
@@ -166,16 +158,21 @@ def evaluate(ranked: Rankings, settings: Settings) -> tuple[Table, str | None]:
     metrics, judged = settings.metrics, ranked.judged()
     of_lists = list(filter(is_list_metric, metrics))
     of_rates = [m for m in metrics if m not in of_lists] if ranked.has_both_classes else []
+    # One group among several may be too small for a rate that the whole can show.
+    resolution = judged.units.resolution(judged.labels)
+    of_rates = [metric for metric in of_rates if not beyond_the_rows(metric, *resolution)]
     bounds = [f"{metric}_{end}" for metric in metrics[1:] for end in ("low", "high")]
     table = Table()
     for ranker, name in enumerate(ranked.names):
         row = Row(ranker=name, kind="model" if ranker < ranked.models else "fuser")
         row.update(dict.fromkeys(("auc", *_ESTIMATE, *_TEST, *metrics[1:], *bounds)))
-        rates = measure_ranks(judged.ranks[ranker][None], judged.labels, of_rates, judged.weights)
+        rates = measure_ranks(
+            judged.ranks[ranker][None], judged.labels, of_rates, judged.units.weights
+        )
         row.update(zip(of_rates, rates[:, 0].tolist(), strict=True))
         if of_lists:
             ranks, unlisted = ranked.ranks[ranker], ranked.unlisted[ranker]
-            values = measure_list(ranks, ranked.labels, of_lists, ranked.weights, unlisted)
+            values = measure_list(ranks, ranked.labels, of_lists, ranked.units.weights, unlisted)
             row.update((m, v) for m, v in zip(of_lists, values, strict=True) if not math.isnan(v))
             _add_intervals(row, ranked, ranker, of_lists, settings)
         if of_rates[1:]:
@@ -225,11 +222,11 @@ def evaluate_groups(
         everything, settings._replace(metrics=of_rates, tables=2 if mixed else 1)
     )
     whole = Table(Row(**dict.fromkeys(tables[0][0]) | row) for row in pool)
-    positives = max(np.bincount(g.labels, g.weights, minlength=2)[1] for g in groups)
+    totals = np.array([group.units.totals(group.labels) for group in groups])
     for metric in filter(is_list_metric, settings.metrics):
         for row, *rows in zip(whole, *tables, strict=True):
             if values := [each[metric] for each in rows if each[metric] is not None]:
-                most = greatest(metric, positives)
+                most = greatest(metric, totals[:, 0].max(), totals.sum(1).max())
                 ends = _mean_interval(np.array(values), most, settings.confidence)
                 row[metric] = math.fsum(values) / len(values)
                 row[f"{metric}_low"], row[f"{metric}_high"] = ends

@@ -20,7 +20,14 @@ from .._base.scores import (
     positions,
 )
 from .._base.seeds import Seed, settled_seed, stream_key
-from .._rules.fuser import TIE_RULES, Fuser, check_fits, check_succeeded, fused_models
+from .._rules.fuser import (
+    TIE_RULES,
+    Fuser,
+    check_fits,
+    check_succeeded,
+    fused_models,
+    turned_models,
+)
 from .._rules.fusers import RULES
 from .._rules.programs import steps_of, table_rows
 from ..kernels._arrays import F64s, U32s
@@ -48,6 +55,12 @@ def check_fusable(
                 f"only {', '.join(SKIP_ABSENT[:-1])} and {SKIP_ABSENT[-1]} can leave out an absent "
                 f"score; for {fuser}, rank missing scores 'last' or 'neutral'"
             )
+
+
+def lower_columns(scores: Scores, lower: Columns, fusers: Sequence[Fuser]) -> tuple[int, ...]:
+    """The columns in which lower means positive, as `lower` or any of the fusers says."""
+    said = (turned_models(fuser, scores.models, scores.names) for fuser in fusers)
+    return tuple(sorted(set(positions(scores, lower)).union(*said)))
 
 
 def own_columns(fuser: Fuser, scores: Scores) -> tuple[Fuser, Scores]:
@@ -188,7 +201,7 @@ def fuse(
         count towards N. With "absent", a model adds nothing to `rrf`, `ecr` or `vote` for a row
         that it lacks.
     lower : bool, or list of str or int
-        As in `ranks`.
+        As in `ranks`. A column that the fuser's own `lower` names too is turned only once.
     sample_weight : array_like of shape (N,), optional
         The number of observations that each row stands for, as in `ranks`.
     groups : array_like of shape (N,), optional
@@ -211,7 +224,8 @@ def fuse(
     given = as_scores(scores, missing, sample_weight=sample_weight)
     if tie_seed is not None and given.weights is not None:
         raise InputError("a weighted row's copies all tie, so its ties cannot be broken at random")
-    rule, used = own_columns(Fuser(fuser), given.turned(positions(given, lower)))
+    rule = Fuser(fuser)
+    rule, used = own_columns(rule, given.turned(lower_columns(given, lower, [rule])))
     complete_rows(used.gaps_checked())
 
     out = np.full(used.size, np.nan)

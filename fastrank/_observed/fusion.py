@@ -11,19 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from .._base.checks import checked_fraction, decimal
 from .._base.containers import check_same_order
 from .._base.errors import InputError
-from .._base.scores import Columns, MissingRule, ScoresLike, as_scores, positions
-from .._rules.fuser import Fuser, fused_models
+from .._base.scores import Columns, MissingRule, ScoresLike, as_scores
+from .._rules.fuser import Fuser, fused_models, with_lower
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
-from .fuse import FuserLike, complete_rows, own_columns
+from .fuse import FuserLike, complete_rows, lower_columns, own_columns
 from .inputs import partial_labels
 from .matching import matched
-from .reference import ReferenceFuser, ReferenceRanks
+from .reference import Apart, ReferenceFuser, ReferenceRanks
 from .roc import OperatingPoint, roc
 from .saving import Alarm, Recipe, read_recipe, write_recipe
 from .stacking import fitted_stack, held_out_shifts
+from .units import Units, checked_units
 
-#: Log odds that differ by less than this are equal but for the order of adding.
+#: Log odds, or sums of weights, that differ by less are equal but for the order of adding.
 _ROUNDING = 1e-9
 
 
@@ -34,6 +35,25 @@ class _Scored(NamedTuple):
     weights: F64s | None
     alone: bool  # whether one row was given on its own
     log_odds: F64s | None  # a stack's, if any of the rows had to be held out
+
+
+def _flaggable(units: Units, fpr: float) -> int:
+    """How many of some normal rows, the highest first, an alarm with this rate may flag.
+
+    A new row is as likely to take the place of any of them, so it counts among those flagged. It
+    may be as heavy as the heaviest. This is weighted conformal prediction.
+    """
+    assert units.weights is not None
+    total = float(units.weights.sum())
+    new = 1.0 if units.counts else float(units.weights.max(initial=0)) or 1.0
+    allowed = float(decimal(fpr) * decimal(total / new + 1) - 1) + _ROUNDING
+    if allowed < 0:
+        shortfall = f"{math.ceil(1 / decimal(fpr)) - 1:,} normal rows, not {total / new:,.12g}"
+        if new != 1:
+            shortfall += " (by the heaviest); a weight does not make up for rows never sampled"
+        raise InputError(f"a false positive rate of {fpr:g} takes at least {shortfall}")
+    flagged = units.weights.cumsum().searchsorted(allowed * new, side="right")
+    return min(int(flagged), len(units.weights) - 1)
 
 
 class Fusion:
@@ -100,14 +120,15 @@ class Fusion:
         Examples
         --------
         >>> Fusion.fit({"svm": [0.9, 0.5, 0.1], "distance": [2, 7, 5]}, "rrf", lower="distance")
-        <Fusion by rrf of svm, distance, on 3 reference rows>
+        <Fusion by rrf(lower=[2]) of svm, distance, on 3 reference rows>
         """
         check_same_order(reference=reference, labels=labels, sample_weight=sample_weight)
         rule = Fuser(fuser)
         given = as_scores(reference, missing, name="reference", sample_weight=sample_weight)
         if given.names and len(set(given.names)) < given.models:
             raise InputError("reference has two columns of the same name; rename one")
-        turned, corrections = positions(given, lower), None
+        turned, corrections = lower_columns(given, lower, [rule]), None
+        rule = with_lower(rule, ())
         used = own_columns(rule, given.turned(turned))[1]
         used, kept = complete_rows(used.gaps_checked("reference"))
         if labels is not None:
@@ -122,8 +143,8 @@ class Fusion:
 
     @property
     def fuser(self) -> Fuser:
-        """The rule that merges the ranks."""
-        return self._recipe.fuser
+        """The rule that merges the ranks. Its label names any columns that are turned round."""
+        return with_lower(self._recipe.fuser, self._recipe.lower)
 
     @property
     def columns(self) -> tuple[str, ...] | None:
@@ -143,7 +164,7 @@ class Fusion:
     @property
     def used(self) -> tuple[int, ...]:
         """The positions of the columns that are fused: all, unless the fuser has `models`."""
-        return tuple(fused_models(self.fuser, self.models, self.columns))
+        return tuple(fused_models(self._recipe.fuser, self.models, self.columns))
 
     @property
     def weights(self) -> F64s | None:
@@ -152,7 +173,7 @@ class Fusion:
         A stack's are log odds for each unit of normal score. A negative one corrects the other
         models on positives like those labelled, and may not carry over to a new kind.
         """
-        weights = self.fuser.parameters.get("weights")
+        weights = self._recipe.fuser.parameters.get("weights")
         return None if weights is None else np.array(weights, np.float64)
 
     @property
@@ -173,11 +194,11 @@ class Fusion:
     def _log_odds(self, ranks: F64s) -> F64s:
         """A stack's value, but for its intercept, of rows with these doubled ranks."""
         return np.asarray(
-            self.fuser.parameters["weights"] @ normal_scores(ranks, self.observations)
+            self._recipe.fuser.parameters["weights"] @ normal_scores(ranks, self.observations)
         )
 
     def _scored(
-        self, data: Any, *, apart: bool = False, held_out: bool = False, sample_weight: Any = None
+        self, data: Any, *, apart: Apart = None, held_out: bool = False, sample_weight: Any = None
     ) -> _Scored:
         """Score some rows.
 
@@ -235,13 +256,15 @@ class Fusion:
         self,
         labels: ArrayLike,
         scores: ScoresLike,
-        fpr: float,
+        fpr: float | None = None,
         *,
+        tpr: float | None = None,
         positive: object = None,
         confidence: float = 0.95,
         sample_weight: ArrayLike | None = None,
+        counts: bool = False,
     ) -> OperatingPoint:
-        """Find the lowest fused score that flags at most `fpr` of some labelled rows' negatives.
+        """Find the fused score at which some labelled rows keep to one of the two rates.
 
         Parameters
         ----------
@@ -249,14 +272,16 @@ class Fusion:
             Each row's class.
         scores : array_like of shape (rows, models), or a data frame
             As `score` takes them. Rows that a stack learned from count as if it had not.
-        fpr : float
-            The greatest false positive rate to allow.
+        fpr, tpr : float, optional
+            The greatest false positive rate to allow, or the least true positive rate to accept.
         positive : object, optional
             The positive label, as in `auc`.
         confidence : float
             The level of the intervals of the rates.
         sample_weight : array_like of shape (rows,), optional
             The number of observations that each row stands for.
+        counts : bool
+            As in `roc`.
 
         Returns
         -------
@@ -272,11 +297,16 @@ class Fusion:
         """
         check_same_order(labels=labels, scores=scores, sample_weight=sample_weight)
         scored = self._scored(scores, held_out=True, sample_weight=sample_weight)
-        curve = roc(labels, scored.scores, positive, scored.weights, missing="drop")
-        return curve.threshold(fpr, confidence=confidence)
+        curve = roc(labels, scored.scores, positive, scored.weights, missing="drop", counts=counts)
+        return curve.threshold(fpr, tpr=tpr, confidence=confidence)
 
     def calibrate(
-        self, rows: ScoresLike, fpr: float = 0.01, *, sample_weight: ArrayLike | None = None
+        self,
+        rows: ScoresLike,
+        fpr: float = 0.01,
+        *,
+        sample_weight: ArrayLike | None = None,
+        counts: bool = False,
     ) -> "Fusion":
         """Set a cutoff from normal rows alone, so that new rows like them are seldom flagged.
 
@@ -289,7 +319,9 @@ class Fusion:
             The greatest chance that a new normal row is flagged, whatever the ties.
         sample_weight : array_like of shape (rows,), optional
             The number of observations that each row stands for. Weights do not make up for too
-            few rows.
+            few rows: the heaviest row's share of them all must be about `fpr` or less.
+        counts : bool
+            Whether the weights count observations that were all seen, so that they do make up.
 
         Returns
         -------
@@ -305,20 +337,12 @@ class Fusion:
         check_same_order(rows=rows, sample_weight=sample_weight)
         fpr = checked_fraction("fpr", fpr)
         fused, weights, _, log_odds = self._scored(
-            rows, apart=True, held_out=True, sample_weight=sample_weight
+            rows, apart="copy" if counts else "row", held_out=True, sample_weight=sample_weight
         )
         keys = fused if log_odds is None else log_odds
         order = (-keys).argsort()[: np.count_nonzero(~np.isnan(keys))]  # NaN sorts last.
-        counts = (np.ones(len(fused)) if weights is None else weights)[order]
-        # A new row is as likely to take any of the total + 1 places among these.
-        places = math.floor(decimal(fpr) * decimal(float(counts.sum()) + 1))
-        least, drawn = math.ceil(1 / decimal(fpr)) - 1, np.count_nonzero(counts)
-        if not places or drawn < least:
-            shortfall = f"at least {least:,} normal rows, not {min(drawn, counts.sum()):,.12g}"
-            if weights is not None:
-                shortfall += "; a weight does not make up for rows that were not sampled"
-            raise InputError(f"a false positive rate of {fpr:g} takes {shortfall}")
-        last_unflagged = order.take(counts.cumsum().searchsorted(places), mode="clip")
+        units = checked_units(np.ones(len(fused)) if weights is None else weights, counts)
+        last_unflagged = order[_flaggable(units.rows(order), fpr)]
         alarm = Alarm(fpr, float(fused[last_unflagged]) + 0.5)
         highest = self.observations + 1 - self._fitted.best_rank() / 2
         if log_odds is not None:
@@ -327,8 +351,9 @@ class Fusion:
             alarm = Alarm(fpr, alarm.cutoff - 0.25, float(log_odds[last_unflagged]) + _ROUNDING)
         elif alarm.cutoff > max(highest, fused[order[0]]):
             raise InputError(
-                f"more than {fpr:g} of these rows share the highest score, so nothing could be "
-                f"flagged; raise fpr, or fit on more than {self._reference.size:,} reference rows"
+                f"too many of these rows have the highest score that there is for a rate of "
+                f"{fpr:g}, so nothing could be flagged; "
+                f"raise fpr, or fit on more than {self._reference.size:,} reference rows"
             )
         calibrated = copy.copy(self)
         calibrated._recipe = self._recipe._replace(alarm=alarm)

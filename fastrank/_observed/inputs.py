@@ -19,17 +19,29 @@ def one_column(data: Any, missing: str, name: str = "scores") -> Scores:
     return scores
 
 
+def _sortable(name: str, groups: Any, size: int) -> Column:
+    values = full_row_values(name, groups, size)
+    if values.dtype.kind != "O":
+        return values
+    codes: dict[Any, int] = {}
+    try:
+        return np.array([codes.setdefault(value, len(codes)) for value in values])
+    except TypeError as error:
+        raise InputError(f"{name} must hold a name or number for each row: {error}") from None
+
+
+def checked_clusters(cluster: Any, size: int) -> Column | None:
+    """Each row's cluster as a number from 0, if there are clusters."""
+    if cluster is None:
+        return None
+    return np.unique(_sortable("cluster", cluster, size), return_inverse=True)[1]
+
+
 def rows_of_groups(groups: Any, size: int) -> list[Any]:
     """The rows of each group as they first appear, given each row's group. None makes one group."""
     if groups is None:
         return [slice(None)]
-    values = full_row_values("groups", groups, size)
-    if values.dtype.kind == "O":  # They may not be sortable.
-        codes: dict[Any, int] = {}
-        try:
-            values = np.array([codes.setdefault(value, len(codes)) for value in values])
-        except TypeError as error:
-            raise InputError(f"groups must hold a name or number for each row: {error}") from None
+    values = _sortable("groups", groups, size)
     order = values.argsort(kind="stable")
     values = values[order]
     members = np.split(order, np.flatnonzero(values[1:] != values[:-1]) + 1)

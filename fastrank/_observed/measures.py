@@ -8,13 +8,14 @@ import numpy as np
 from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
-from .._rules.metrics import check_metric_fits, failure, kind_of, metric_rows
+from .._rules.metrics import Kind, beyond_the_rows, check_metric_fits, failure, kind_of, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
 from ..kernels._pass import measure as kinds
 from ..kernels._pass.measure import curve_metric
 from .inputs import Labelled, rows_of_groups
 from .ranking import as_midranks, doubled_ranks, each_batch
+from .units import Units
 
 _UNWEIGHTED = np.empty(0)
 #: A rank so low that no metric gives it any weight, but which a float still holds exactly.
@@ -34,35 +35,35 @@ def rows_needed(metric: str) -> float:
     return kind.needs(argument)
 
 
-def rescaled(curve: F64s, counts: tuple[float, float]) -> F64s:
-    """A curve's nearest match among other numbers of (positives, negatives)."""
-    return np.asarray(np.rint(curve * (counts[::-1] / curve[-1])))
+def rescaled(curve: F64s, counts: tuple[float, float], whole: bool = True) -> F64s:
+    """A curve among other numbers of (positives, negatives), with `whole` numbers if need be."""
+    curve = curve / curve[-1] * counts[::-1]
+    return np.asarray(np.rint(curve) if whole else curve)
 
 
 def is_list_metric(metric: str) -> bool:
     """Whether a checked metric is about places in a list, and not about each class's rates."""
     kind = kind_of(metric)[0]
-    return not kind.placed and kind.code not in (kinds.AUC, kinds.TPR, kinds.PARTIAL_AUC)
+    return not kind.placed and not kind.of_rates
 
 
-def _list_metric(curve: F64s, kind: int, limit: float, unlisted: F64s) -> float:
+def _list_metric(curve: F64s, kind: Kind, limit: float, unlisted: F64s) -> float:
     """A list's metric, given the curve of the rows in it and the (negatives, positives) it lacks.
 
     A list with nothing to find scores 0, as in trec_eval, or NaN where that would mean nothing.
     """
     negatives, positives = curve[-1] + unlisted
-    needs_size = kind in (kinds.BEDROC, kinds.CUSTOM)
-    if not positives or (not negatives and kind == kinds.BEDROC):
-        return math.nan if needs_size or kind == kinds.ENRICHMENT else 0.0
-    if not curve[-1, 1] and kind != kinds.CUSTOM:
+    if not positives or (not negatives and kind.code == kinds.BEDROC):
+        return kind.without_positives
+    if not curve[-1, 1] and not kind.needs_every_rank:
         return 0.0
     # Positives that the list lacks come last, and where that would earn credit, out of reach.
-    gap = _OUT_OF_REACH if unlisted[1] and not needs_size else 0
+    gap = _OUT_OF_REACH if unlisted[1] and not kind.needs_every_rank else 0
     curve = np.vstack([curve, (negatives + gap, curve[-1, 1]), (negatives + gap, positives)])
     # An enrichment's share of the list must not count the gap.
     size = negatives + positives
-    shrink = size / (size + gap) if kind == kinds.ENRICHMENT else 1
-    value = float(shrink * curve_metric(curve, kind, limit * shrink))
+    shrink = size / (size + gap) if kind.code == kinds.ENRICHMENT else 1
+    value = float(shrink * curve_metric(curve, kind.code, limit * shrink))
     return value if math.isfinite(value) else math.inf
 
 
@@ -72,11 +73,12 @@ def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[..., li
     For list metrics, it may also be given the (negatives, positives) that the list lacks.
     """
     named = ["pauc@1" if metric == "auc" else metric for metric in metrics]
-    rows = [(int(kind), limit) for kind, limit in metric_rows(named, negatives).tolist()]
+    limits = metric_rows(named, negatives)[:, 1].tolist()
+    rows = [(kind_of(metric)[0], limit) for metric, limit in zip(named, limits, strict=True)]
 
     def measurer(curve: F64s, unlisted: F64s | None = None) -> list[float]:
         if unlisted is None:
-            values = [curve_metric(curve, kind, limit) for kind, limit in rows]
+            values = [curve_metric(curve, kind.code, limit) for kind, limit in rows]
         else:
             values = [_list_metric(curve, kind, limit, unlisted) for kind, limit in rows]
         for metric, value in zip(metrics, values, strict=True):
@@ -88,11 +90,18 @@ def curve_measurer(metrics: Sequence[str], negatives: float) -> Callable[..., li
 
 
 def _check_weights(metric: str, labels: Mask, weights: F64s | None) -> None:
-    counts_places = kind_of(metric)[0].code in (kinds.NDCG, kinds.RECIPROCAL_RANK, kinds.CUSTOM)
+    counts_places = kind_of(metric)[0].needs_whole_positives
     if weights is not None and counts_places and (weights[labels] % 1).any():
         raise InputError(f"{metric} gives each positive a place, so their weights must be whole")
     if weights is not None and counts_places and weights.sum() > MAX_OBSERVATIONS:
         raise InputError(f"the weights add up to more than {MAX_OBSERVATIONS:,}, the limit")
+
+
+def check_rows_show(metric: str, labels: Mask, units: Units) -> None:
+    """Refuse a checked metric that has no meaning, or of which these rows show nothing."""
+    check_metric_fits(metric, math.inf)
+    if why := beyond_the_rows(metric, *units.resolution(labels)):
+        raise InputError(why)
 
 
 def measure_list(

@@ -5,7 +5,7 @@ scores, are their own reference. Ranks are doubled throughout, so that midranks 
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -26,20 +26,25 @@ _HUGE = 1e150
 _MOST_REPEATED = 10**7
 
 
+#: What of a reference row is left out to rank it as a new one: all of it, or one of its copies.
+Apart = Literal["row", "copy"] | None
+
+
 class ReferenceRanks:
     """Reference values, among which others find their rank. The highest ranks first."""
 
     def __init__(self, values: Column, weights: F64s | None = None) -> None:
         if weights is None:
             self.levels, self.counts = np.unique(values, return_counts=True)
+            self._rows = self.counts
         else:
             self.levels, level = np.unique(values[weights > 0], return_inverse=True)
-            self.counts = np.bincount(level, weights[weights > 0])
+            self.counts, self._rows = np.bincount(level, weights[weights > 0]), np.bincount(level)
         # Adding from the top keeps the best ranks precise, however large the other weights are.
         self._above = np.append(self.counts[::-1].cumsum()[::-1], 0)
         self.size = self._above[0].item()
 
-    def place(self, values: Column, apart: bool = False) -> Column:
+    def place(self, values: Column, apart: Apart = None) -> Column:
         """Doubled ranks: an equal reference value's own, or else halfway between two.
 
         If `apart`, a value that the reference holds once is ranked among the others alone.
@@ -52,7 +57,10 @@ class ReferenceRanks:
         stop = start + (levels.take(start, mode="clip") == values[order])
         through, above = self._above[start], self._above[stop]
         ranks = np.empty(len(values), self._above.dtype)
-        ranks[order] = above + through + 1 - (apart and through - above == 1)
+        if apart:
+            held = self._rows if apart == "row" else self.counts
+            through = np.where(held.take(start, mode="clip") == 1, above, through)
+        ranks[order] = above + through + 1
         return ranks
 
 
@@ -85,7 +93,7 @@ class ReferenceColumns:
             own = None if weights is None else weights[present]
             self._models.append(ReferenceRanks(column[present], own))
 
-    def ranks(self, rows: Scores, apart: bool = False) -> F64s:
+    def ranks(self, rows: Scores, apart: Apart = None) -> F64s:
         """Some rows' (models, rows) doubled ranks, missing scores following their rule."""
         out = np.empty((rows.models, rows.size))
         for model, reference in enumerate(self._models):
@@ -173,7 +181,7 @@ class ReferenceFuser:
         inputs = self.inputs(reference) if self._scales else ranks
         self.reference_ranks = self.fused(inputs, reference.weights)
 
-    def inputs(self, rows: Scores, apart: bool = False) -> F64s:
+    def inputs(self, rows: Scores, apart: Apart = None) -> F64s:
         """What the fuser reads of some rows: their ranks, or their standardised scores."""
         if self._scales:
             return np.array([scale(rows, model) for model, scale in enumerate(self._scales)])

@@ -2,14 +2,14 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._base.checks import checked_fraction, real
+from .._base.checks import checked_fraction
 from .._base.containers import Column, check_same_order, comparable, fits_float64
 from .._base.errors import InputError, shown
 from .._base.scores import MissingRule
@@ -18,15 +18,18 @@ from .auc import auc
 from .inputs import Labelled, checked_labelled, one_column
 from .measures import curve_of
 from .ranking import as_midranks, doubled_ranks
+from .units import checked_units
 
 #: Sums of weights that differ by less than this share are equal, as 0.1 + 0.1 + 0.1 and 0.3 are.
 _ROUNDING = 1e-10
 
 
-def _clopper_pearson(hits: float, misses: float, confidence: float) -> tuple[float, float]:
+def _clopper_pearson(
+    hits: float, misses: float, worth: float, confidence: float
+) -> tuple[float, float]:
     from scipy.special import betaincinv
 
-    tail = (1 - confidence) / 2
+    hits, misses, tail = hits * worth, misses * worth, (1 - confidence) / 2
     return (
         float(betaincinv(hits, misses + 1, tail)) if hits else 0.0,
         float(betaincinv(hits + 1, misses, 1 - tail)) if misses else 1.0,
@@ -44,8 +47,8 @@ class OperatingPoint:
     tp, fp, tn, fn : number
         The true and false positives and negatives, or their weights.
     confidence : float
-        The level of the intervals. They are Clopper and Pearson's, and read any weights as
-        numbers of rows.
+        The level of the intervals. They are Clopper and Pearson's, for the rows that were
+        sampled.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class OperatingPoint:
     tn: float
     fn: float
     confidence: float
+    _worth: tuple[float, float] = field(default=(1, 1), compare=False)  # as in `Roc`
 
     @property
     def tpr(self) -> float:
@@ -79,12 +83,12 @@ class OperatingPoint:
     @property
     def tpr_interval(self) -> tuple[float, float]:
         """The confidence interval of `tpr`."""
-        return _clopper_pearson(self.tp, self.fn, self.confidence)
+        return _clopper_pearson(self.tp, self.fn, self._worth[0], self.confidence)
 
     @property
     def fpr_interval(self) -> tuple[float, float]:
         """The confidence interval of `fpr`."""
-        return _clopper_pearson(self.fp, self.tn, self.confidence)
+        return _clopper_pearson(self.fp, self.tn, self._worth[1], self.confidence)
 
     @property
     def matrix(self) -> Column:
@@ -130,13 +134,14 @@ class Roc:
     tp: Column
     fp: Column
     auc: float
+    _worth: tuple[float, float] = (1, 1)  # the sampled units for each positive and negative
 
     def __post_init__(self) -> None:
         for array in (self.thresholds, self.tp, self.fp):
             array.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Roc, (self.thresholds, self.tp, self.fp, self.auc)
+        return Roc, (self.thresholds, self.tp, self.fp, self.auc, self._worth)
 
     @property
     def positives(self) -> float:
@@ -179,6 +184,7 @@ class Roc:
             self.negatives - fp,
             self.positives - tp,
             checked_fraction("confidence", confidence),
+            self._worth,
         )
 
     def at(self, threshold: float | Decimal, *, confidence: float = 0.95) -> OperatingPoint:
@@ -208,13 +214,17 @@ class Roc:
         with np.errstate(invalid="ignore"):
             return self._point(thresholds >= wanted, threshold, confidence)
 
-    def threshold(self, fpr: float, *, confidence: float = 0.95) -> OperatingPoint:
-        """Find the lowest threshold whose false positive rate is at most `fpr`, whatever the ties.
+    def threshold(
+        self, fpr: float | None = None, *, tpr: float | None = None, confidence: float = 0.95
+    ) -> OperatingPoint:
+        """Find the threshold that keeps to one of the two rates, whatever the ties.
 
         Parameters
         ----------
-        fpr : float
-            The greatest false positive rate to allow.
+        fpr : float, optional
+            The greatest false positive rate to allow. The lowest such threshold is found.
+        tpr : float, optional
+            The least true positive rate to accept. The highest such threshold is found.
         confidence : float
             The level of the intervals of the rates.
 
@@ -227,12 +237,20 @@ class Roc:
         --------
         >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).threshold(fpr=0.1).threshold
         0.8
+        >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).threshold(tpr=0.9).threshold
+        0.35
         """
-        checked_fraction("fpr", fpr, zero=True, one=True)
+        if (fpr is None) == (tpr is None):
+            raise InputError("give either fpr or tpr")
         has_score = self.thresholds == self.thresholds
-        weighted = self.fp.dtype.kind == "f"
-        rate = real("fpr", fpr) * (1 + _ROUNDING if weighted else 1)
-        return self._point((self.fpr <= rate) & has_score, None, confidence)
+        leeway = 1 + _ROUNDING if self.fp.dtype.kind == "f" else 1
+        if tpr is None:
+            rate = checked_fraction("fpr", fpr, zero=True, one=True)
+            return self._point((self.fpr <= rate * leeway) & has_score, None, confidence)
+        first = int((self.tpr * leeway >= checked_fraction("tpr", tpr, one=True)).argmax())
+        if not has_score[first]:
+            raise InputError(f"no threshold reaches a tpr of {tpr}, since positives lack scores")
+        return self._point(np.arange(len(self.tp)) == first, None, confidence)
 
     def __repr__(self) -> str:
         return (
@@ -261,6 +279,7 @@ def roc(
     sample_weight: ArrayLike | None = None,
     *,
     missing: MissingRule = "error",
+    counts: bool = False,
 ) -> Roc:
     """Trace the ROC curve of one model's scores.
 
@@ -272,6 +291,9 @@ def roc(
         Higher means more likely positive.
     positive, sample_weight, missing
         As in `auc`.
+    counts : bool
+        Whether the weights count observations that were all seen. By default the rows are a
+        sample, so their weights do not narrow an interval.
 
     Returns
     -------
@@ -291,4 +313,6 @@ def roc(
     curve = curve_of(ranks, data.labels, data.scores.weights)
     fp, tp = curve.T.astype(np.int64 if data.scores.weights is None else np.float64, order="C")
     area = auc(data.labels, ~ranks, sample_weight=data.scores.weights)
-    return Roc(_thresholds(data, ranks), tp, fp, float(area))
+    sizes = checked_units(data.scores.weights, counts).sizes(data.labels)
+    worth = sizes[0] / tp.item(-1), sizes[1] / fp.item(-1)
+    return Roc(_thresholds(data, ranks), tp, fp, float(area), worth)

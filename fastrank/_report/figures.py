@@ -17,7 +17,7 @@ from ..plot._intervals import draw_intervals
 from ..plot._map import draw_map
 from ..plot._pseudo import kept_rates, pseudo_roc, usual_rankers
 from ..plot._ranks import rank_distribution
-from ..plot._style import metric_name, new_axes
+from ..plot._style import new_axes
 from .findings import FEW_POINTS, Findings, factor_words, point_name
 
 #: Small enough for the words to be read on a phone.
@@ -32,9 +32,10 @@ Captioned = Iterator[tuple[Axes, str]]
 
 
 def _gains(found: Findings, factor: str) -> tuple[Axes, str]:
+    best = "highest" if found.means.direction > 0 else "lowest"
     caption = (
-        f"Each fuser's gain over {baseline(found.means)} by {factor_words(factor)}, averaged over "
-        "any other factors, with 95% intervals. The highest is the best."
+        f"Each fuser's difference from {baseline(found.means)} by {factor_words(factor)}, averaged "
+        f"over any other factors, with 95% intervals. The {best} is the best."
     )
     if found.means.is_scattered(factor):
         caption += " Faint dots are single points, and lines join the means of their bands."
@@ -68,7 +69,7 @@ def _means(found: Findings, result: Result) -> Axes:
     ]
     del rows[_MOST_MODELS : result.scenario.models]
     ax = new_axes(_SIZE[0], max(_SIZE[1], 1 + 0.22 * len(rows)))
-    return draw_intervals(metric_name(found.means.metric), rows, ("mean", "95% interval"), ax)
+    return draw_intervals(found.means.metric, rows, ("mean", "95% interval"), ax)
 
 
 def _points(found: Findings) -> Captioned:

@@ -116,7 +116,7 @@ class Findings:
             mean, se, _ = self.means.pool(self.means.begun(), (index, None))
             counts = {"clear wins": wins[fuser, True], "close wins": wins[fuser, False]}
             rows.append(Row(fuser=fuser, mean=mean, se=se, **counts))
-        return Table(sorted(rows, key=lambda row: -row.mean))
+        return Table(sorted(rows, key=lambda row: -self.means.direction * row.mean))
 
     def crossovers(self) -> tuple[str, Table]:
         """The first factor along which the lead changes hands, and where it does."""

@@ -4,7 +4,7 @@ import ast
 import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._base.checks import checked_integer, choice, keyed, listed, real
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_FUSED_COLUMNS, MAX_FUSERS, MAX_ROWS
 from ..kernels._pass.steps import Program
-from .fusers import MODELS, OWN_CODE, REQUIRED, RULES, Rule
+from .fusers import COMMON, OWN_CODE, REQUIRED, RULES, Rule
 from .programs import Builder, steps_of
 
 DEFAULT_FUSERS = ("min", "avg", "minavg")
@@ -30,7 +30,8 @@ class Fuser(str):
         number, of which the lowest ranks first.
     **parameters
         The rule's parameters. Every fuser takes ``models``: those to fuse, counted from 1, or
-        their column names on real scores. A function takes a ``name`` for its label, and a number
+        their names. It also takes ``lower``: the columns of real scores in which lower means
+        positive, given in the same way. A function takes a ``name`` for its label, and a number
         for each further argument that it has. A new number does not compile it again.
 
     Attributes
@@ -158,9 +159,9 @@ def _parse(label: str) -> tuple[str, dict[str, Any]]:
 
 
 def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    known, checked = {**RULES[name].parameters, "models": MODELS}, {}
-    if len(known) == 1 and {str(key).lower() for key in given} - {"models"}:
-        raise InputError(f"the fuser {name} takes no parameters but models")
+    known, checked = {**RULES[name].parameters, **COMMON}, {}
+    if not RULES[name].parameters and {str(key).lower() for key in given} - set(COMMON):
+        raise InputError(f"the fuser {name} takes no parameters but models and lower")
     given = keyed(name, given, known)
     for key, parameter in known.items():
         value = given.get(key, parameter.default)
@@ -173,7 +174,8 @@ def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
 
 def _checked_for_function(function: Any, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """A user's name for a function, and its parameters in the order in which it takes them."""
-    name, models = given.pop("name", None) or function.__name__, given.pop("models", None)
+    name = given.pop("name", None) or function.__name__
+    common = {key: given.pop(key, None) for key in COMMON}
     if not isinstance(name, str) or not re.fullmatch(r"[\w .<>=+-]+", name):
         raise InputError(f"a fuser's name may hold letters, digits and ' .=+-_', not {shown(name)}")
     checked: dict[str, Any] = {}
@@ -185,7 +187,8 @@ def _checked_for_function(function: Any, given: dict[str, Any]) -> tuple[str, di
         call.apply_defaults()
         _, *arguments = call.arguments.items()
         checked = {key: real(f"{name}'s {key}", value) for key, value in arguments}
-    checked["models"] = None if models is None else MODELS.check(f"{name}'s models", models)
+    for key, value in common.items():
+        checked[key] = None if value is None else COMMON[key].check(f"{name}'s {key}", value)
     return name, checked
 
 
@@ -233,9 +236,25 @@ def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
 
 
 def fused_models(fuser: Fuser, models: int, names: Sequence[str] | None = None) -> list[int]:
-    """The models that a fuser reads, counted from 0. `names` are those of real scores' columns."""
+    """The models that a fuser reads, counted from 0."""
+    return _positions(fuser, fuser.parameters["models"] or range(1, models + 1), models, names)
+
+
+def turned_models(fuser: Fuser, models: int, names: Sequence[str] | None = None) -> list[int]:
+    """The columns in which a fuser says that lower means positive, counted from 0."""
+    return _positions(fuser, fuser.parameters["lower"] or (), models, names)
+
+
+def with_lower(fuser: Fuser, columns: Sequence[int]) -> Fuser:
+    """The same fuser for scores in which lower means positive in these columns, counted from 0."""
+    return Fuser(fuser, lower=[column + 1 for column in columns] or None)
+
+
+def _positions(
+    fuser: Fuser, wanted: Iterable[int | str], models: int, names: Sequence[str] | None
+) -> list[int]:
     found = []
-    for model in fuser.parameters["models"] or range(1, models + 1):
+    for model in wanted:
         if isinstance(model, str) and model not in (names or ()):
             choices = f"they are {shown(list(names))}" if names else "count them from 1"
             raise InputError(f"{fuser} names {model!r}, which is none of the models; {choices}")
@@ -274,7 +293,7 @@ def make_program(
     for column, fuser in enumerate(fusers):
         check_fits(fuser, models, names)
         builder.begin(fuser.label, fused_models(fuser, models, names))
-        given = {key: value for key, value in fuser.parameters.items() if key != "models"}
+        given = {key: value for key, value in fuser.parameters.items() if key not in COMMON}
         if fuser._rule.tables:
             given["table"] = tables[fuser]
         if fuser.function:

@@ -105,8 +105,8 @@ def _models(what: str, value: Any) -> tuple[int | str, ...]:
     return models
 
 
-#: Every fuser takes this parameter, besides those of its rule.
-MODELS = Parameter(None, _models)
+#: Every fuser takes these parameters, besides those of its rule.
+COMMON = {"models": Parameter(None, _models), "lower": Parameter(None, _models)}
 _WEIGHTS = Parameter(None, _weights, _one_each)
 _PLACE = Parameter(
     REQUIRED,

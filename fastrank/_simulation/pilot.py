@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from .._base.errors import InputError, printable
 from .._observed.delong import compare, estimate, placed
 from .._observed.evaluation import rankings
+from .._observed.fuse import lower_columns
 from .._observed.inputs import checked_labelled
 from .._rules.fuser import Fuser
 from .._rules.metrics import BEST, is_model, ranker_labels
@@ -30,6 +31,7 @@ class Pilot:
                 f"the pilot has {data.scores.models} models, and the scenario {models}"
             )
         fusers = [Fuser(label) for label in (first, second) if is_fuser(label)]
+        data.scores = data.scores.turned(lower_columns(data.scores, (), fusers))
         ranked, labels = rankings(data, fusers), ranker_labels(models, fusers)
         rankers = {
             label: placed(ranks, data.labels)
@@ -49,7 +51,7 @@ class Pilot:
 
         columns = dict(zip(labels, data.scores.names or (), strict=False))
         self._names = [printable(columns.get(label, label)) for label in (first, second)]
-        self._counts = positives, negatives = int(ours.counts[0]), int(ours.counts[1])
+        self._counts = positives, negatives = int(ours.sizes[0]), int(ours.sizes[1])
         # How much each class scatters decides how much more rows of it would help.
         of_positives, of_negatives = np.split(gaps, [positives])
         self._scatter = np.array(

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from .._analysis.bands import scattered_factors
 from .._analysis.estimates import Estimate, Estimates
 from .._analysis.pooling import FuserMeans, size_levels
-from .._analysis.result import Metric, Result, known_ranker, replicate_values, result_of
+from .._analysis.result import MetricLike, Result, known_ranker, replicate_values, result_of
 from .._analysis.stopping import is_capped, next_count, standing
 from .._base.checks import listed
 from .._base.errors import InputError, printable
@@ -25,7 +25,7 @@ from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
 from .._engine.compute import Computed
-from .._rules.metrics import measured
+from .._rules.metrics import checked_metric, direction, measured
 from .._simulation.study import length_text, skipped_text
 from ..kernels._arrays import I64s
 from .format import ROWS
@@ -280,7 +280,7 @@ class Results(Sequence[Result]):
         """
         return Table(self.rows())
 
-    def fuser_means(self, metric: Metric = "auc") -> FuserMeans:
+    def fuser_means(self, metric: MetricLike = "auc") -> FuserMeans:
         """Read a growing file once, so that several tables agree.
 
         Parameters
@@ -296,6 +296,7 @@ class Results(Sequence[Result]):
         label, stored = measured(metric, self.metrics), self._stored
         return FuserMeans(
             metric=label,
+            direction=min(direction(label), direction(checked_metric(metric))),
             options=stored.options,
             estimates=list(self._estimates()),
             of_point=stored.catalogue.of_point,
@@ -305,11 +306,11 @@ class Results(Sequence[Result]):
             scattered=self.scattered,
         )
 
-    def _with_ranges_in_bands(self, metric: Metric, by: str | Sequence[str]) -> FuserMeans:
+    def _with_ranges_in_bands(self, metric: MetricLike, by: str | Sequence[str]) -> FuserMeans:
         ranges = scattered_factors([], self._stored.catalogue.ranges, ())
         return replace(self.fuser_means(metric), scattered=ranges).banded(by)
 
-    def pooled(self, by: str | Sequence[str] = (), *, metric: Metric = "auc") -> Table:
+    def pooled(self, by: str | Sequence[str] = (), *, metric: MetricLike = "auc") -> Table:
         """The fusers' means and differences, averaged over the points that share some levels.
 
         Points that are the same scenario each count in the mean, but not as independent in its
@@ -329,7 +330,9 @@ class Results(Sequence[Result]):
         """
         return self._with_ranges_in_bands(metric, by).pooled(by)
 
-    def winners(self, by: str | Sequence[str] = "prevalence", *, metric: Metric = "auc") -> Table:
+    def winners(
+        self, by: str | Sequence[str] = "prevalence", *, metric: MetricLike = "auc"
+    ) -> Table:
         """The best fuser among the points that share some levels, and its lead over the next.
 
         A winner is `clear` if it beats every other fuser by more than chance explains. The test
@@ -351,7 +354,7 @@ class Results(Sequence[Result]):
         """
         return self._with_ranges_in_bands(metric, by).winners(by)
 
-    def correlations(self, *, metric: Metric = "auc") -> Table:
+    def correlations(self, *, metric: MetricLike = "auc") -> Table:
         """Each factor's correlation, over the points, with each mean difference between fusers.
 
         With one fuser it is with that fuser's mean.
@@ -378,7 +381,7 @@ class Results(Sequence[Result]):
 
     def probability(
         self,
-        metric: Metric,
+        metric: MetricLike,
         *,
         at_least: float | None = None,
         at_most: float | None = None,
@@ -402,7 +405,7 @@ class Results(Sequence[Result]):
         asked = {"at_least": at_least, "at_most": at_most, "confidence": confidence}
         return self._of_each_point(lambda result: result.probability(metric, **asked))  # type: ignore[arg-type]
 
-    def quantiles(self, metric: Metric, levels: ArrayLike) -> Table:
+    def quantiles(self, metric: MetricLike, levels: ArrayLike) -> Table:
         """Every point's `Result.quantiles`.
 
         Parameters
@@ -453,7 +456,7 @@ class Results(Sequence[Result]):
         )
 
     def crossover(
-        self, fuser: str, versus: str, *, along: str = "prevalence", metric: Metric = "auc"
+        self, fuser: str, versus: str, *, along: str = "prevalence", metric: MetricLike = "auc"
     ) -> Table:
         """Where the lead between two fusers changes hands, at each level of the other factors.
 

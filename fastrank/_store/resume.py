@@ -31,6 +31,8 @@ def is_outdated(stored: Stored) -> bool:
     """Whether a file may hold results that this version computes differently."""
     if stored.version > 3:
         return False
+    if any(kind_of(metric)[0].versus for metric in stored.options.metrics):
+        return True
     scenarios = list(map(json.loads, stored.catalogue.definitions))
     for arguments, options in zip(scenarios, stored.settled, strict=True):
         was_reflected = options.drawn.evenly_spread and "correlation" in arguments
@@ -42,12 +44,10 @@ def is_outdated(stored: Stored) -> bool:
 def _has_mended_results(stored: Stored, scenarios: list[dict[str, Any]]) -> bool:
     """Whether a file of version 0.1 has any of that version's faults.
 
-    Those are in `power`, `likelihood` with subtypes, and correlated lattice scenarios that were
-    drawn in batches. A point that stopped early under `until` is not outdated, since it can go on.
+    Those are in `likelihood` with subtypes, and in correlated lattice scenarios that were drawn
+    in batches. A point that stopped early under `until` is not outdated, since it can go on.
     """
     options, catalogue = stored.options, stored.catalogue
-    if any(kind_of(metric)[0].versus for metric in options.metrics):
-        return True
     if any(fuser.startswith("likelihood") for fuser in options.fusers):
         return any("subtypes" in arguments for arguments in scenarios)
     alike = collections.Counter(

@@ -11,10 +11,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base.errors import InputError
-from .._base.scores import Columns, MissingRule
+from .._base.scores import Columns, MissingRule, as_scores
 from .._base.table import counted
+from .._observed.auc import auc
+from .._observed.fuse import lower_columns
 from .._observed.fusion import Fusion
-from .._rules.fuser import Fuser
+from .._observed.inputs import checked_labels
+from .._rules.fuser import Fuser, fused_models
 from ..kernels._arrays import F64s
 from ._base import input_errors
 
@@ -23,7 +26,7 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier of two classes that fuses columns of detectors' scores.
 
     It is `fastrank.Fusion` in the form that `clone`, `Pipeline` and `cross_val_score` need. The
-    training rows are the reference, and the greater of the two labels is the positive one.
+    training rows are the reference.
 
     Parameters
     ----------
@@ -36,15 +39,20 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The positions or names of the columns in which lower means positive.
     missing : str
         The rule for missing scores, as in `fastrank.fuse`.
+    positive : object, optional
+        The label that the detectors score high. It is 1 among 0 and 1 or -1 and 1. Among any
+        other two, it is by default the one that they score higher in the training rows.
 
     Attributes
     ----------
     classes_ : ndarray of shape (2,)
-        The negative label and the positive one.
+        The two labels, sorted.
+    positive_ : object
+        The one that the detectors score high.
     fusion_ : Fusion
         The fitted fusion.
     offset_ : float
-        `decision_function` is the fusion's score less this.
+        A row is flagged as positive if the fusion's score is above this.
 
     Examples
     --------
@@ -62,11 +70,13 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         fpr: float | None = None,
         lower: Columns = (),
         missing: MissingRule = "error",
+        positive: object = None,
     ) -> None:
         self.fuser = fuser
         self.fpr = fpr
         self.lower = lower
         self.missing = missing
+        self.positive = positive
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -80,6 +90,16 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         names = getattr(self, "feature_names_in_", None)
         return X if names is None else dict(zip(names, X.T, strict=True))
 
+    def _positive_label(self, rows: NDArray[Any], labels: NDArray[Any]) -> Any:
+        if self.positive is not None or self.classes_.tolist() in ([0, 1], [-1, 1]):
+            return labels[checked_labels(labels, self.positive)][0]
+        scores = as_scores(self._named(rows), "neutral")
+        rule = Fuser(self.fuser)
+        scores = scores.turned(lower_columns(scores, self.lower, [rule]))
+        scores = scores.select(fused_models(rule, scores.models, scores.names))
+        second_is_higher = np.mean(auc(labels == self.classes_[1], scores)) >= 0.5
+        return self.classes_[int(second_is_higher)]
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Fit the fusion on (rows, models) scores and their labels, and set its cutoff."""
         with input_errors():
@@ -91,7 +111,8 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "Only binary classification is supported. "
                 f"y must have two labels, but has {counted(len(self.classes_), 'class label')}"
             )
-        positive = labels == self.classes_[1]
+        self.positive_ = self._positive_label(rows, labels)
+        positive = labels == self.positive_
         self.fusion_ = Fusion.fit(
             self._named(rows),
             self.fuser,
@@ -106,8 +127,8 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         else:
             self.fusion_ = self.fusion_.calibrate(self._named(rows[~positive]), self.fpr)
             cutoff = self.fusion_.cutoff
-        # Fused scores move in halves, so this puts the cutoff itself just above zero.
-        self.offset_ = float(cutoff) - 0.25
+        # Fused scores move in quarters, so none equals this, and the cutoff itself is above it.
+        self.offset_ = float(cutoff) - 0.125
         return self
 
     def _scores(self, rows: NDArray[Any]) -> F64s:
@@ -115,13 +136,14 @@ class RankFusion(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(np.nan_to_num(self.fusion_.score(self._named(rows))))
 
     def decision_function(self, X: ArrayLike) -> F64s:
-        """Each row's fused score, shifted so that the flagged rows are above zero."""
+        """Each row's fused score, shifted and signed so that `classes_[1]` is above zero."""
         check_is_fitted(self)
         with input_errors():
             rows = validate_data(self, X, reset=False, ensure_all_finite=self.missing == "error")
-        return self._scores(rows) - self.offset_
+        margin = self._scores(rows) - self.offset_
+        return margin if self.positive_ == self.classes_[1] else -margin
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Each row's class."""
-        flagged = self.decision_function(X) > 0
-        return np.asarray(self.classes_[flagged.astype(int)])
+        is_second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_second.astype(int)])

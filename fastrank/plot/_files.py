@@ -16,7 +16,7 @@ from .._observed.roc import Roc
 from ._intervals import draw_intervals
 from ._power import power_curve
 from ._roc import roc
-from ._style import COLOURS, metric_name, new_axes
+from ._style import COLOURS, new_axes
 
 _SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -54,9 +54,7 @@ def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -
     rows = [row | {"fuser": row.candidate} for row in ways]
     rows[0]["fuser"] += " (advised)"
     ax = new_axes(6.0, 1.2 + 0.3 * (len(rows) + len(advice.table)))
-    draw_intervals(
-        metric_name(advice.metric), [*rows, *advice.table], ("expected", "95% interval"), ax
-    )
+    draw_intervals(advice.metric, [*rows, *advice.table], ("expected", "95% interval"), ax)
     ax.axhline(len(rows) - 0.5, color="0.6", linewidth=0.8)
     _write(ax, path, overwrite)
 

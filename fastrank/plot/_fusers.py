@@ -57,7 +57,7 @@ def compare(
     results : Results
         A study's results, finished or not.
     fuser : str or Fuser
-        The fuser on the vertical axis, which is the better one above the diagonal.
+        The fuser on the vertical axis.
     versus : str or Fuser
         The fuser on the horizontal axis.
     by : str
@@ -125,7 +125,8 @@ def draw_comparison(means: FuserMeans, fuser: Any, versus: Any, by: str, ax: Axe
     ax.set(xlim=limits, ylim=limits)
     xlabel, ylabel = (f"Mean {metric_name(means.metric)} of {literal(n, 28)}" for n in pair)
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    note = f"{literal(pair[1], 24)} is better\nabove the line"
+    better = pair[1] if means.direction > 0 else pair[0]
+    note = f"{literal(better, 24)} is better\nabove the line"
     ax.text(0.03, 0.97, note, transform=ax.transAxes, va="top", fontsize="small")
     return ax
 
@@ -139,7 +140,7 @@ def differences(
     where: Mapping[str, Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each fuser's mean gain over one of them, along a factor. The highest line wins.
+    """Each fuser's mean less that of one of them, along a factor.
 
     The numbers are those of `results.pooled(by)`. The bars are 95% intervals. Scattered points
     are drawn faintly, under the means of their bands.
@@ -229,6 +230,7 @@ def draw_differences(
     else:
         label_levels(ax.xaxis, by, values)
         ax.set_xlim(-0.5, len(values) - 0.5)
-    ax.set_ylabel(f"Mean {metric_name(means.metric)} minus that of {literal(base, 20)}")
+    words = f"Mean {metric_name(means.metric)} minus that of {literal(base, 20)}"
+    ax.set_ylabel(words if means.direction > 0 else f"{words}\n(lower is better)")
     legend(ax, entries, key)
     return ax

@@ -6,11 +6,12 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ._style import COLOURS, legend, literal, prepared
+from .._rules.metrics import direction
+from ._style import COLOURS, legend, literal, metric_name, prepared
 
 
 def draw_intervals(
-    label: str, rows: Iterable[Mapping[str, Any]], names: tuple[str, str], ax: Axes
+    metric: str, rows: Iterable[Mapping[str, Any]], names: tuple[str, str], ax: Axes
 ) -> Axes:
     """A line for each row, the first on top. `names` say what its dot and its bar are."""
     found = list(rows)
@@ -27,7 +28,8 @@ def draw_intervals(
         marks = ax.plot(observed, places, "D", color=COLOURS[5], mfc="none", ms=7, zorder=4)
         entries.append((marks[0], "observed"))
     ax.set_yticks(places, [literal(row["fuser"], 28) for row in found])
-    ax.set(ylim=(len(found) - 0.5, -0.5), xlabel=literal(label))
+    lower = "" if direction(metric) > 0 else " (lower is better)"
+    ax.set(ylim=(len(found) - 0.5, -0.5), xlabel=literal(metric_name(metric)) + lower)
     ax.grid(axis="y", linewidth=0.5, alpha=0.4)
     ax.locator_params(axis="x", nbins=7)
     legend(ax, entries, "above")

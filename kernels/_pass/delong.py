@@ -91,6 +91,26 @@ def combined_variance(
     return of_positives + of_negatives, a + b, min(_welch_df(a, b, positives, negatives), alike)
 
 
+@kernel
+def hidden_variance(
+    auc: float, variance: float, rival: float, rival_variance: float, rarer: float
+) -> float:
+    """The variance that a lead over a rival would gain, for each unit of it that is not real.
+
+    A ranker may lose its AUC on a few badly missed rows. A sample that lacks them overstates its
+    lead, and shows none of the variance that they cause. A loss of L in lumps of size s, among n
+    rows, has the variance L s / n. So this is s / n, where s is how much lumpier the ranker's
+    losses are than its rival's, and more where it has lost less than one row's worth.
+    """
+    if auc + rival < 1:  # Below chance, what a sample may lack is the rival's rare successes.
+        auc, variance, rival, rival_variance = 1 - rival, rival_variance, 1 - auc, variance
+    lump = rarer * variance / (auc * (1 - auc)) if 0 < auc < 1 else 0.0
+    rival_lump = rarer * rival_variance / (rival * (1 - rival)) if 0 < rival < 1 else 0.0
+    rows_lost = rarer * (1 - auc)
+    # The constants were chosen by the level and the power that bench/coverage.py measures.
+    return (2 * max(lump - rival_lump, 0.0) + 0.1 / (1 + 4 * rows_lost * rows_lost)) / rarer
+
+
 @inner
 def _t_test_rejects(t: float, df: float, normal_limit: float) -> bool:
     """Whether Student's two-sided test rejects, at the level that has this normal critical value.
@@ -121,14 +141,23 @@ def test_rankers(
     for model in range(models):
         if aucs[model] > aucs[best]:
             best = model
+    rarer = float(min(positives, negatives))
     for metric in range(gauges.shape[0]):
         gauge = gauge_at(gauges, metric)
+        if gauge.kind != VARIANCE and gauge.kind != POWER:
+            continue
         versus = best if gauge.versus < 0 else int(gauge.versus)
+        rival = placements[versus]
+        rival_variance = paired_variance(rival, zeros, positives, negatives)[0]
         for ranker in range(aucs.size):
-            own = placements[ranker]
+            own_variance = paired_variance(placements[ranker], zeros, positives, negatives)[0]
             if gauge.kind == VARIANCE:
-                values[metric, ranker] = paired_variance(own, zeros, positives, negatives)[0]
-            elif gauge.kind == POWER:
-                _, variance, df = paired_variance(own, placements[versus], positives, negatives)
-                t = (aucs[ranker] - aucs[versus]) / math.sqrt(variance)
-                values[metric, ranker] = _t_test_rejects(t, df, gauge.limit)
+                values[metric, ranker] = own_variance
+                continue
+            _, variance, df = paired_variance(placements[ranker], rival, positives, negatives)
+            a, b = aucs[ranker], aucs[versus]
+            if a > b:
+                variance += (a - b) * hidden_variance(a, own_variance, b, rival_variance, rarer)
+            else:
+                variance += (b - a) * hidden_variance(b, rival_variance, a, own_variance, rarer)
+            values[metric, ranker] = _t_test_rejects((a - b) / math.sqrt(variance), df, gauge.limit)

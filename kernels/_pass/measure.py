@@ -15,13 +15,16 @@ from .._vector.primitives import call_address, clear, copy
 from .._vector.simd import LANES, U32, U64, Memory, Value, emit, loop, strips, when
 from .logarithms import decay, natural_log, quick_log
 
-AUC, TPR, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(7)
-#: A simulation compiles these only if it asks for one of them.
-PARTIAL_AUC, BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM = OTHER_METRICS = range(7, 12)
-#: These come from `delong.py`, and not from the curve.
-VARIANCE, POWER = range(12, 14)
+#: These come from rank sums and from `delong.py`, and not from the curve.
+AUC, VARIANCE, POWER = range(3)
+TPR, AVERAGE_PRECISION, PRECISION, RECALL, HITS, ENRICHMENT = range(3, 9)
+#: A simulation compiles the metrics from this code on only if it asks for one of them.
+OTHER_METRICS = 9
+PARTIAL_AUC, BEDROC, NDCG, RECIPROCAL_RANK, CUSTOM, EQUAL_ERROR, FPR, DEPTH = range(9, 17)
 #: Among more negatives than this, `mrr` strides through a tie with so many rows for each positive.
 _MANY_NEGATIVES, _LONG_TIE = 10**7, 1000
+#: This factor undoes rounding, so that 0.07 of 100 is no more than 7.
+_JUST_UNDER = 1 - 1e-13
 
 
 @kernel
@@ -191,13 +194,46 @@ def _reciprocal_rank(curve: F64s) -> float:
     return total
 
 
+@inline
+def _edge_that_finds(curve: F64s, count: float) -> int:
+    """The first vertex that has this many true positives."""
+    vertex = 1
+    while vertex < curve.shape[0] - 1 and curve[vertex, 1] < count:
+        vertex += 1
+    return vertex
+
+
+@inline
+def _false_positive_rate(curve: F64s, share: float) -> float:
+    wanted = share * curve[-1, 1]
+    end = _edge_that_finds(curve, wanted * _JUST_UNDER)
+    run, rise = curve[end, 0] - curve[end - 1, 0], curve[end, 1] - curve[end - 1, 1]
+    along = min((wanted - curve[end - 1, 1]) / rise, 1.0)
+    return float((curve[end - 1, 0] + along * run) / curve[-1, 0])
+
+
+@inline
+def _depth(curve: F64s, share: float) -> float:
+    wanted = np.ceil(share * curve[-1, 1] * _JUST_UNDER)
+    end = _edge_that_finds(curve, wanted)
+    above, tied, true = _edge(curve, end)
+    # In a random order, the positives of a tie cut it into equal parts on average.
+    return float(above + (wanted - curve[end - 1, 1]) * (tied + 1) / (true + 1))
+
+
+@inline
+def _equal_error_rate(curve: F64s) -> float:
+    negatives, positives = curve[-1, 0], curve[-1, 1]
+    return float(1 - _cut(curve, negatives, negatives / positives)[1] / positives)
+
+
 @inner
 def _common_metric(curve: F64s, kind: int, limit: float) -> float:
     positives, size = curve[-1, 1], curve[-1, 0] + curve[-1, 1]
     if kind == AVERAGE_PRECISION:
         return _average_precision(curve)
     if kind == ENRICHMENT:
-        limit = np.ceil(limit * size * (1 - 1e-13))  # The margin keeps 0.07 of 100 at 7.
+        limit = np.ceil(limit * size * _JUST_UNDER)
     hits = _cut(curve, limit, 0.0 if kind == TPR else 1.0)[1]
     if kind == ENRICHMENT:
         return float(hits * size / (limit * positives))
@@ -216,6 +252,12 @@ def _other_metric(curve: F64s, kind: int, limit: float) -> float:
         return _ndcg(curve, limit)
     if kind == RECIPROCAL_RANK:
         return _reciprocal_rank(curve)
+    if kind == EQUAL_ERROR:
+        return _equal_error_rate(curve)
+    if kind == FPR:
+        return _false_positive_rate(curve, limit)
+    if kind == DEPTH:
+        return _depth(curve, limit)
     if kind == CUSTOM:
         bits = call_address(int(limit), curve.ctypes.data, curve.shape[0])
         return float(np.int64(bits).view(np.float64))
@@ -230,7 +272,7 @@ def curve_metric(curve: F64s, kind: int, limit: float) -> float:
     address, and else the metric's own argument. A tie is a slanted edge, and gives the mean
     over its orders. NaN means that there is no such kind, or that a user's function failed.
     """
-    if TPR <= kind < PARTIAL_AUC:
+    if TPR <= kind < OTHER_METRICS:
         return _common_metric(curve, kind, limit)
     return _other_metric(curve, kind, limit)
 
@@ -266,10 +308,10 @@ def measure_vertices(curve: F64s, gauges: F64s, values: F64s, ranker: int) -> No
     for metric in range(1, gauges.shape[0]):
         gauge = gauge_at(gauges, metric)
         kind = int(gauge.kind)
-        if kind < PARTIAL_AUC:
-            values[metric, ranker] = _common_metric(curve, kind, gauge.limit)
-        elif kind < VARIANCE:
+        if kind >= OTHER_METRICS:
             other_metrics(curve, kind, gauge.limit, values[metric, ranker:])
+        elif kind >= TPR:
+            values[metric, ranker] = _common_metric(curve, kind, gauge.limit)
 
 
 @inner

@@ -11,7 +11,7 @@ import pytest
 from sklearn import metrics
 
 import fastrank as fr
-from fastrank._cli.csv import reading
+from fastrank._cli.tables import unpacking
 
 CLEAN = "y,a,b\n1,0.9,-1.5\n0,0.25,2.5\n1,0.4,30\n0,0.6,-4\n0,0.1,0.5\n1,0.8,1200.5\n"
 LABELS, *COLUMNS = np.loadtxt(CLEAN.splitlines()[1:], delimiter=",").T
@@ -137,7 +137,7 @@ def test_gzip_standard_input_and_the_size_limit(cli, tmp_path, monkeypatch):
     expected = fr.auc(LABELS, SCORES).tolist()
     assert aucs(cli("evaluate", path, *flags)) == aucs(cli("evaluate", "-", *flags)) == expected
     path.write_bytes(gzip.compress(CLEAN.encode() * 100))
-    monkeypatch.setattr(reading, "MAX_CSV_BYTES", 1000)
+    monkeypatch.setattr(unpacking, "MAX_TEXT_BYTES", 1000)
     assert "past the limit" in cli("evaluate", path, *flags)[2]
 
 

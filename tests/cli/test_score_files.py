@@ -17,7 +17,7 @@ from scipy import stats
 from sklearn import metrics
 
 import fastrank as fr
-from fastrank._cli.csv import delimited
+from fastrank._cli.tables import delimited
 
 LABELS, SCORES = fr.sample(fr.Scenario(30, 170, [0.9, 0.7, 0.6]), seed=1)
 FRAME = pd.DataFrame(SCORES.astype(float), columns=list("abc")).assign(y=LABELS.astype(int))
@@ -69,13 +69,20 @@ def test_a_counter_is_left_out_and_keys_and_groupings_are_refused(run):
         (np.sort(rng.integers(10**5, 10**5 + 400, 200)), "key"),
         (rng.integers(10**8, 10**9, 200), "key"),
         (np.where(count == 7, np.nan, rng.permutation(200)), "key"),
-        (rng.choice([2019, 2020, 2021], 200, p=[0.7, 0.2, 0.1]), "grouping"),
+        (rng.choice([2019, 2020, 2021], 200, p=[0.7, 0.2, 0.1]), "key"),
+        (rng.permutation(90_000)[:200] + 10_000, "key"),
+        (1.7e9 + np.sort(rng.random(200)) * 9e4, "key"),
+        (rng.integers(300, 851, 200), None),
         (rng.poisson(2, 200), None),
     ]:
         status, _, said = run(EVALUATE + " --missing last", s=FRAME.assign(k=values))
         assert status == (2 if kind else 0)
         assert not kind or re.search(rf"'k' looks like a (rank or a )?{kind}", said)
         assert list(aucs(run(EVALUATE + " --missing last --include k"))) == list("abck")
+    for name in "userid", "patient_no", "time", "created_at":
+        named = FRAME.assign(**{name: rng.geometric(0.1, 200)})
+        assert f"'{name}' looks like a key or a time" in run(EVALUATE, s=named)[2]
+    assert len(aucs(run(EVALUATE, s=FRAME.assign(hybrid=FRAME.a, centroid=FRAME.b)))) == 5
     uneven = FRAME.assign(site=rng.poisson(2, 200))
     assert "'site' looks like a grouping" in run(EVALUATE, s=uneven)[2]
 
@@ -351,18 +358,23 @@ def test_whole_weights_equal_repeated_rows(run, flags):
     frame = FRAME.assign(w=np.random.default_rng(1).integers(0, 5, 200), g=list("uv") * 100)
     repeated = frame.loc[frame.index.repeat(frame.w)].drop(columns="w")
     command = f"{EVALUATE} {flags} --metrics ap,tpr@0.1 --fusers minavg,zmean"
-    found, expected = rows(run(command + " --weight w", s=frame)), rows(run(command, s=repeated))
+    found, expected = (
+        rows(run(command + " --weight w --counts", s=frame)),
+        rows(run(command, s=repeated)),
+    )
     pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), rtol=1e-9)
     command = f"fuse s.csv --label y {flags or '--fuser stack --fpr 0.05'}"
-    found = written(run(command + " --weight w", s=frame)).loc[repeated.index].drop(columns="w")
+    found = (
+        written(run(command + " --weight w --counts", s=frame))
+        .loc[repeated.index]
+        .drop(columns="w")
+    )
     assert found.values.tolist() == written(run(command, s=repeated)).values.tolist()
 
 
 def test_sampled_rows_get_the_intervals_of_their_own_number(run):
     plain = rows(run(EVALUATE + " --fusers=", s=FRAME))
-    found = rows(
-        run(EVALUATE + " --fusers= --weight w --sampled", s=FRAME.assign(w=1000 - 999 * FRAME.y))
-    )
+    found = rows(run(EVALUATE + " --fusers= --weight w", s=FRAME.assign(w=1000 - 999 * FRAME.y)))
     pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(plain), rtol=1e-9)
 
 

@@ -13,6 +13,7 @@ from tests import naive
 from tests.observed.test_delong import welch_pvalue
 
 METRICS = ["recall@3", "hits@4", "ef@0.25", "ef@1", "bedroc@20", "bedroc@1", "ndcg@5", "mrr"]
+METRICS += ["depth@0.5", "depth@0.6", "depth@1"]
 FUSERS = ["min", "vote(top=0.3)"]
 
 
@@ -61,9 +62,30 @@ def test_delongs_test_in_the_pass(scenario):
         np.testing.assert_allclose(result.metric("auc_variance")[replicate], expected, atol=1e-15)
         for label, versus in tests.items():
             versus = aucs[: scenario.models].argmax() if versus is None else versus
-            pvalues = [welch_pvalue(labels, column, ranks[:, versus]) for column in ranks.T]
+            pvalues = [welch_pvalue(labels, -column, -ranks[:, versus]) for column in ranks.T]
             rejects = np.less(pvalues, 0.3 if ":" in label else 0.05)
             np.testing.assert_array_equal(result.metric(label)[replicate], rejects)
+
+
+@pytest.mark.parametrize("ratings", [None, 4])
+def test_error_rates_lie_on_the_roc_curve(ratings):
+    scenario = fr.Scenario(20, 50, [0.8, 0.4], ratings=ratings)
+    metrics = ["eer", "fpr@0.35", "fpr@0.93", "fpr@1"]
+    result = fr.simulate(scenario, 10, fusers=FUSERS, metrics=metrics, seed=1)
+    for replicate in range(10):
+        labels, ranks = ranked(scenario, replicate)
+        for label in metrics:
+            expected = [naive.metric(labels, column, label) for column in ranks.T]
+            np.testing.assert_allclose(result.metric(label)[replicate], expected, atol=1e-9)
+            np.testing.assert_allclose(fr.metric(labels, -ranks, label), expected, atol=1e-9)
+
+
+def test_tiny_rates_keep_their_digits():
+    """The false positive rate at the middle one of three positives, which is about 1e-13."""
+    scenario = fr.Scenario(3, 10**12, 1 - 1e-9)
+    result = fr.simulate(scenario, 200, fusers=[], metrics=["fpr@0.5", "depth@0.5"], seed=1)
+    means = {row.metric: row.mean for row in result.summary()}
+    assert 0 < means["fpr@0.5"] == pytest.approx((means["depth@0.5"] - 2) / 1e12, rel=1e-9)
 
 
 @numba.njit

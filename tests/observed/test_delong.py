@@ -15,14 +15,20 @@ def covariance(labels, scores):
     return sum(np.cov(wins.mean(axis).T) / wins.shape[1 - axis] for axis in (0, 1))
 
 
-def welch_pvalue(labels, a, b):
-    """The default test, from every pair."""
+def welch_pvalue(labels, a, b, hidden=True):
+    """The default test, or without `hidden` the t test, from every pair."""
     wins = sum(sign * np.sign(x[labels, None] - x[~labels]) / 2 for sign, x in ((1, a), (-1, b)))
     sizes = np.array(wins.shape)
     parts = np.array([wins.mean(1).var(ddof=1), wins.mean(0).var(ddof=1)]) / sizes
     parts = np.maximum(parts, wins.size**-2.0)
     df = min(v.sum() ** 2 / (v**2 / (sizes - 1)).sum() for v in (parts, 1 / sizes))
-    return 2 * stats.t.sf(abs(wins.mean()) / parts.sum() ** 0.5, df)
+    lead, rarer, pair = abs(wins.mean()), sizes.min(), np.c_[a, b]
+    aucs = (np.sign(pair[labels, None] - pair[~labels]) + 1).mean((0, 1)) / 2
+    lumps = rarer * covariance(labels, pair).diagonal() / np.maximum(aucs * (1 - aucs), 1e-99)
+    outer = abs(aucs - 0.5).argmax()  # The one nearer to an end may lack rows.
+    lost = rarer * min(aucs[outer], 1 - aucs[outer])
+    lump = 2 * max(lumps[outer] - lumps[1 - outer], 0) + 0.1 / (1 + 4 * lost**2)
+    return 2 * stats.t.sf(lead / (parts.sum() + hidden * lead * lump / rarer) ** 0.5, df)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -31,6 +37,11 @@ def test_agreement_with_the_definition(seed):
     matrix, (a, b) = covariance(labels, scores), scores.T
     assert fr.delong(labels, a).variance == pytest.approx(matrix[0, 0], rel=1e-10)
     assert fr.delong_test(labels, a, b).pvalue == pytest.approx(welch_pvalue(labels, a, b))
+    pvalue = fr.delong_test(labels, a, b, method="t").pvalue
+    assert pvalue == pytest.approx(welch_pvalue(labels, a, b, hidden=False))
+    pvalue = fr.delong_test(labels, a, b).pvalue
+    ends = fr.delong_test(labels, a, b, confidence=1 - pvalue).interval
+    assert min(np.abs(ends)) == pytest.approx(0, abs=1e-9)
     found = fr.delong_test(labels, a, b, confidence=0.9, method="normal")
     gap, deviation = fr.auc(labels, a) - fr.auc(labels, b), np.sqrt([1, -1] @ matrix @ [1, -1])
     assert found.statistic == pytest.approx(gap / deviation)
@@ -132,6 +143,26 @@ def test_the_test_holds_its_level_where_the_normal_one_does_not(positives):
         for method in ("t", "normal")
     )
     assert t < 0.065 < normal
+
+
+def rejected(scenario):
+    test = "power@model 2"
+    return fr.simulate(scenario, 4000, fusers=[], metrics=[test], seed=1).metric(test)[:, 0].mean()
+
+
+@pytest.mark.parametrize("spread", [2, 3])
+@pytest.mark.parametrize("auc", [0.95, 0.99])
+def test_the_test_holds_its_level_for_curves_of_unlike_shape(auc, spread):
+    assert rejected(fr.Scenario(50, 5000, [auc] * 2, spread=[1, spread], correlation=0.6)) <= 0.08
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("positives", "aucs"), [(20, [0.9, 0.75]), (50, [0.95, 0.9])])
+def test_the_test_keeps_most_of_the_t_tests_power(positives, aucs):
+    scenario = fr.Scenario(positives, 300, aucs, correlation=0.6)
+    samples = (fr.sample(scenario, seed=1, replicate=r) for r in range(4000))
+    sharper = np.mean([fr.delong_test(y, *s.T, method="t").pvalue < 0.05 for y, s in samples])
+    assert 0.8 * sharper < rejected(scenario) <= sharper
 
 
 def evaluated(scenario, metrics, count):

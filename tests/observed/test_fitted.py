@@ -117,7 +117,7 @@ def test_a_version_3_file_opens():
     assert fusion.score(rows).tolist() == [2, 5, 8, 10, 11, 12, 12.5]
     assert fusion.flag(rows).tolist() == [False] * 3 + [True] * 4
     assert (
-        fusion.calibrate({"a": [1, 2, 3, 5]}, 0.8, sample_weight=[3, 3, 3, 1]).cutoff
+        fusion.calibrate({"a": [1, 2, 3, 5]}, 0.8, sample_weight=[3, 3, 3, 1], counts=True).cutoff
         == fusion.cutoff
     )
 
@@ -175,7 +175,7 @@ def test_top_of_list_metrics_are_means_over_the_lists():
     assert [fr.metric(labels, scores, m, groups=queries) for m in ("mrr", "ap")] == [0.625, 0.625]
 
 
-@pytest.mark.parametrize("metric", ["mrr", "ap", "recall@3", "ndcg@3", "ef@1", "bedroc@20"])
+@pytest.mark.parametrize("metric", ["mrr", "ap", "recall@3", "ndcg@3", "ef@0.9", "bedroc@20"])
 def test_a_positive_that_a_list_lacks_earns_nothing(metric):
     assert fr.metric([0, 0, 1], [2, 1, None], metric, missing="absent") == 0
 

@@ -155,7 +155,11 @@ VERSION_1 = Path(__file__).parents[1] / "files" / "version1.fusion"
 def test_a_version_1_file_opens():
     # Its reference is a = 0.9, 0.5, missing, 0.1 and b = 10, 40, 30, 20, where lower is positive.
     fusion = fr.Fusion.load(VERSION_1)
-    assert (fusion.fuser, fusion.columns, fusion.missing) == ("minavg", ("a", "b"), "last")
+    assert (fusion.fuser, fusion.columns, fusion.missing) == (
+        "minavg(lower=[2])",
+        ("a", "b"),
+        "last",
+    )
     assert fusion.score([[0.9, 10], [0.1, 20], [None, 30], [1, 0]]).tolist() == [4, 3, 1, 4.5]
 
 
@@ -196,7 +200,7 @@ def test_whole_weights_equal_repeated_rows(fuser, missing):
     np.testing.assert_array_equal(weighted.score(new), plain.score(new))
     assert weighted.observations == plain.observations
     cutoff = plain.calibrate(scores[rows], 0.4).cutoff
-    assert weighted.calibrate(scores, 0.4, sample_weight=counts).cutoff == cutoff
+    assert weighted.calibrate(scores, 0.4, sample_weight=counts, counts=True).cutoff == cutoff
 
 
 def test_downsampled_rows_promise_no_rate_that_their_number_cannot_hold():
@@ -204,7 +208,7 @@ def test_downsampled_rows_promise_no_rate_that_their_number_cannot_hold():
     fusion = fr.Fusion.fit(rows, "avg")
     weighted = fusion.calibrate(rows, 0.05, sample_weight=weights)
     assert weighted.cutoff == fusion.calibrate(rows, 0.05).cutoff
-    with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 2,999; a weight"):
+    with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 2,999.*; a weight"):
         fusion.calibrate(rows, 1e-4, sample_weight=weights)
 
 

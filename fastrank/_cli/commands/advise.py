@@ -33,6 +33,7 @@ def add_parser(commands: Any) -> None:
         "--observations", type=number, metavar="N", help="the rows fused at a time in real use"
     )
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
+    parser.add_argument("--threads", type=number, metavar="T", help="default: all cores")
     parser.add_argument("--format", choices=FORMATS, default="table")
     parser.add_argument(
         "--candidates",
@@ -51,7 +52,7 @@ def _list_asked_about(arguments: argparse.Namespace, file: "ScoreFile") -> dict[
     flags = {"prevalence": arguments.prevalence, "observations": arguments.observations}
     if file.scores.weights is None:
         return flags
-    data = file.labelled()[0]
+    data = file.labelled()
     assert data.scores.weights is not None
     positives, negatives = data.scores.weights[data.labels], data.scores.weights[~data.labels]
     uneven = positives.min() < positives.max() or negatives.min() < negatives.max()
@@ -71,14 +72,17 @@ def _execute(arguments: argparse.Namespace) -> None:
 
     check_outputs(arguments)
     file = read_scores(arguments, labelled=True, partial=True)
+    assert file.labels is not None
+    kept = ~file.labels.other
     with compile_notice():
         advice = advise(
-            file.partial_labels(),
-            replace(file.scores, weights=None),
+            file.partial_labels()[kept],
+            replace(file.scores, weights=None).rows(kept),
             arguments.metric,
             fusers=arguments.fusers,
             lower=file.lower,
             seed=arguments.seed,
+            threads=arguments.threads,
             **_list_asked_about(arguments, file),
         )
     if arguments.save:

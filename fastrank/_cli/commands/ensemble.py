@@ -9,7 +9,7 @@ from ..._base.checks import checked_fraction, checked_integer
 from ..._base.errors import InputError
 from ..._base.limits import MAX_THREADS
 from ..._base.table import FORMATS, Table, write_rows
-from ..flags import add_class_flags, add_column_flags, add_sheet_flags, sheet_from
+from ..flags import add_class_flags, add_column_flags, add_sheet_flags, classes_from, sheet_from
 from ..messages import compile_notice, progress_bar, say
 
 #: The flags that are options of `compare_fusers`: each one's name there, type, metavar and help.
@@ -68,7 +68,7 @@ def _subspace_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, none of which suits --group."""
     options = {flag: option for flag, (option, *_) in _SUBSPACE_FLAGS.items()}
     given = {flag: name for flag, name in options.items() if getattr(arguments, name) is not None}
-    others = ("--positive", "--one-vs-rest", "--split-by")
+    others = ("--positive", "--one-vs-rest", "--negative", "--split-by")
     strays = [*given, *(flag for flag in others if getattr(arguments, flag[2:].replace("-", "_")))]
     if arguments.group and strays:
         raise InputError(
@@ -90,8 +90,8 @@ def _execute(arguments: argparse.Namespace) -> None:
 
     from ... import learn
     from ...learn._subspace import MAX_MEMBERS, checked_leave_out
-    from ..csv.columns import labels_of
     from ..feature_file import features_of, texts_of
+    from ..tables.columns import labels_of
 
     if "n_members" in options:
         checked_integer("--members", options["n_members"], 1, MAX_MEMBERS)
@@ -103,20 +103,22 @@ def _execute(arguments: argparse.Namespace) -> None:
             raise InputError(f"column {label.name!r} cannot be both label and group")
         roles[group] = "the group"
     groups: Any = None if group is None else texts_of(group, groups=True)
+    kept: Any
     if arguments.group:
-        y = texts_of(label)
+        y, kept = texts_of(label), Ellipsis
         found = f"{len(set(y)):,} classes and {len(set(groups)):,} individuals"
     else:
         many = "; for any number of classes, name the individuals with --group"
-        labels = labels_of(label, arguments.positive, arguments.one_vs_rest, many)
-        y, found = labels.positive, str(labels)
+        labels = labels_of(label, classes_from(arguments), many)
+        y, found, kept = labels.positive, str(labels), labels.known
     X = features_of(sheet, arguments, roles | {label: "the label"})
     checked_leave_out(arguments.leave_out, X.shape[1], "--leave-out")
     say(f"Read {len(X):,} rows: {found}. The seed is {seed}.")
 
+    groups = None if groups is None else groups[kept]
     experiment: Any = learn.compare_merges if arguments.group else learn.compare_fusers
     with compile_notice(), progress_bar("individuals" if arguments.group else "splits") as progress:
-        table: Table = experiment(X, y, groups, progress=progress, **options)
+        table: Table = experiment(X[kept], y[kept], groups, progress=progress, **options)
     if not arguments.group and table[0].auc < 0.5 and arguments.detector == "linear":
         say("The baseline is below chance. A linear SVM flags only low values; try --detector rbf.")
     write_rows(table, table.columns, arguments.format, sys.stdout)

@@ -3,11 +3,13 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..._base.checks import checked_fraction, checked_integer
 from ..._base.table import FORMATS, Row, Table, write_rows
 from ..flags import (
+    add_counts_flag,
     add_figure_flags,
     add_group_flag,
     add_score_flags,
@@ -19,10 +21,12 @@ from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
     from ..._observed.evaluation import Rankings
+    from ..._rules.fuser import Fuser
+    from ..score_file import ScoreFile
 
 _MOST_DRAWN_MODELS = 12
 _WHOLE = "(all)"
-_FOR_ABSENT_SCORES = ("rrf", "vote")
+_FOR_LISTS = ("rrf", "vote")
 
 
 def add_parser(commands: Any) -> None:
@@ -36,11 +40,11 @@ def add_parser(commands: Any) -> None:
     add_score_flags(parser)
     add_group_flag(parser)
     add_weight_flag(parser)
+    add_counts_flag(parser)
     parser.add_argument(
-        "--sampled",
-        action="store_true",
-        help="the weighted rows are a random sample and not counts, so the intervals are wider",
+        "--cluster", metavar="COLUMN", help="what rows were sampled together by, such as a patient"
     )
+    parser.add_argument("--using", metavar="FUSION", help="evaluate a saved fusion too")
     parser.add_argument(
         "--unjudged",
         choices=("negative", "drop"),
@@ -62,34 +66,57 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(execute=_execute)
 
 
-def _ranked(arguments: argparse.Namespace) -> dict[str, "Rankings"]:
-    """The rankings of each group that has any label. Without --by, all rows are one group."""
-    from ..._observed.evaluation import rankings
-    from ..._observed.inputs import Labelled, rows_of_groups
+def _rankers(arguments: argparse.Namespace) -> tuple["ScoreFile", tuple["Fuser", ...], Any]:
+    """The file, the fusers, and each row's score under any saved fusion."""
+    from ..._observed.fuse import lower_columns
     from ..._rules.fuser import DEFAULT_FUSERS, checked_fusers
-    from ..csv.sheet import pa
+    from ..saved_fusion import adopted, under_saved_names
     from ..score_file import read_scores
 
-    usual = _FOR_ABSENT_SCORES if arguments.missing == "absent" else DEFAULT_FUSERS
-    fusers = checked_fusers(usual if arguments.fusers is None else arguments.fusers)
+    fusers = checked_fusers(arguments.fusers or ())
+    fusion = adopted(arguments) if arguments.using else None
     file = read_scores(arguments, labelled=True, partial=bool(arguments.unjudged))
-    if arguments.fusers is None and file.scores.models == 1:
-        fusers = ()
-    data, known = file.labelled(unjudged=arguments.unjudged != "drop")
+    if arguments.fusers is None and file.scores.models > 1 and not fusion:
+        fusers = checked_fusers(_FOR_LISTS if file.are_lists else DEFAULT_FUSERS)
+    lower, saved = file.lower, None
+    if fusion:
+        # Rows that a stack learned from are scored as if it had not, so they do not flatter it.
+        saved = fusion._scored(under_saved_names(fusion, file.scores), held_out=True).scores
+        read = fusion.used if file.scores.models == len(fusion.used) else range(fusion.models)
+        lower = [at for at, model in enumerate(read) if model in fusion._recipe.lower]
+    return replace(file, lower=list(lower_columns(file.scores, lower, fusers))), fusers, saved
+
+
+def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, "Rankings"]:
+    """The rankings of each group that has any label. Without groups, all rows are `_WHOLE`."""
+    from ..._observed.evaluation import rankings
+    from ..._observed.inputs import Labelled, rows_of_groups
+    from ..._observed.measures import check_rows_show
+    from ..tables.sheet import pa
+
+    file, fusers, saved = _rankers(arguments)
+    assert file.labels is not None
+    unjudged = arguments.unjudged != "drop"
+    data, kept = file.labelled(unjudged), file.counted(unjudged)
+    known, units = file.labels.known[kept], file.units.rows(kept)
     names = file.groups[1] if file.groups else []
     del file  # Its text takes more memory than all that follows.
     pa.default_memory_pool().release_unused()
+    for metric in metrics:
+        check_rows_show(metric, data.labels[known], units.rows(known))
     if not known.all():
         say(
             "Rows without a label keep their places, and count as negative in top-of-list metrics. "
-            "auc, pauc and tpr leave them out."
+            "Metrics of rates, such as auc and tpr, leave them out."
         )
-    groups = {}
+    groups, saved = {}, None if saved is None else saved[kept]
     for rows in rows_of_groups(data.groups, len(known)):
         if known[rows].any():
             name = _WHOLE if data.groups is None else names[data.groups[rows[0]]]
             part = Labelled(data.labels[rows], data.scores.rows(rows))
-            groups[name] = rankings(part, fusers, known[rows])
+            groups[name] = rankings(part, fusers, known[rows], units.rows(rows))
+            if saved is not None:
+                groups[name].add(arguments.using, saved[rows], part.scores)
     return groups
 
 
@@ -97,19 +124,18 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._observed.evaluation import Settings, evaluate, evaluate_groups, pooled
     from ..._observed.measures import is_list_metric
     from ..._rules.metrics import checked_metrics
-    from ..csv.sheet import listing
+    from ..tables.sheet import listing
 
     check_outputs(arguments)
     settings = Settings(
         checked_metrics(arguments.metrics),
         checked_fraction("--confidence", arguments.confidence),
         checked_integer("--seed", arguments.seed, 0, 2**128 - 1),
-        sampled=arguments.sampled,
     )
     with compile_notice():
-        groups = _ranked(arguments)
+        groups = _ranked(arguments, settings.metrics)
         parts = list(groups.values())
-        if arguments.by:
+        if list(groups) != [_WHOLE]:
             tables, overall, caveat = evaluate_groups(parts, settings)
             any_lists = any(map(is_list_metric, settings.metrics))
             table = Table(
@@ -144,7 +170,7 @@ def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> No
     names = {model: ranked.names[model] for model in sorted(best)}
     names |= {i: f"fused by {ranked.names[i]}" for i in range(ranked.models, len(table))}
     curves = {
-        name: roc(ranked.labels, ~ranked.ranks[i], None, ranked.weights)
+        name: roc(ranked.labels, ~ranked.ranks[i], None, ranked.units.weights)
         for i, name in names.items()
     }
     write_roc_figure(curves, arguments.figure, overwrite=arguments.overwrite)
@@ -153,6 +179,8 @@ def _draw(ranked: "Rankings", table: Table, arguments: argparse.Namespace) -> No
 
 
 def _print(table: Table, metrics: Sequence[str], arguments: argparse.Namespace) -> None:
+    from ..._rules.metrics import direction
+
     def shown(row: Row) -> Row:
         cells = {key: row[key] for key in ("ranker", "kind", "auc", "auc_low", "auc_high")}
         cells |= {"difference": row.difference, "low": row.difference_low}
@@ -164,11 +192,15 @@ def _print(table: Table, metrics: Sequence[str], arguments: argparse.Namespace) 
     last = table[-1]
     if last.variance is None:
         return
-    print(f"\nIntervals are at {100 * arguments.confidence:g}%. AUCs use DeLong's variance.")
+    whose = "Obuchowski's variance, by cluster" if arguments.cluster else "DeLong's variance"
+    print(f"\nIntervals are at {100 * arguments.confidence:g}%. AUCs use {whose}.")
     if metrics[1:]:
-        print(f"The intervals of {', '.join(metrics[1:])} come from a bootstrap within each class.")
-    if arguments.weight and not arguments.sampled:
-        print("They read whole-number weights as counts. If the rows are a sample, use --sampled.")
+        how = "of the clusters" if arguments.cluster else "within each class"
+        print(f"The intervals of {', '.join(metrics[1:])} come from a bootstrap {how}.")
+    if lower := [metric for metric in metrics if direction(metric) < 0]:
+        print(f"Lower is better in {', '.join(lower)}.")
+    if arguments.weight and not arguments.counts:
+        print("The rows count as a sample. If every weighted observation was seen, use --counts.")
     if best := next((row.versus for row in table if row.versus), None):
         best = (
             "the best single model in the group"

@@ -1,12 +1,18 @@
 """`fastrank fuse`."""
 
 import argparse
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..._base.checks import checked_fraction
 from ..._base.errors import InputError
-from ..flags import add_group_flag, add_score_flags, add_weight_flag, check_outputs, number
+from ..flags import (
+    add_counts_flag,
+    add_group_flag,
+    add_score_flags,
+    add_weight_flag,
+    check_outputs,
+    number,
+)
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -25,8 +31,9 @@ def add_parser(commands: Any) -> None:
     add_score_flags(parser, labelled=False)
     add_group_flag(parser)
     add_weight_flag(parser)
+    add_counts_flag(parser)
     parser.add_argument(
-        "--fuser", metavar="LABEL", help="default: minavg; rrf for --missing absent"
+        "--fuser", metavar="LABEL", help="default: minavg; rrf for TREC runs and --missing absent"
     )
     parser.add_argument(
         "--fpr",
@@ -40,7 +47,7 @@ def add_parser(commands: Any) -> None:
         "--output",
         default="-",
         metavar="FUSED.csv",
-        help="also .csv.gz or .parquet; default: standard output",
+        help="also .csv.gz, .parquet or, from TREC runs, .run; default: standard output",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace existing files")
     parser.add_argument("--prefix", default="fused", metavar="NAME", help="of the new columns")
@@ -61,8 +68,6 @@ def _check(arguments: argparse.Namespace) -> None:
     fitted = arguments.save or arguments.using or arguments.fpr is not None
     if arguments.ties == "random" and fitted:
         raise InputError("a fitted fusion gives equal rows equal scores; leave out --ties random")
-    if arguments.by and fitted:
-        raise InputError("--save, --using and --fpr rank within one reference; leave out --by")
     if arguments.fpr is not None:
         checked_fraction("--fpr", arguments.fpr)
     elif arguments.save and arguments.using:
@@ -73,38 +78,9 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--seed is only for --ties random")
 
 
-def _adopt(fusion: "Fusion", arguments: argparse.Namespace) -> None:
-    """Take the flags that a saved fusion settles from it."""
-    from ..._rules.fuser import Fuser
-    from ..csv.cells import folded
-
-    learned = fusion.fuser.name if fusion.fuser._rule.learns else None
-    clashes = {
-        "fuser": arguments.fuser and Fuser(arguments.fuser) not in (fusion.fuser, learned),
-        "missing": arguments.missing not in (None, fusion.missing),
-        "lower": arguments.lower,
-    }
-    for flag, clash in clashes.items():
-        if clash:
-            raise InputError(f"{arguments.using} settles --{flag}; leave the flag out")
-    arguments.missing = fusion.missing
-    # Other names stand for the reference's columns in turn. Its own may come in any order.
-    own = [fusion.columns[model] for model in fusion.used] if fusion.columns else []
-    if not arguments.columns or sorted(map(folded, arguments.columns)) == sorted(map(folded, own)):
-        arguments.columns, arguments.columns_from = own, arguments.using
-
-
-def _for_saved(fusion: "Fusion", file: "ScoreFile") -> Any:
-    """The columns that `_adopt` asked for, under the fusion's names."""
-    names, scores = fusion.columns or (), file.scores
-    if names and scores.models == len(fusion.used):
-        return replace(scores, names=tuple(names[model] for model in fusion.used))
-    return scores if set(names) == set(scores.names or ()) else replace(scores, names=None)
-
-
 def _calibrated(fusion: "Fusion", scores: Any, file: "ScoreFile", fpr: float) -> "Fusion":
     normal = scores.rows(file.labels.known & ~file.labels.positive) if file.labels else scores
-    fusion = fusion.calibrate(normal, fpr)
+    fusion = fusion.calibrate(normal, fpr, counts=file.units.counts)
     which = "negatives" if file.labels else "rows, all taken as normal"
     say(f"The cutoff is {fusion.cutoff:.12g}, set on {normal.size:,} {which}.")
     return fusion
@@ -117,23 +93,28 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..._observed.fuse import fuse
     from ..._observed.fusion import Fusion
     from ..._rules.fuser import Fuser
-    from ..csv.writing import write_sheet
+    from ..saved_fusion import adopted, under_saved_names
     from ..score_file import read_scores
+    from ..tables.writing import write_sheet
 
     _check(arguments)
-    fuser = Fuser(arguments.fuser or ("rrf" if arguments.missing == "absent" else "minavg"))
+    asked = Fuser(arguments.fuser) if arguments.fuser else None
     seed, alarmed = settled_seed(arguments.seed), arguments.fpr is not None
-    learns = fuser._learns and not arguments.using
-    if learns and (not arguments.label or arguments.by or arguments.ties == "random"):
-        raise InputError(f"{fuser} needs --label to learn from, and takes no --by or --ties")
+    learns = bool(asked and asked._learns and not arguments.using)
+    if learns and (not arguments.label or arguments.ties == "random"):
+        raise InputError(f"{asked} needs --label to learn from, and takes no --ties")
     with compile_notice():
-        fusion = Fusion.load(arguments.using) if arguments.using else None
-        if fusion:
-            _adopt(fusion, arguments)
+        fusion = adopted(arguments) if arguments.using else None
         file = read_scores(
             arguments, labelled=learns or (alarmed and arguments.label), partial=True
         )
-        scores = _for_saved(fusion, file) if fusion else file.scores
+        if file.groups and (fusion or learns or alarmed or arguments.save):
+            raise InputError(
+                "a stack, --save, --using and --fpr rank all rows within one reference, so they "
+                "take neither --by nor the queries of TREC runs"
+            )
+        fuser = asked or Fuser("rrf" if file.are_lists else "minavg")
+        scores = under_saved_names(fusion, file.scores) if fusion else file.scores
         if not fusion and (learns or alarmed or arguments.save):
             labels = file.partial_labels() if learns else None
             fusion = Fusion.fit(scores, fuser, labels=labels, lower=file.lower)
@@ -145,7 +126,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         else:
             groups = file.groups[0] if file.groups else None
             fused = fuse(
-                scores.turned(file.lower), fuser, ties=arguments.ties, seed=seed, groups=groups
+                scores, fuser, lower=file.lower, ties=arguments.ties, seed=seed, groups=groups
             )
             scored: Any = ~np.isnan(fused) * (1 if scores.weights is None else scores.weights)
             size = scored.sum() if groups is None else np.bincount(groups, scored)[groups]

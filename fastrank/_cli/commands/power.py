@@ -68,7 +68,7 @@ def add_parser(commands: Any) -> None:
 def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", "Labelled | None"]:
     """The models, and the rows of any file."""
     from ..._model.scenario import Scenario
-    from ..score_file import read_labelled
+    from ..score_file import read_scores
 
     given = {
         flag: value for flag in _MODEL_FLAGS if (value := getattr(arguments, flag)) is not None
@@ -85,9 +85,7 @@ def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", "Labelled | No
     if strays := given.keys() & _MODEL_FLAGS:
         flag = min(strays).replace("_", "-")
         raise InputError(f"--{flag} is calibrated on the file; leave one of them out")
-    if arguments.label is None:
-        raise InputError("name the column of true classes with --label")
-    data = read_labelled(arguments)
+    data = read_scores(arguments, labelled=True).labelled()
     return Scenario.fit(data.labels, data.scores, **given), data
 
 

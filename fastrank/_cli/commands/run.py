@@ -14,7 +14,7 @@ _CONNECT_SECONDS = 10
 
 
 def _goals(text: str) -> Any:
-    if text.strip().lower() == "winner":
+    if text.strip().lower().startswith("winner") and "=" not in text:
         return text
     try:
         pairs = [part.rpartition("=") for part in text.split(",")]
@@ -45,7 +45,7 @@ def add_parser(commands: Any) -> None:
         type=_goals,
         metavar="GOAL",
         help="run each point to a standard error, such as 1e-4 or ap=1e-3,auc=1e-4, or to a clear "
-        "winner: winner, or winner=MARGIN",
+        "winner: winner, winner=MARGIN, or by another metric than the AUC, winner@eer",
     )
     parser.add_argument(
         "--method",

@@ -160,7 +160,7 @@ def print_overview(
     _section(f"Best fuser at {group}, by mean {means.metric}", winners)
     if unfused := means.won_by_a_model():
         print(
-            f"At {unfused:,} of {len(results):,} design points, the best model alone has a higher "
+            f"At {unfused:,} of {len(results):,} design points, the best model alone has a better "
             "mean than every fuser."
         )
     if len(results.fusers) > 1 and results.models.max() == 1:

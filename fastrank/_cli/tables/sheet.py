@@ -17,6 +17,10 @@ from .cells import folded, tidy
 pa, pc = require("pyarrow", "analysis"), require("pyarrow.compute", "analysis")
 
 
+#: TREC's two kinds of file.
+RUN, QRELS = "run", "qrels"
+
+
 class Origin(NamedTuple):
     """Where some cells stand, and how their file is written."""
 
@@ -28,6 +32,8 @@ class Origin(NamedTuple):
     mark: str | None = None  # the decimal mark, if the first rows settle it
     header_row: int = 1
     table: Any = None  # the file as Arrow read it, if its format gives each column a type
+    sheet: str = ""  # of a workbook
+    trec: str | None = None  # RUN or QRELS
 
 
 def to_numpy(cells: Any) -> Column:
@@ -64,6 +70,14 @@ class Field:
     unused: str = ""  # the reason why it is taken only on request, if the reader knows one
     prefix: str = ""  # which a join puts before a heading that several files have
     name: str = ""  # which the sheet gives it
+    is_score: bool = False  # whether its file's format says so
+    fault: str = ""  # why its cells cannot be used, to follow its name
+    unmatched: Mask | None = None  # the rows that no file with this column has, after a join
+
+    def check_sound(self) -> None:
+        """Refuse a column that has a fault."""
+        if self.fault:
+            raise InputError(f"column {self.name!r} {self.fault}")
 
     @property
     def text(self) -> Any:
@@ -109,6 +123,10 @@ class Sheet:
                 field.name = name if equal else f"{name}#{place}"
                 if equal and field is not first:
                     field.unused = "a copy"
+
+    def has_trec(self, kind: str) -> bool:
+        """Whether one of its files is a TREC file of this kind."""
+        return any(field.origin.trec == kind for field in self.fields)
 
     @cached_property
     def _named(self) -> dict[str, list[Field]]:

@@ -126,7 +126,7 @@ def joined(sheets: list[Sheet], on: Sequence[str], shared: Sequence[str]) -> She
     fields = []
     for sheet, key, stem in zip(sheets, keys, stems, strict=True):
         places = pc.index_in(every, key)
-        if places.null_count:
+        if places.null_count and not sheet.origin.trec:  # Those list only a few documents each.
             lacking = pc.replace_substring(every.filter(places.is_null()), "\x1f", ", ")
             say(
                 f"Unmatched: {sheet.origin.file} lacks {len(lacking):,} of the {len(every):,} "
@@ -137,7 +137,7 @@ def joined(sheets: list[Sheet], on: Sequence[str], shared: Sequence[str]) -> She
         for old in sheet.fields:
             name, field = (
                 folded(old.name),
-                replace(old, cells=_taken(old.cells, places), origin=origin),
+                replace(old, cells=_taken(old.cells, places), origin=origin, unmatched=rows == 0),
             )
             if name in common:
                 common[name].append(field)
@@ -150,4 +150,5 @@ def joined(sheets: list[Sheet], on: Sequence[str], shared: Sequence[str]) -> She
             if name not in map(folded, on):
                 _check_agree(parts)
             parts[0].cells = _merged(parts)
+            parts[0].unmatched = np.all([part.origin.rows == 0 for part in parts], axis=0)
     return Sheet(fields)

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..._base.containers import EXACT_INTEGERS, Column, Mask, numeric
 from ..._base.errors import InputError, shown
 from ...kernels._arrays import Integers
 from .cells import MARKS, MISSING, TRUTHS, folded, is_missing, is_number, number, tidy
-from .sheet import Field, listing, pa, pc, to_numpy
+from .sheet import QRELS, Field, listing, pa, pc, to_numpy
 
 _SAMPLE = 200
 _OTHER_MARK = {".": ",", ",": "."}
@@ -34,6 +34,8 @@ def _truths(field: Field) -> Column | None:
 def content_of(field: Field) -> str:
     """Whether a column is `"empty"`, or mostly `"numbers"` or `"text"`."""
     size = len(field.cells)
+    if field.fault:
+        return "numbers"  # It may be, so it must be refused and not passed over.
     if size <= 50 * _SAMPLE:  # Then it is quicker to try them all than to sample.
         values = _plain_numbers(field, ".")
         if values is not None and not np.isnan(values).all():
@@ -125,6 +127,7 @@ def _doubt(field: Field, cells: list[str], ours: _Reading, mark: str) -> tuple[i
 
 def numbers_of(field: Field) -> tuple[Column, Mask | None]:
     """A column's numbers, and which are missing if any are. Any other cell is an error."""
+    field.check_sound()
     known = field.origin.decimal or field.origin.mark
     mark, values = known or ".", _truths(field)
     if values is None and (known or field.origin.separator == "," or not _has_point(field)):
@@ -165,6 +168,7 @@ def classes_of(
 
     Cells with the same `key` are one class. If `partial`, a `missing` one is -1 and no error.
     """
+    field.check_sound()
     codes, distinct = field.distinct()
     classes: dict[Any, tuple[int, str]] = {}
     merged = np.full(len(distinct), -1, np.int32)
@@ -183,41 +187,74 @@ class Labels(NamedTuple):
     positive: Mask
     known: Mask
     name: str  # of the positive class
+    other: Mask  # the rows of classes that are left out
 
     def __str__(self) -> str:
-        negatives, rest = (self.known & ~self.positive).sum(), (~self.known).sum()
+        negatives, rest = (self.known & ~self.positive).sum(), (~self.known & ~self.other).sum()
         found = f"{self.positive.sum():,} positive ({self.name!r}) and {negatives:,} negative"
+        if self.other.any():
+            found += f", {self.other.sum():,} of other classes"
         return f"{found}, and {rest:,} without a label" if rest else found
 
 
-def labels_of(
-    field: Field, positive: str | None, rest: bool, hint: str = "", partial: bool = False
-) -> Labels:
-    """Which rows are positive.
+class Classes(NamedTuple):
+    """What the user has said of a column's labels."""
 
-    With `rest`, any other label is negative. Without it, `hint` ends the refusal of a third.
+    positive: str | None
+    negative: Sequence[str]  # If there are any, rows of other classes are left out.
+    rest: bool  # whether any other label is negative
+
+
+def _check_labelled(field: Field, codes: Integers, hint: str) -> None:
+    """Refuse a blank label. A row that the file of labels lacks is not one."""
+    blank = codes < 0 if field.unmatched is None else (codes < 0) & ~field.unmatched
+    if blank.any():
+        raise InputError(f"{field.cell(int(blank.argmax()))}, but every row needs a label{hint}")
+
+
+def labels_of(
+    field: Field, said: Classes, hint: str = "", partial: bool = False, blank_hint: str = ""
+) -> Labels:
+    """Which rows are positive. Unless `partial`, none may be blank.
+
+    `hint` ends the refusal of a third class, and `blank_hint` that of a blank.
     """
-    codes, names = classes_of(field, class_key, partial)
-    keys, called = list(map(class_key, names)), f"column {field.name!r}"
+    codes, names = classes_of(field, class_key, partial=True)
+    keys, called, known = list(map(class_key, names)), f"column {field.name!r}", codes >= 0
+    if not partial:
+        _check_labelled(field, codes, blank_hint)
     if not names:
         raise InputError(f"{called} holds no label")
+    if field.origin.trec == QRELS and said.positive is None and not said.negative:
+        return Labels(known & (numbers_of(field)[0] >= 1), known, "1 or more", np.zeros_like(known))
+
+    def rows_of(flag: str, name: str) -> Mask:
+        if class_key(name) not in keys:
+            raise InputError(
+                f"{flag} is {shown(name)}, but the labels in {called} are {listing(names, 6)}"
+            )
+        return np.asarray(codes == keys.index(class_key(name)))
+
     if len(names) == 1:
         raise InputError(
             f"every label in {called} is {shown(names[0])}; both positives and negatives are needed"
         )
-    if len(names) > 2 and not rest:
-        rarest = int((codes == np.bincount(codes[codes >= 0]).argmin()).argmax())
+    if len(names) > 2 and not (said.rest or said.negative):
+        rarest = int((codes == np.bincount(codes[known]).argmin()).argmax())
         raise InputError(
             f"there are {len(names):,} labels, not two: {listing(names, 6)}. For one, "
-            f"{field.cell(rarest)}; correct it, or use --positive with --one-vs-rest{hint}"
+            f"{field.cell(rarest)}; correct it, or use --positive with --one-vs-rest or with "
+            f"--negative{hint}"
         )
-    if positive is None and set(keys) not in ({0, 1}, {-1, 1}):
+    if said.positive is None and set(keys) not in ({0, 1}, {-1, 1}):
         raise InputError(
             f"the labels in {called} are {listing(names, 6)}; name the positive one with --positive"
         )
-    wanted = 1 if positive is None else class_key(positive)
-    if wanted not in keys:
-        raise InputError(
-            f"--positive is {shown(positive)}, but the labels in {called} are {listing(names, 6)}"
-        )
-    return Labels(codes == keys.index(wanted), codes >= 0, names[keys.index(wanted)])
+    wanted = "1" if said.positive is None else said.positive
+    positive, other = rows_of("--positive", wanted), np.zeros_like(known)
+    if said.negative:
+        negative = np.any([rows_of("--negative", name) for name in said.negative], axis=0)
+        if (positive & negative).any():
+            raise InputError(f"{shown(wanted)} cannot be both positive and negative")
+        other = known & ~positive & ~negative
+    return Labels(positive, known & ~other, names[keys.index(class_key(wanted))], other)

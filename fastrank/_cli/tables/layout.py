@@ -11,14 +11,8 @@ from ..._base.errors import InputError, shown
 from .cells import MARKS, folded, is_missing, is_number, number, tidy
 
 _SEPARATORS = (",", ";", "\t", "|")
-_SAMPLE_ROWS = 200
+SAMPLE_ROWS = 200
 _LEADING_ZERO = re.compile(r",0\d")
-#: TREC's runs and judgments have no header. They are known by their width and second cell.
-_TREC_HEADERS = {
-    (6, "Q0"): ["query", "iteration", "doc", "rank", "score", "run"],
-    (4, "Q0"): ["query", "iteration", "doc", "relevance"],
-    (4, "0"): ["query", "iteration", "doc", "relevance"],
-}
 
 Record = list[str]
 
@@ -111,13 +105,13 @@ def _may_hold_row_names(line: str, data: list[Record]) -> bool:
     return line.startswith('"') or (decimals and len(data[0]) - 1 in _numeric_columns(data))
 
 
-def _header_row(records: list[Record], expected: Collection[str]) -> int:
+def find_header_row(records: list[Record], expected: Collection[str]) -> int:
     """The row, above the first full row of numbers, that is most like a header.
 
     A row's merits are, in order of weight: being wider than a title, holding a name that a flag
     expects, and having names and not numbers above the columns of numbers.
     """
-    body = _body(records)
+    body, expected = _body(records), set(map(folded, expected))
     numeric, wide = _numeric_columns(body), min(2, max(map(_filled, body)))
     merits = {}
     for row, record in enumerate(records, 1):
@@ -144,7 +138,7 @@ def _header_row(records: list[Record], expected: Collection[str]) -> int:
     return row
 
 
-def _mark(records: list[Record]) -> str | None:
+def decimal_mark(records: list[Record]) -> str | None:
     """The decimal mark, if some cells can be read with it alone and none with the other alone."""
     needed = set()
     for cell in itertools.chain.from_iterable(records):
@@ -156,7 +150,7 @@ def _mark(records: list[Record]) -> str | None:
 
 def _one_column(lines: Sequence[str], header_row: int | None, decimal: str | None) -> bool:
     """Whether the lines are single numbers with decimal commas, which would pass for two cells."""
-    kept = [line for line in lines[: _SAMPLE_ROWS + (header_row or 0)] if not is_missing(line)]
+    kept = [line for line in lines[: SAMPLE_ROWS + (header_row or 0)] if not is_missing(line)]
     data = list(itertools.takewhile(lambda line: number(line, ",") is not None, kept[::-1]))
     if not any("," in line for line in data) or any('"' in line for line in data):
         return False
@@ -180,7 +174,7 @@ def _separated(lines: Sequence[str], options: ReadOptions) -> tuple[str, list[Re
         given = ";"
     tried = {
         separator: list(
-            itertools.islice(records_of(lines, separator, options.quotes), skip + _SAMPLE_ROWS)
+            itertools.islice(records_of(lines, separator, options.quotes), skip + SAMPLE_ROWS)
         )
         for separator in given or (*_SEPARATORS, " ")
     }
@@ -201,17 +195,8 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         raise InputError(
             f"there are no rows below row {header_row}" if header_row else "there are no rows"
         )
-    shapes = {(len(record), "".join(record[1:2])) for record in records if record}
-    if (
-        header_row is None
-        and separator in " \t"
-        and len(shapes) == 1
-        and shapes < set(_TREC_HEADERS)
-    ):
-        header = _TREC_HEADERS[shapes.pop()]
-        return Layout(separator, 0, header, len(header), len(header), ".")
     if header_row is None:
-        header_row = _header_row(records, set(map(folded, options.expected)))
+        header_row = find_header_row(records, options.expected)
     data = list(filter(_filled, records[header_row:]))
     body = _body(data)
     if not header_row:
@@ -220,9 +205,10 @@ def find_layout(lines: Sequence[str], options: ReadOptions) -> Layout:
         header = _aligned(records[header_row - 1] or [""], data)
     else:
         header = records[header_row - 1] or [""]
+    mark = decimal_mark(data)
     if separator == " ":  # Runs of spaces cannot show where a cell is empty.
-        return Layout(separator, header_row, header, len(header), len(header), _mark(data))
+        return Layout(separator, header_row, header, len(header), len(header), mark)
     # Short rows that are the usual ones must not hide the columns which only the others reach.
     full = [record for record in data if len(record) == len(header)]
     shortest = min(max(_numeric_columns(full or body), default=-1) + 1, len(header))
-    return Layout(separator, header_row, header, len((body or [header])[0]), shortest, _mark(data))
+    return Layout(separator, header_row, header, len((body or [header])[0]), shortest, mark)

@@ -1,4 +1,4 @@
-"""A sheet written back with columns added: as Parquet, or as CSV in its own notation."""
+"""A sheet written back with columns added: as Parquet, a TREC run, or CSV in its own notation."""
 
 import codecs
 import contextlib
@@ -16,7 +16,8 @@ from ..._base.table import quoted, spreadsheet_safe
 from ...kernels._arrays import F64s
 from .columns import Numbers
 from .reading import format_of
-from .sheet import Field, Sheet, pa
+from .sheet import RUN, Field, Sheet, pa
+from .trec import RUN_ENDINGS, run_lines
 
 _BLOCK_CELLS = 1 << 18
 
@@ -124,4 +125,8 @@ def write_sheet(
         screened = out.isatty()
         if path.lower().endswith(".gz"):
             out = stack.enter_context(gzip.GzipFile("", "wb", 1, out, mtime=0))
+        if sheet.has_trec(RUN) and path.lower().removesuffix(".gz").endswith(RUN_ENDINGS):
+            scores, ranks, *_ = added.values()
+            out.writelines(run_lines(sheet, ranks, scores))
+            return
         out.writelines(_csv_blocks(sheet, taken, added, screened))

@@ -1,1 +1,0 @@
-"""Tables as people save them, in CSV or Parquet: read, joined, interpreted and written."""

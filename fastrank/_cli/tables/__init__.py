@@ -1,0 +1,1 @@
+"""Tables as people save them: read in any format, joined, interpreted and written."""
