@@ -113,7 +113,7 @@ def test_a_rates_interval_counts_rows_unless_the_weights_are_counts():
 @pytest.mark.parametrize("fuser", ["avg", "minavg"])
 def test_an_alarm_on_weighted_rows_holds_its_rate(weights, fpr, own_rows, fuser):
     rng, rates = np.random.default_rng(1), []
-    fusion = fr.Fusion.fit(rng.normal(size=(10**5, 3)), fuser)
+    fusion = fr.Fusion.fit(np.r_[rng.normal(size=(10**5, 3)), [[9, 9, 9]]], fuser)
     for _ in range(400):
         rows = rng.normal(size=(len(weights), 3))
         fusion = fr.Fusion.fit(rows, fuser, sample_weight=weights) if own_rows else fusion
