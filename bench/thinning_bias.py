@@ -73,8 +73,9 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
     options = checked_options(
         fusers=fusers_for(case.models), metrics=metrics, seed=1, method="thinned", bins=None
     ).for_scenario(scenario)
-    job = make_job(scenario, options, make_constants(scenario, options))
-    job, extent = with_plans(job, plan_pools(scenario, options, job))
+    constants = make_constants(scenario, options)
+    job = make_job(scenario, options, constants)
+    job, extent = with_plans(job, plan_pools(scenario, options, job, constants))
     space = make_workspace(scenario, extent)
     rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
     minmax_step = [step.reads for step in steps_of(job.program)].index(UNIT_SCORES)

@@ -6,6 +6,7 @@ from ._advice.advise import Advice as Advice
 from ._advice.advise import advise as advise
 from ._analysis.result import Result as Result
 from ._base.errors import InputError as InputError
+from ._model.model import Model as Model
 from ._model.scenario import Scenario as Scenario
 from ._observed.auc import auc as auc
 from ._observed.auc import metric as metric

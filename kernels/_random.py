@@ -18,7 +18,9 @@ STREAM_VERSION = 1
 #: Normals come in tiles: word w of position 16 t + c gives observation 64 t + 16 w + c.
 TILE = 64
 #: A model's stream is its index plus one of these.
-SPARSE_SCORES, SPARSE_GAPS, FUSED_TIES, CHOICES, LATTICE = (n << 24 for n in range(1, 6))
+SPARSE_SCORES, SPARSE_GAPS, FUSED_TIES, CHOICES, LATTICE, LOOK_ALIKES = (
+    n << 24 for n in range(1, 7)
+)
 
 _QUARTER, _BATCH = TILE // 4, 32 * TILE
 _WORD = 0xFFFFFFFF

@@ -13,6 +13,7 @@ import fastrank as fr
 with event.install_recorder("numba:compile") as compiled:
     labels, scores = fr.sample(fr.Scenario(30, 3000, [0.9, 0.8], copula_df=4), seed=1)
     rows = {"positive": scores[labels], "negative": scores[~labels]}
+    sheet = fr.Model(tpr=[0.5, 0.9], fpr=[1e-6, 0.1])
     scenarios = [
         fr.Scenario(5, size, **traits)
         for size in (2000, 10**9)
@@ -20,6 +21,7 @@ with event.install_recorder("numba:compile") as compiled:
             {"auc": [0.9, 0.8], "ratings": 5, "correlation": 0.3},
             {"scores": rows, "family": "resampled"},
             {"scores": rows},
+            {"models": [sheet, sheet], "negative_subtypes": [{"share": 1e-3, "fools": 1}]},
         )
     ]
     options = {"fusers": "minavg,ecr,zmean,product", "metrics": "ap,mrr", "ties": "random"}

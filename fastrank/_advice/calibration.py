@@ -203,7 +203,7 @@ def fit(
             )
         return resized(scenario, counts)
     scenario = best_scenario(data)
-    if not FAMILIES[scenario.family].smooth and counts[1] > 100 * data.counts[1]:
+    if not scenario._smooth and counts[1] > 100 * data.counts[1]:
         warnings.warn(
             f"no smooth curve fits these rows, so no negative among the {counts[1]:,} will "
             f"outscore the {data.counts[1]:,} given; that flatters metrics at the top of the list",

@@ -48,7 +48,9 @@ class Projection:
         seed: int,
         threads: int | None,
     ) -> None:
-        fits = [fitted_scenario(data, name) for name, kind in FAMILIES.items() if kind.smooth]
+        fits = [
+            fitted_scenario(data, name) for name, kind in FAMILIES.items() if "skew" in kind.takes
+        ]
         fit = next((each for each in fits if not lack_of_fit(data, each)), fits[0])
         replicates = min(max(_SIMULATED_POSITIVES // counts[0], 2), 256)
 

@@ -34,6 +34,7 @@ class Sizes(NamedTuple):
     positives: int
     negatives: int
     models: int
+    names: tuple[str, ...] | None = None
 
 
 class Estimate(NamedTuple):
@@ -232,7 +233,7 @@ class Estimates:
     def __iter__(self) -> Iterator[Estimate]:
         """Each ranker's mean, then each difference between fusers, for each metric in turn."""
         models, fusers = self.sizes.models, self.options.fusers
-        labels = list(map(str.__str__, ranker_labels(models, fusers)))
+        labels = list(map(str.__str__, ranker_labels(models, fusers, self.sizes.names)))
         contrasts = [(a, None) for a in range(len(labels))] + fuser_pairs(models, fusers)
         for metric in self.options.metrics if self.replicates else ():
             for a, b in contrasts:

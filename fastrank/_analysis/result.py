@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base.bins import rank_edges
 from .._base.checks import checked_fraction, listed, real
-from .._base.errors import InputError, shown
+from .._base.errors import InputError
 from .._base.table import Row, Table
 from .._engine.compute import Computed
 from .._engine.options import Options
 from .._engine.sums import Tally, counts_exactly, histogram_density
 from .._model.scenario import Scenario
-from .._rules.metrics import measured, ranker_label, ranker_labels
+from .._rules.metrics import measured, ranker_labels, ranker_place
 from ..kernels._arrays import F64s, I64s
 from ..kernels._pass.lattice import STREAMS
 from .estimates import Estimates, probability_estimate
@@ -82,8 +82,8 @@ class Result:
 
     @property
     def rankers(self) -> tuple[str, ...]:
-        """The labels of the models and then of the fusers."""
-        return ranker_labels(self.scenario.models, self.fusers)
+        """The names or labels of the models, and then those of the fusers."""
+        return ranker_labels(self.scenario.models, self.fusers, self.scenario.names)
 
     @property
     def seed(self) -> int:
@@ -390,8 +390,8 @@ class Result:
 
         if not per_replicate:
             return self.summary().to_frame()
-        values = [(self.factors, replicate_values(self))]
-        return replicate_frame(values, self.metrics, self.scenario.models, self.fusers, False)
+        values = [(self.factors, self.rankers, replicate_values(self))]
+        return replicate_frame(values, self.metrics, self.rankers, False)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
         """As `Results.to_xarray`, with one level of each factor, and with any rank counts.
@@ -408,7 +408,7 @@ class Result:
         from .to_xarray import add_counts, dataset
 
         values = [replicate_values(self)] if per_replicate else None
-        found = dataset(self._options, [self.factors], self.scenario.models, self.summary(), values)
+        found = dataset(self._options, [self.factors], [self.rankers], self.summary(), values)
         if self._has_counts:
             add_counts(found, self.rank_edges, self._counts(), self._negatives(self._counts()))
         return found.assign_attrs(method=self.method)
@@ -437,10 +437,12 @@ def _checked_levels(levels: ArrayLike) -> F64s:
 
 def known_ranker(ranker: object, labels: Sequence[str], kind: str = "ranker") -> str:
     """The one among some labels that a model or a fuser has, however it is spelt."""
-    label = str(ranker if ranker in labels else ranker_label(ranker))
-    if label not in labels:
-        raise InputError(f"there is no {kind} {label!r}; choose from {shown(labels)}")
-    return label
+    return str(labels[ranker_place(ranker, labels, kind=kind)])
+
+
+def place_of(ranker: object, result: Result) -> int:
+    """Where a model or a fuser stands among a result's rankers."""
+    return ranker_place(ranker, result.rankers, result.scenario.models)
 
 
 def replicate_values(result: Result) -> F64s:

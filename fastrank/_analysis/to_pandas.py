@@ -7,7 +7,6 @@ import numpy as np
 
 from .._base.errors import require
 from .._base.table import factor_columns
-from .._rules.metrics import ranker_labels
 from ..kernels._arrays import F64s
 
 if TYPE_CHECKING:
@@ -15,21 +14,20 @@ if TYPE_CHECKING:
 
 
 def replicate_frame(
-    values: Iterable[tuple[Mapping[str, Any], F64s]],
+    values: Iterable[tuple[Mapping[str, Any], Sequence[str], F64s]],
     metrics: Sequence[str],
-    models: int,
-    fusers: Sequence[str],
+    rankers: Sequence[str],
     numbered: bool,
 ) -> "pandas.DataFrame":
-    """A row for each number, from each point's levels and (replicates, metrics, rankers)."""
+    """A row for each number, from each point's levels, rankers and `replicate_values`."""
     pd = require("pandas", "analysis")
-    points, blocks = zip(*values, strict=True)
-    rankers = ranker_labels(models, fusers)
+    points, labels, blocks = zip(*values, strict=True)
+    places = {label: place for place, label in enumerate(rankers)}
 
     point = np.repeat(np.arange(len(blocks)), [block.size for block in blocks])
     replicate, metric, ranker = np.hstack([np.indices(b.shape).reshape(3, -1) for b in blocks])
-    own_models = np.array([block.shape[2] - len(fusers) for block in blocks])[point]
-    ranker += (ranker >= own_models) * (models - own_models)
+    codes = np.array([places[label] for own in labels for label in own])
+    ranker = codes[ranker + np.cumsum([0, *map(len, labels)])[point]]
 
     columns = {}
     for name, levels in factor_columns(points, taken=["value"]).items():

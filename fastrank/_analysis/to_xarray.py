@@ -11,7 +11,6 @@ from .._base.errors import require
 from .._base.limits import check_memory
 from .._base.table import Row, factor_columns
 from .._engine.options import Options
-from .._rules.metrics import ranker_labels
 from ..kernels._arrays import F64s, I64s
 
 if TYPE_CHECKING:
@@ -55,16 +54,22 @@ def _axes(factors: Mapping[str, list[Any]], count: int) -> tuple[dict[str, Any],
     return axes, cells
 
 
+def every_ranker(labels: Iterable[Sequence[str]], fusers: Sequence[str]) -> list[str]:
+    """The models that any point has, and then the fusers, given each point's rankers."""
+    models = (label for own in labels for label in own[: len(own) - len(fusers)])
+    return [*dict.fromkeys(models), *fusers]
+
+
 def dataset(
     options: Options,
     points: Sequence[Mapping[str, Any]],
-    models: int,
+    labels: Sequence[Sequence[str]],
     rows: Iterable[Row],
     values: Iterable[F64s] | None,
     longest: int | None = None,
     crossed: Collection[str] | None = None,
 ) -> "xarray.Dataset":
-    """Summary rows, and any (replicates, metrics, rankers) of each point.
+    """Summary rows, and any (replicates, metrics, rankers) of each point, which has some `labels`.
 
     The `crossed` factors, by default all, are dimensions if they form a grid. Others are
     coordinates.
@@ -78,7 +83,7 @@ def dataset(
     fusers = list(options.fusers)
     inner: dict[str, Any] = {
         "metric": list(options.metrics),
-        "ranker": list(ranker_labels(models, fusers)),
+        "ranker": every_ranker(labels, fusers),
     }
     if len(fusers) > 1:
         inner |= {"fuser": fusers, "versus": fusers}
@@ -100,8 +105,8 @@ def dataset(
     for point, cell in enumerate(cells):
         position[cell] = point
     metrics, rankers, among = (
-        {label: place for place, label in enumerate(labels)}
-        for labels in (inner["metric"], inner["ranker"], fusers)
+        {label: place for place, label in enumerate(axis)}
+        for axis in (inner["metric"], inner["ranker"], fusers)
     )
     for row in rows:
         cell = cells[row.get("point", 0)]
@@ -115,10 +120,9 @@ def dataset(
             pairs = [a, b, a, b], [b, a, a, b]
             arrays["difference"][at][pairs] = row["mean"], -row["mean"], 0, 0
             arrays["difference_se"][at][pairs] = row["se"], row["se"], 0, 0
-    for cell, block in zip(cells, values or (), strict=False):
-        done, own = replicates[cell], block.shape[2] - len(fusers)
-        arrays["value"][cell][:done, :, :own] = block[:done, :, :own]
-        arrays["value"][cell][:done, :, models:] = block[:done, :, own:]
+    for cell, own, block in zip(cells, labels, values or (), strict=False):
+        done = replicates[cell]
+        arrays["value"][cell][:done, :, [rankers[label] for label in own]] = block[:done]
 
     variables = {name: ((*axes, *_DIMENSIONS[name]), array) for name, array in arrays.items()}
     variables["replicates"] = tuple(axes), replicates

@@ -44,9 +44,14 @@ def checked_integer(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
-def checked_fraction(name: str, value: Any, *, zero: bool = False, one: bool = False) -> float:
-    """Accept a number between 0 and 1, rounded to 12 digits. Each end is allowed on request."""
-    number = round(real(name, value), 12)
+def checked_fraction(
+    name: str, value: Any, *, zero: bool = False, one: bool = False, tiny: bool = False
+) -> float:
+    """Accept a number between 0 and 1. Each end is allowed on request.
+
+    It is rounded to 12 places or, if it may be `tiny`, to 12 significant digits.
+    """
+    number = float(f"{real(name, value):.12g}") if tiny else round(real(name, value), 12)
     if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
         interval = f"{'[' if zero else '('}0, 1{']' if one else ')'}"
         raise InputError(f"{name} must lie in {interval}, not {shown(value)}")

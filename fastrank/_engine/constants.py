@@ -1,24 +1,16 @@
 """The numbers that come from a maths library, and so could differ between machines.
 
 Whoever starts a run computes them once, for workers and resumed runs to reuse. They are the
-family's, then the probits of any rating cuts, and then each fuser's table by rank.
+models', and then each fuser's table by rank.
 """
-
-from statistics import NormalDist
 
 import numpy as np
 
+from .._model import keying
 from .._model.scenario import Scenario, models_of
-from .._model.traits import cuts_by_model
 from .._rules.fuser import Fuser
 from ..kernels._arrays import F64s
 from .options import Options
-
-
-def _cuts(scenario: Scenario) -> list[float]:
-    if not scenario.ratings:
-        return []
-    return [rate for cuts in cuts_by_model(scenario.ratings, scenario.models) for rate in cuts]
 
 
 def _tabled(options: Options) -> list[Fuser]:
@@ -30,8 +22,7 @@ def _tabled(options: Options) -> list[Fuser]:
 
 def score_constant_count(scenario: Scenario) -> int:
     """The number of constants that do not belong to a fuser."""
-    curves = scenario.models * (len(scenario.subtypes) if scenario.subtypes else 1)
-    return scenario._family.constant_count(curves) + len(_cuts(scenario))
+    return keying.constant_count(models_of(scenario))
 
 
 def constant_count(scenario: Scenario, options: Options) -> int:
@@ -43,8 +34,7 @@ def constant_count(scenario: Scenario, options: Options) -> int:
 def make_constants(scenario: Scenario, options: Options, earlier: F64s | None = None) -> F64s:
     """The scores' are taken from `earlier` constants, if given, so that the draws stay the same."""
     if earlier is None:
-        probits = [NormalDist().inv_cdf(rate) for rate in _cuts(scenario)]
-        parts = [scenario._family.constants(models_of(scenario)), np.array(probits)]
+        parts = [keying.model_constants(models_of(scenario))]
     else:
         parts = [earlier[: score_constant_count(scenario)]]
     for fuser in _tabled(options):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.limits import MAX_GRADES
 from .._base.threads import on_plain_threads, pool_is_safe
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, models_of
 from .._rules.fuser import make_program
 from .._rules.metrics import kind_of
 from .._rules.programs import MAX_RESULT_ROWS, steps_of
@@ -82,7 +82,9 @@ def replicate_seconds(scenario: Scenario, options: Options) -> float:
     """A rough guess of a replicate's time."""
     method, fusers = options.drawn, options.fusers
     size = scenario.observations if method.ranks_negatives else scenario.positives
-    per_score = (method.nanoseconds or scenario._family.nanoseconds) + 2 * scenario._tied
+    per_score = (
+        method.nanoseconds or models_of(scenario)[0].curve.nanoseconds
+    ) + 2 * scenario._tied
     per_score += sum(fuser._rule.nanoseconds for fuser in fusers)
     per_fuser = 2 + 15 * (options.ties == "random") + 15 * options.fused_counts
     per_ranker = sum(
@@ -99,7 +101,7 @@ def prepare_source(scenario: Scenario, options: Options) -> int:
     method, source = options.drawn, PLAIN
     if not method.ranks_negatives:
         source = SPARSE
-    elif method.evenly_spread or scenario.subtypes or scenario.scores:
+    elif method.evenly_spread or scenario.subtypes or scenario.negative_subtypes or scenario.scores:
         source = SHARED if method.run_length(scenario) > 1 else SAMPLED
     replicates.plain_keys.need_if(source == PLAIN)
     replicates.sampled_keys.need_if(source in (SAMPLED, SHARED))
@@ -121,7 +123,14 @@ def _program(scenario: Scenario, options: Options, constants: F64s, layout: _Lay
     every_rank = scenario._tied or random_ties or options.fused_counts or layout.placement_rows
     counting = not every_rank and OBSERVATIONS_PER_POSITIVE * scenario.positives <= layout.size
     program = make_program(
-        options.fusers, scenario.models, layout.size, unit, random_ties, tables, quick=counting
+        options.fusers,
+        scenario.models,
+        layout.size,
+        unit,
+        random_ties,
+        tables,
+        names=scenario.names,
+        quick=counting,
     )
     for step in steps_of(program):
         sorts_ranks = step.wide and not step.margin and step.reads == steps.RANKS

@@ -8,10 +8,11 @@ import numpy as np
 
 from .._base.seeds import stream_key
 from .._model.correlation import PerClass, cholesky, matrices
-from .._model.families import Keying, Model
-from .._model.scenario import Scenario, models_of, stream_name
+from .._model.keying import cut_keys, kernel_models
+from .._model.scenario import Scenario, models_of, stable_aucs, stream_name
 from ..kernels._arrays import F32s, F64s
 from ..kernels._pass import draw as drawing
+from ..kernels._pass import models as kinds
 from ..kernels._pass import sampling
 from ..kernels._pass.copula import Copula
 from ..kernels._pass.draw import Draw
@@ -24,15 +25,15 @@ from .options import Options
 
 #: Student's t is tabulated until its tail probability falls below this.
 _RAREST = 1e-16
+_NO_ROWS = np.empty((0, 0), np.uint32)
 
 
 class Draws(NamedTuple):
-    """A scenario as the kernels take it, and what turns their keys back into scores."""
+    """A scenario as the kernels take it."""
 
     draw: Draw
     sampler: Sampler
     reporting: Reporting
-    keying: Keying
 
 
 def chi_scales(df: float) -> F32s:
@@ -71,7 +72,7 @@ def _axes(mixing: F32s, aucs: tuple[float, ...]) -> F32s:
     return np.array(axes, np.float32)
 
 
-def _sampler(scenario: Scenario, options: Options, mixing: F32s, keying: Keying) -> Sampler:
+def _sampler(scenario: Scenario, options: Options, mixing: F32s) -> Sampler:
     lattice, axes = np.empty(0, np.uint32), np.empty((0, 0), np.float32)
     if options.drawn.evenly_spread:
         lattice = generating_vector(scenario.models + bool(scenario.copula_df) + 1)
@@ -80,38 +81,31 @@ def _sampler(scenario: Scenario, options: Options, mixing: F32s, keying: Keying)
             lattice = np.roll(lattice, -1)
         # Independent models are not reflected, so with common numbers a mean would jump at 0.
         if mixing.size and not options.common:
-            axes = _axes(mixing, scenario.auc)
-    starts = np.cumsum([subtype.share for subtype in (scenario.subtypes or ())[:-1]])
+            axes = _axes(mixing, stable_aucs(scenario))
+    first, rows = models_of(scenario)[0], scenario.scores
+    starts = np.cumsum([share for share, _ in first.positives[:-1]])
     shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
-    return Sampler(lattice, axes, shares, keying.rows)
+    look_alikes = np.array([share for share, _ in first.look_alikes], np.float64)
+    keys, positive_rows = (rows.keys, len(rows.positive)) if rows else (_NO_ROWS, 0)
+    return Sampler(lattice, axes, shares, look_alikes, keys, positive_rows)
 
 
-def _reporting(scenario: Scenario, models: list[Model], keying: Keying, probits: F64s) -> Reporting:
-    starts = np.cumsum([0, *(len(model.cuts) for model in models)])
-    cuts = [
-        scenario._family.cut_keys(model, index, keying, probits[starts[index] : starts[index + 1]])
-        for index, model in enumerate(models)
-        if model.cuts
-    ]
-    spans, levels = np.zeros(len(models), np.int64), np.empty((0, 0))
-    if scenario.scores:
-        spans, levels = keying.rows.max(1).astype(np.int64) + 1, scenario.scores.levels
+def _reporting(scenario: Scenario, constants: F64s, ready: kinds.Models) -> Reporting:
+    models, rows = models_of(scenario), scenario.scores
     return Reporting(
-        cuts=np.concatenate([[], *cuts]).round().astype(np.uint32),
-        starts=starts,
+        cuts=cut_keys(models, constants, ready, rows),
+        starts=np.cumsum([0, *(len(model.cuts) for model in models)]),
         listed=np.array([model.listed(scenario.observations) for model in models], np.int64),
-        spans=spans,
-        skews=np.full(len(models), scenario.skew, np.float64),
-        levels=levels,
+        spans=rows.keys.max(1).astype(np.int64) + 1 if rows else np.zeros(len(models), np.int64),
     )
 
 
 def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
     """Prepare a scenario, and compile or load the optional kernels that its draws reach."""
     assert options.seed is not None
-    models, count = models_of(scenario), score_constant_count(scenario)
-    family_count = count - sum(len(model.cuts) for model in models)
-    keying = scenario._family.keying(models, constants[:family_count], scenario.scores)
+    constants = constants[: score_constant_count(scenario)]
+    skews = np.full(scenario.models, scenario.skew, np.float64)
+    ready = kernel_models(models_of(scenario), constants, skews, scenario.scores)
     mixing = np.empty((0, 0, 0), np.float32)
     if scenario.correlation:
         factors = map(cholesky, matrices(scenario.correlation, scenario.models))
@@ -120,19 +114,16 @@ def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
         key=stream_key("common" if options.common else stream_name(scenario), options.seed),
         positives=scenario.positives,
         negatives=scenario.negatives,
-        affine=keying.affine,
+        models=ready,
         mixing=mixing,
-        warp=keying.warp,
-        quantiles=keying.quantiles,
-        observed_positives=keying.observed_positives,
         run=options.drawn.run_length(scenario),
         positive_copula=_copula(class_dfs(scenario).positive),
         negative_copula=_copula(class_dfs(scenario).negative),
     )
     drawing.correlated.need_if(scenario.correlation)
     drawing.joined.need_if(scenario.copula_df)
-    drawing.remapped.need_if(keying.warp.size)
+    kinds.looked_up.need_if(ready.warps.size)
     sampling.subtyped.need_if(scenario.subtypes)
+    sampling.mixed.need_if(scenario.negative_subtypes and not options.drawn.thins)
     sampling.resampled.need_if(scenario.scores)
-    reporting = _reporting(scenario, models, keying, constants[family_count:count])
-    return Draws(draw, _sampler(scenario, options, mixing, keying), reporting, keying)
+    return Draws(draw, _sampler(scenario, options, mixing), _reporting(scenario, constants, ready))

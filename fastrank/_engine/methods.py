@@ -6,7 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from .._base.limits import MAX_ROWS, MAX_THINNED_POSITIVES
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, models_of, stable_aucs
 from .._rules.metrics import kind_of
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
@@ -29,9 +29,8 @@ FEWEST_POSITIVES = 50
 _AUC_BIAS, _TOP_BIAS = 0.003, 0.01
 
 
-def _spreads(scenario: Scenario) -> tuple[float, ...]:
-    spread = scenario.spread
-    return spread if isinstance(spread, tuple) else (spread,) * scenario.models
+def _spreads(scenario: Scenario) -> list[float]:
+    return [model.curve.spread for model in models_of(scenario)]
 
 
 def head_size(scenario: Scenario) -> int:
@@ -42,8 +41,8 @@ def head_size(scenario: Scenario) -> int:
     that, so a head is longer where they are many, or where their scores spread little.
     """
     head = 128.0 + scenario.positives // 2
-    for auc, spread in zip(scenario.auc, _spreads(scenario), strict=True):
-        if spread < 1 and auc < 1:
+    for auc, spread in zip(stable_aucs(scenario), _spreads(scenario), strict=True):
+        if spread < 1 and 0 < auc < 1:
             normal, mean_rank = NormalDist(), (1 - auc) * scenario.negatives
             sd_of_log_rank = spread * normal.pdf(normal.inv_cdf(auc)) / (1 - auc)
             variance = math.expm1(sd_of_log_rank**2) / scenario.positives
@@ -61,7 +60,8 @@ def effective_positives(scenario: Scenario) -> float:
 
 def usual_pool_rows(scenario: Scenario) -> int:
     """The rows of most fusers' pools."""
-    return 0 if scenario.scores else int(6000 + 200 * effective_positives(scenario))
+    kinds = 0 if scenario.scores else len(models_of(scenario)[0].negatives)
+    return kinds * int(6000 + 200 * effective_positives(scenario))
 
 
 def _can_thin(scenario: Scenario) -> bool:
@@ -88,7 +88,7 @@ class Method(NamedTuple):
     ranks_negatives: bool = True
     thins: bool = False  # whether it draws only some of the negatives
     first_look: int = 128  # the replicates after which `until` is first looked at
-    nanoseconds: float | None = None  # a score, if the family does not decide that
+    nanoseconds: float | None = None  # a score, if the models do not decide that
     #: What it cannot draw of a scenario, if anything.
     objection: Callable[[Scenario], str | None] = lambda scenario: None
 
@@ -96,7 +96,9 @@ class Method(NamedTuple):
         """How many replicates share their negatives, or their pools."""
         if self.thins:
             return 1 if scenario.scores else THINNED_RUN
-        if not (self.evenly_spread and scenario._family.smooth) or scenario._tied:
+        # Replicates that share their negatives see them mirrored, so those must be symmetric.
+        is_symmetric = scenario._smooth and not scenario.negative_subtypes
+        if not (self.evenly_spread and is_symmetric) or scenario._tied:
             return 1
         ratio = scenario.negatives / scenario.positives
         return next((run for least, run in _RUNS.items() if ratio >= least), 1)
@@ -121,8 +123,10 @@ def _too_large(scenario: Scenario) -> str | None:
 
 
 def _not_sparse(scenario: Scenario) -> str | None:
-    if scenario._dependent or not scenario._family.smooth:
-        return "needs independent binormal or exponential models"
+    if scenario._dependent or not scenario._smooth:
+        return "needs independent models that are not made from observed scores"
+    if scenario.negative_subtypes:
+        return "cannot draw negative_subtypes"
     return "cannot draw ratings or top" if scenario._tied else _too_large(scenario)
 
 

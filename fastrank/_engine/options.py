@@ -11,13 +11,14 @@ from .._base.checks import checked_integer, choice, is_list, real, truth
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
 from .._base.seeds import settled_seed
-from .._model.scenario import Scenario
+from .._model.scenario import Scenario, models_of
 from .._rules.fuser import (
     DEFAULT_FUSERS,
     TIE_RULES,
     Fuser,
     check_fits,
     checked_fusers,
+    fused_models,
     turned_models,
 )
 from .._rules.metrics import (
@@ -242,20 +243,35 @@ def checked_options(**given: Any) -> Options:
     return options
 
 
+def _check_fuser_suits(fuser: Fuser, options: Options, scenario: Scenario) -> None:
+    count, names = scenario.models, scenario.names
+    check_fits(fuser, count, names)
+    if names and fuser in names:
+        raise InputError(f"a model and a fuser are both called {fuser}; rename the model")
+    if any(scenario.auc[model] < 0.5 for model in turned_models(fuser, count, names)):
+        raise InputError(
+            f"the lower in {fuser} is about real columns, and turns no simulated model round; "
+            "give that model 1 less its AUC"
+        )
+    if fuser._rule.tables:
+        fuser._rule.tables.check(fuser.parameters, scenario)
+    for at in fused_models(fuser, count, names) if fuser._rule.reads_moments else ():
+        model = models_of(scenario)[at]
+        if options.drawn.thins and not model.cuts and not model.curve.has_variance:
+            raise InputError(
+                f"the fuser {fuser} cannot be thinned, because it needs the variance of the scores "
+                f"of {ranker_labels(count, (), names)[at]}, and their tail is too heavy to have "
+                'one; use a fuser of ranks, or method="dense" and at most 10⁹ observations'
+            )
+
+
 def check_suits(options: Options, scenario: Scenario) -> None:
     """Refuse settled options that cannot be applied to this scenario."""
     for fuser in options.fusers:
-        check_fits(fuser, scenario.models)
-        if any(scenario.auc[model] < 0.5 for model in turned_models(fuser, scenario.models)):
-            raise InputError(
-                f"the lower in {fuser} is about real columns, and turns no simulated model round; "
-                "give that model 1 less its AUC"
-            )
-        if fuser._rule.tables:
-            fuser._rule.tables.check(fuser.parameters, scenario)
+        _check_fuser_suits(fuser, options, scenario)
     for metric in options.metrics[1:]:
-        rankers = ranker_labels(scenario.models, options.fusers)
-        check_metric_fits(metric, scenario.observations, rankers)
+        rankers = ranker_labels(scenario.models, options.fusers, scenario.names)
+        check_metric_fits(metric, scenario.observations, rankers, scenario.models)
         if kind_of(metric)[0].placed and min(scenario.positives, scenario.negatives) < 2:
             raise InputError(f"{metric} rests on DeLong's variance, which needs two of each class")
         if kind_of(metric)[0].placed and options.drawn.thins:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.bins import bin_count, rank_edges
 from .._model.scenario import Scenario
-from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels
+from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels, ranker_place
 from ..kernels._pass import record
 from ..kernels._pass.measure import OTHER_METRICS, Gauge, other_metrics
 from ..kernels._pass.outputs import CURSOR, Outputs, Recording, histograms
@@ -48,14 +48,17 @@ def rank_shape(options: Options, positives: int, models: int) -> tuple[int, int]
 
 def make_recording(scenario: Scenario, options: Options) -> Recording:
     """What the kernel is to record. This compiles or loads what that takes."""
-    metrics, rankers = options.metrics, ranker_labels(scenario.models, options.fusers)
+    metrics, rankers = (
+        options.metrics,
+        ranker_labels(scenario.models, options.fusers, scenario.names),
+    )
     gauges = []
     for metric, (code, limit) in zip(
         metrics, metric_rows(metrics, scenario.negatives), strict=True
     ):
         (kind, argument), bits = kind_of(metric), fixed_bits(metric)
         versus = kind.versus(argument) if kind.versus else BEST
-        place = -1 if versus == BEST else rankers.index(versus)
+        place = -1 if versus == BEST else ranker_place(versus, rankers, scenario.models)
         scale = 0 if bits is None else 2.0**bits
         density = histogram_density(metric, scenario.positives)
         gauges.append(Gauge(code, limit, place, scale, density))

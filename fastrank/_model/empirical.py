@@ -1,5 +1,6 @@
 """The ROC curves of observed scores."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from .._base.checks import checked_integer, listed
 from .._base.errors import InputError
 from ..kernels._arrays import U32s
+from ..kernels._pass.models import FIRST_KEY, FIRST_MEMBER, GUIDE, KEYS_A_MEMBER
 
 #: A model's ROC curve from the highest score down, as the (positives, negatives) on each
 #: straight stretch. A stretch with both is a tie.
@@ -68,17 +70,17 @@ def tpr_at(curve: Segments, rates: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(tpr[at] + np.diff(tpr)[at] * (rates - fpr[at]) / np.diff(fpr)[at])
 
 
-def key_cells(curve: Segments) -> NDArray[np.float64]:
-    """The (first key, width) of each observed positive, then of each negative.
-
-    The members of a tie share its keys evenly, which spreads it.
-    """
-    counts, rates = np.array(curve), vertices(curve)
-    edges = (rates[:, 0] + rates[:, 1]) * KEYS_PER_RATE
-    cells = []
-    for members in counts.T:
-        segment = np.repeat(np.arange(len(counts)), members)
-        place = np.arange(len(segment)) - (members.cumsum() - members)[segment]
-        width = np.diff(edges)[segment] / members[segment]
-        cells.append(np.stack([edges[segment] + place * width, width], 1))
-    return np.concatenate(cells)
+def key_stretches(curves: Sequence[Segments]) -> NDArray[np.float64]:
+    """The kernels' `Models.stretches`: for each class, the stretches that hold any of it."""
+    rows = 1 + max(np.count_nonzero(curve, axis=0).max() for curve in curves)
+    table = np.empty((len(curves), 2, rows, 4))
+    for of_classes, curve in zip(table, curves, strict=True):
+        edges = vertices(curve).sum(1) * KEYS_PER_RATE
+        for out, members in zip(of_classes, np.transpose(curve), strict=True):
+            held, total = np.flatnonzero(members), members.sum()
+            firsts = (members.cumsum() - members)[held]
+            out[:, FIRST_MEMBER], out[:, FIRST_KEY], out[:, KEYS_A_MEMBER] = total, np.inf, 1
+            out[: len(held), FIRST_MEMBER], out[: len(held), FIRST_KEY] = firsts, edges[held]
+            out[: len(held), KEYS_A_MEMBER] = np.diff(edges)[held] / members[held]
+            out[:, GUIDE] = firsts.searchsorted(np.arange(rows) * total // rows, "right") - 1
+    return table

@@ -1,8 +1,9 @@
 """One population of positives and negatives, and the models that score it."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
@@ -11,17 +12,29 @@ from .._base.checks import checked_integer, choice, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_MODELS, MAX_OBSERVATIONS, MAX_RESAMPLED_SCORES
 from .._base.scores import MissingRule, ScoresLike
+from ..kernels._pass.models import NORMAL_SCORES
 from . import traits
 from .correlation import Correlation, PerClass, checked_correlation
+from .curves import Binormal, Smooth
 from .empirical import Segments, checked_segments, segments_auc
-from .families import DEFAULT_FAMILY, DEFAULT_OBSERVED_FAMILY, FAMILIES, Family, Model
+from .families import DEFAULT_FAMILY, DEFAULT_OBSERVED_FAMILY, FAMILIES
+from .model import Model, are_described, checked_models, checked_names
+from .resolved import Groups, ResolvedModel, look_alike_groups, positive_groups
 from .rows import Rows
 from .sizes import COUNTS, class_sizes, model_aucs
+from .subtypes import (
+    Fooling,
+    Missed,
+    Subtype,
+    checked_exceptions,
+    checked_subtypes,
+    overall_aucs,
+)
 
 #: The fields after `auc`, in order. A definition leaves out those that have these values.
 _DEFAULTS: dict[str, Any] = {"correlation": 0.0, "family": DEFAULT_FAMILY, "spread": 1.0}
 _DEFAULTS |= dict.fromkeys(["segments", "subtypes", "ratings", "top", "scores", "copula_df"])
-_DEFAULTS["skew"] = 0.0
+_DEFAULTS |= {"skew": 0.0, "negative_subtypes": None, "names": None}
 _with_digests = json.JSONEncoder(default=lambda rows: rows.digest).encode
 #: Every argument of `Scenario`.
 SCENARIO_KEYS = (*COUNTS, "auc", "good_fraction", "models", *_DEFAULTS)
@@ -46,7 +59,10 @@ class Scenario:
     prevalence
         The share of positives.
     models
-        How many there are, if `auc` is one number.
+        In place of `auc`, a list of `Model`, or a dict that names them. If `auc` is one number,
+        it is how many models there are.
+    names
+        What tables, figures and fusers call the models, if `models` is not a dict.
     good_fraction
         The share of `models` that have that AUC. The rest have 0.5.
     correlation
@@ -68,7 +84,13 @@ class Scenario:
         one number, or one for each model. Only fusers of scores, such as ``zmean``, see it.
     subtypes
         In place of `auc`, kinds of positives that models tell apart unequally well, as
-        ``[{"share": 0.5, "auc": [0.99, 0.5]}, {"share": 0.5, "auc": [0.5, 0.99]}]``.
+        ``[{"share": 0.5, "auc": [0.99, 0.5]}, {"share": 0.5, "auc": [0.5, 0.99]}]``. With a
+        list or dict of `models`, they are the kinds besides the one that those describe, and may
+        name the models that they are ``"missed_by"`` in place of an AUC.
+    negative_subtypes
+        Look-alikes, as ``[{"share": 1e-5, "fools": ["ids", 3]}]``. Each negative is of such a kind
+        with that chance. The models that it fools, named or counted from 1, score it as they score
+        positives. In place of ``"fools"``, ``"auc"`` gives each model's AUC on that kind.
     ratings
         Scores are reported as this many grades, equally common among the negatives, or as grades
         cut at a list of false positive rates. A list of either gives each model's scale, with 0
@@ -83,6 +105,8 @@ class Scenario:
     segments
         What the empirical family keeps of `scores`: each model's ROC curve, as the counts of
         (positives, negatives) on each straight stretch.
+    described
+        What a list or dict of `models` becomes, unless `auc` and `spread` can say the same.
 
     Examples
     --------
@@ -99,12 +123,16 @@ class Scenario:
     family: str
     spread: float | tuple[float, ...]
     segments: tuple[Segments, ...] | None
-    subtypes: tuple[traits.Subtype, ...] | None
+    subtypes: tuple[Subtype | Missed, ...] | None
     ratings: traits.Scale | tuple[traits.Scale, ...] | None
     top: float | tuple[float, ...] | None
     scores: Rows | None
     copula_df: float | PerClass | None
     skew: float | tuple[float, ...]
+    negative_subtypes: tuple[Subtype | Fooling, ...] | None
+    names: tuple[str, ...] | None
+    described: tuple[Model, ...] | None
+    _resolved: tuple[ResolvedModel, ...] = field(init=False, compare=False)
 
     def __init__(
         self,
@@ -114,25 +142,29 @@ class Scenario:
         *,
         observations: int | None = None,
         prevalence: float | None = None,
-        models: int | None = None,
+        models: int | Sequence[Model] | Mapping[str, Model] | None = None,
+        names: Sequence[str] | None = None,
         good_fraction: float | None = None,
         correlation: ArrayLike | Mapping[str, ArrayLike] | None = None,
         copula_df: float | Mapping[str, float | None] | None = None,
         family: FamilyName | str | None = None,
         spread: ArrayLike | Mapping[str, float] = 1.0,
         skew: ArrayLike = 0.0,
-        subtypes: Sequence[Mapping[str, ArrayLike]] | None = None,
+        subtypes: Sequence[Mapping[str, Any]] | None = None,
+        negative_subtypes: Sequence[Mapping[str, Any]] | None = None,
         ratings: int | Sequence[float | Sequence[float]] | None = None,
         top: ArrayLike | None = None,
         scores: Mapping[str, ArrayLike] | None = None,
         segments: Sequence[Sequence[Sequence[int]]] | None = None,
+        described: Sequence[Model] | None = None,
     ) -> None:
         counts = zip(COUNTS, (observations, positives, negatives, prevalence), strict=True)
         sizes = class_sizes({name: count for name, count in counts if count is not None})
         checked_integer("positives + negatives", sum(sizes), 2, MAX_OBSERVATIONS)
         observed = scores is not None or segments is not None
         usual = DEFAULT_OBSERVED_FAMILY if observed else DEFAULT_FAMILY
-        fields: dict[str, Any] = _DEFAULTS | {"family": choice("family", family or usual, FAMILIES)}
+        fields: dict[str, Any] = _DEFAULTS | {"described": None}
+        fields |= {"family": choice("family", family or usual, FAMILIES)}
         takes = FAMILIES[fields["family"]].takes
         if observed != ("scores" in takes):
             raise InputError(
@@ -141,16 +173,23 @@ class Scenario:
         if subtypes is not None and (subtypes := listed(subtypes)):
             _check_takes(fields["family"], "subtypes")
 
-        if observed:
+        if are_described(models) or described:
+            if observed or (auc is not None and not described) or fields["family"] != usual:
+                raise InputError("models describes each model; leave out auc, family and scores")
+            own, keys = checked_models(models if are_described(models) else described)
+            names = keys or names
+            fields |= _described(own, subtypes, names, traits.checked_spread(spread, len(own)))
+            aucs, spread, models = fields.pop("auc"), fields["spread"], None
+        elif observed:
             fields |= _observed(fields["family"], scores, segments, correlation is None)
             curves = fields["segments"] or fields["scores"].segments
             aucs = _derived([segments_auc(curve) for curve in curves], auc, "the scores")
         elif subtypes:
-            kinds = traits.checked_subtypes(subtypes, models)
-            aucs = _derived(traits.overall_aucs(kinds), auc, "the subtypes")
+            kinds = checked_subtypes(subtypes, models)
+            aucs = _derived(overall_aucs(kinds), auc, "the subtypes")
             fields["subtypes"] = kinds if len(kinds) > 1 else None
         elif auc is None:
-            raise InputError("auc is missing; give one number for each model")
+            raise InputError("auc is missing; give one number for each model, or a list of models")
         else:
             aucs, models, good_fraction = model_aucs(auc, models, good_fraction), None, None
         if good_fraction is not None or models not in (None, len(aucs)):
@@ -165,7 +204,13 @@ class Scenario:
         fields["copula_df"] = traits.checked_copula_df(copula_df)
         fields["spread"] = traits.checked_spread(spread, count)
         fields["skew"] = traits.checked_skew(skew, count)
-        for name in "correlation", "copula_df", "spread", "skew":
+        if names is not None:
+            fields["names"] = checked_names(names, count)
+        if negative_subtypes is not None:
+            fields["negative_subtypes"] = checked_exceptions(
+                "negative_subtypes", negative_subtypes, Fooling, count, fields["names"]
+            )
+        for name in "correlation", "copula_df", "spread", "skew", "negative_subtypes":
             if fields[name] != _DEFAULTS[name]:
                 _check_takes(fields["family"], name)
         if ratings is not None:
@@ -175,6 +220,10 @@ class Scenario:
         fields |= {"positives": sizes[0], "negatives": sizes[1], "auc": aucs}
         for name, value in fields.items():
             object.__setattr__(self, name, value)
+        object.__setattr__(self, "_resolved", _resolve(self))
+        for model, bend in zip(self._resolved, _each(self.skew, count), strict=True):
+            if bend and model.curve.scores != NORMAL_SCORES:
+                raise InputError("skew bends normal scores, and not those of a distribution")
 
     @classmethod
     def fit(
@@ -238,8 +287,9 @@ class Scenario:
         return self.positives / self.observations
 
     @property
-    def _family(self) -> Family:
-        return FAMILIES[self.family]
+    def _smooth(self) -> bool:
+        """Whether the ordinary negatives' keys are normal."""
+        return isinstance(self._resolved[0].curve, Smooth)
 
     @property
     def _tied(self) -> bool:
@@ -253,6 +303,9 @@ class Scenario:
         fields = definition(self, rows=False)
         if fields.pop("segments", None):
             fields["segments"] = ...
+        if self.described:
+            named = zip(fields.pop("names", ()), self.described, strict=False)
+            fields["models"] = dict(named) or list(self.described)
         listing = ", ".join(f"{name}={value!r}" for name, value in fields.items())
         return f"Scenario({listing.replace('Ellipsis', '...')})"
 
@@ -276,6 +329,19 @@ def _observed(family: str, scores: Any, segments: Any, correlate: bool) -> dict[
     return {"segments": rows.segments, "correlation": rows.correlation if correlate else 0.0}
 
 
+def _described(models: tuple[Model, ...], subtypes: Any, names: Any, spread: Any) -> dict[str, Any]:
+    """The fields that come from described models. Those that AUCs can state are stated so."""
+    if spread != 1:
+        raise InputError("with a list or dict of models, give each its own spread")
+    kinds = checked_exceptions("subtypes", subtypes or (), Missed, len(models), names)
+    curves = [model._curve for model in models]
+    if not kinds and all("auc" in m._arguments and isinstance(m._curve, Binormal) for m in models):
+        return {"auc": tuple(m.auc for m in models), "spread": [c.spread for c in curves]}
+    groups = (positive_groups(curve, at, kinds or ()) for at, curve in enumerate(curves))
+    aucs = [math.fsum(share * curve.auc for share, curve in own) for own in groups]
+    return {"auc": tuple(round(a, 15) for a in aucs), "subtypes": kinds, "described": models}
+
+
 def _derived(aucs: list[float], given: Any, source: str) -> tuple[float, ...]:
     rounded = tuple([round(auc, 12) for auc in aucs])
     if given is not None and tuple(listed(given)) != rounded:
@@ -288,21 +354,19 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
 
     Without `rows`, scores to resample stay an object, which is cheap.
     """
-    fields: dict[str, Any] = {
-        "positives": scenario.positives,
-        "negatives": scenario.negatives,
-        "auc": list(scenario.auc),
-    }
+    fields: dict[str, Any] = {"positives": scenario.positives, "negatives": scenario.negatives}
+    if scenario.described:  # Their AUCs rest on a maths library, and so cannot identify them.
+        fields["models"] = [model._table() for model in scenario.described]
+    else:
+        fields["auc"] = list(scenario.auc)
     for name, default in _DEFAULTS.items():
         value = getattr(scenario, name)
         if isinstance(value, PerClass):
             fields[name] = {key: each for key, each in value._asdict().items() if each is not None}
         elif value != default:
             fields[name] = value
-    if scenario.subtypes:
-        fields["subtypes"] = [
-            {"share": share, "auc": list(auc)} for share, auc in scenario.subtypes
-        ]
+    for name in fields.keys() & {"subtypes", "negative_subtypes"}:
+        fields[name] = [{"share": k.share, k._fields[1]: list(k[1])} for k in fields[name]]
     if scenario.scores and rows:
         fields["scores"] = scenario.scores.table()
     return fields
@@ -310,7 +374,16 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
 
 def stream_name(scenario: Scenario) -> str:
     """The text that names a scenario's random stream. Changing it changes the stream."""
-    return _with_digests(definition(scenario, rows=False))
+    fields = definition(scenario, rows=False)
+    fields.pop("names", None)
+    return _with_digests(fields)
+
+
+def stable_aucs(scenario: Scenario) -> tuple[float, ...]:
+    """The AUCs for decisions that shape a seed's results. No library's last digits move them."""
+    if not scenario.described:
+        return scenario.auc
+    return tuple(1 - float(f"{1 - auc:.2e}") for auc in scenario.auc)
 
 
 def checked_scenario(value: Any) -> Scenario:
@@ -320,16 +393,31 @@ def checked_scenario(value: Any) -> Scenario:
     return value
 
 
-def models_of(scenario: Scenario) -> list[Model]:
-    """A scenario's models."""
-    count, family = scenario.models, scenario.family
+def _each(value: Any, count: int) -> Any:
+    return value if isinstance(value, tuple) else (value,) * count
 
-    def each(value: Any) -> Any:
-        return value if isinstance(value, tuple) else (value,) * count
 
-    curves = scenario.scores.segments if scenario.scores else scenario.segments
-    mixtures = [tuple((s.share, s.auc[m]) for s in scenario.subtypes or ()) for m in range(count)]
-    tops = [None if top == 1 else top for top in each(scenario.top)]
-    cuts = traits.cuts_by_model(scenario.ratings, count)
-    fields = scenario.auc, each(scenario.spread), each(curves), mixtures, cuts, tops
-    return [Model(family, *values) for values in zip(*fields, strict=True)]
+def _resolve(scenario: Scenario) -> tuple[ResolvedModel, ...]:
+    count, make, subtypes = scenario.models, FAMILIES[scenario.family].curve, scenario.subtypes
+    observed = scenario.scores.segments if scenario.scores else scenario.segments
+    spreads, tops = _each(scenario.spread, count), _each(scenario.top, count)
+    found = []
+    imitated: Groups
+    for at, cuts in enumerate(traits.cuts_by_model(scenario.ratings, count)):
+        if scenario.described:
+            positives = positive_groups(scenario.described[at]._curve, at, subtypes or ())
+            imitated = ((1.0, positives[0][1]),)
+        elif subtypes:
+            imitated = positives = tuple((s.share, make(s[1][at], spreads[at])) for s in subtypes)
+        else:
+            imitated = positives = ((1.0, make((observed or scenario.auc)[at], spreads[at])),)
+        look_alikes = look_alike_groups(imitated, at, scenario.negative_subtypes or ())
+        found.append(
+            ResolvedModel(positives, look_alikes, cuts, None if tops[at] == 1 else tops[at])
+        )
+    return tuple(found)
+
+
+def models_of(scenario: Scenario) -> tuple[ResolvedModel, ...]:
+    """A scenario's models, as the engine knows them."""
+    return scenario._resolved

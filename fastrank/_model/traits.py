@@ -1,13 +1,13 @@
-"""What makes simulated models like real ones: subtypes of positives, ratings and short lists."""
+"""What makes simulated models like real ones: spread, skew, copulas, ratings and short lists."""
 
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._base.checks import checked_fraction, checked_integer, is_list, keyed, listed, real
 from .._base.errors import InputError, shown
-from .._base.limits import MAX_GRADES, MAX_MODELS, MAX_SUBTYPES
+from .._base.limits import MAX_GRADES
 from .correlation import PerClass, per_class
 
 SPREAD_RANGE = 0.05, 20.0
@@ -16,50 +16,6 @@ COPULA_DF_RANGE = 1, 10**6
 
 #: A number of grades, the false positive rates at the cuts, or 0 for a continuous score.
 Scale = int | tuple[float, ...]
-
-
-class Subtype(NamedTuple):
-    """A kind of positive: its share of them, and each model's AUC on it."""
-
-    share: float
-    auc: tuple[float, ...]
-
-
-def _subtype(entry: Any, count: int) -> Subtype:
-    table = keyed(
-        "subtype", entry._asdict() if isinstance(entry, Subtype) else entry, Subtype._fields
-    )
-    if "auc" not in table:
-        raise InputError('each subtype needs an auc, as in {"share": 0.5, "auc": [0.99, 0.5]}')
-    aucs = tuple([checked_fraction("a subtype's auc", value) for value in listed(table["auc"])])
-    return Subtype(
-        checked_fraction("a subtype's share", table.get("share", 1 / count), zero=True, one=True),
-        aucs,
-    )
-
-
-def checked_subtypes(value: Any, models: int | None) -> tuple[Subtype, ...]:
-    """Accept subtypes, and leave out those of share 0. One AUC stands for every model's."""
-    if models is not None:
-        models = checked_integer("models", models, 1, MAX_MODELS)
-    entries = listed(value)
-    checked_integer("the number of subtypes", len(entries), 1, MAX_SUBTYPES)
-    subtypes = [_subtype(entry, len(entries)) for entry in entries]
-    if abs((total := math.fsum(s.share for s in subtypes)) - 1) > 1e-9:
-        raise InputError(
-            f"the subtypes' shares add up to {total:.9g}, not 1; leave them out for equal shares"
-        )
-    models = models or max(len(s.auc) for s in subtypes)
-    if not models or any(len(s.auc) not in (1, models) for s in subtypes):
-        raise InputError(f"each subtype's auc must be one number or {models}, one for each model")
-    return tuple(Subtype(s.share, s.auc * (models // len(s.auc))) for s in subtypes if s.share)
-
-
-def overall_aucs(subtypes: tuple[Subtype, ...]) -> list[float]:
-    """Each model's AUC on the mixture of the subtypes."""
-    total = math.fsum(subtype.share for subtype in subtypes)
-    terms = [[subtype.share * auc for auc in subtype.auc] for subtype in subtypes]
-    return [math.fsum(of_model) / total for of_model in zip(*terms, strict=True)]
 
 
 def _by_model(name: str, values: list[Any], models: int, check: Callable[[Any], Any]) -> Any:

@@ -50,6 +50,7 @@ class Rule(NamedTuple):
     bytes_a_rank: int = 0
     bytes_a_score: int = 0
     reads_scores: bool = False  # and not ranks
+    reads_moments: bool = False  # whether it standardises them by their mean and variance
     #: Whether a model adds nothing at the doubled rank 2 N + 2, which `missing="absent"` gives.
     skips_absent: bool = False
     #: Whether `Fusion.fit` learns its `weights` from labels.
@@ -128,9 +129,14 @@ RULES: dict[str, Rule] = {
     "rrf": Rule(Builder.rrf, {"k": Parameter(60, _offset), "weights": _WEIGHTS}, skips_absent=True),
     "ecr": Rule(Builder.ecr, {"sigma": Parameter(0.05, _width)}, nanoseconds=20, skips_absent=True),
     "zmean": Rule(
-        lambda b, weights: b.mean_score(Z_SCORES, weights), {"weights": _WEIGHTS}, reads_scores=True
+        lambda b, weights: b.mean_score(Z_SCORES, weights),
+        {"weights": _WEIGHTS},
+        reads_scores=True,
+        reads_moments=True,
     ),
-    "zmax": Rule(lambda b: b.add(steps.SCORE_MAX, reads=Z_SCORES), reads_scores=True),
+    "zmax": Rule(
+        lambda b: b.add(steps.SCORE_MAX, reads=Z_SCORES), reads_scores=True, reads_moments=True
+    ),
     "minmax": Rule(
         lambda b, weights: b.mean_score(UNIT_SCORES, weights),
         {"weights": _WEIGHTS},

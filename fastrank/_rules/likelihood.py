@@ -12,7 +12,8 @@ from .._base.checks import checked_integer, nearest_count
 from .._base.errors import InputError
 from .._base.limits import MAX_EXACT_OBSERVATIONS
 from .._base.preparing import preparing
-from .._model.families import Model
+from .._model.curves import Binormal
+from .._model.resolved import ResolvedModel
 from .._model.scenario import Scenario, models_of
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._pass.knots import octave_knots
@@ -21,7 +22,7 @@ from ..kernels._pass.knots import octave_knots
 FLOOR = 1e-6
 _BITS = 32
 _BINS_A_SIDE = 250
-_CHANCE = Model("binormal", 0.5)
+_CHANCE = ResolvedModel(((1.0, Binormal.of(0.5)),))
 #: The faster way is for laws of over this many ranks each and in all. It rounds differently, so
 #: changing these would change the bits that a seed gives.
 _POOLED_RANKS, _POOLED_TOTAL = 50_000, 2_000_000
@@ -44,7 +45,7 @@ def _remembered(key: Hashable, make: Callable[[], F64s]) -> F64s:
     return law
 
 
-def _masses(mixture: Mapping[Model, float], positives: int, negatives: int) -> F64s:
+def _masses(mixture: Mapping[ResolvedModel, float], positives: int, negatives: int) -> F64s:
     """(P₊, P₋) by rank, for a model drawn from a mixture."""
     from ..exact._rank_law import negative_ranks, positive_ranks  # Loads SciPy.
 
@@ -64,8 +65,9 @@ def _masses(mixture: Mapping[Model, float], positives: int, negatives: int) -> F
     return np.stack([positive, negative_ranks(positive, positives, negatives)])
 
 
-def _assumed(assumed: Assumptions) -> dict[Model, float]:
-    good, fraction = Model("binormal", assumed["auc"]), assumed["good_fraction"] or 1
+def _assumed(assumed: Assumptions) -> dict[ResolvedModel, float]:
+    good = ResolvedModel(((1.0, Binormal.of(assumed["auc"])),))
+    fraction = assumed["good_fraction"] or 1
     return {_CHANCE: 1} if good == _CHANCE else {good: fraction, _CHANCE: 1 - fraction}
 
 
@@ -93,7 +95,7 @@ def check_suits(assumed: Assumptions, scenario: Scenario) -> None:
 
 def _population(
     assumed: Assumptions, size: int, scenario: Scenario | None
-) -> tuple[dict[Model, float], int, int]:
+) -> tuple[dict[ResolvedModel, float], int, int]:
     """The mixture of models and the class sizes. What is not assumed is the scenario's."""
     if assumed["auc"] and assumed["prevalence"]:
         return _assumed(assumed), *_counts(assumed, size)
@@ -102,8 +104,9 @@ def _population(
             "on real scores the likelihood fuser needs its assumptions, as in "
             "likelihood(auc=0.9, good_fraction=0.6, prevalence=0.02)"
         )
-    models = models_of(scenario)
-    models = [models[number - 1] for number in assumed.get("models") or ()] or models
+    every, names = models_of(scenario), scenario.names or ()
+    wanted = assumed.get("models") or range(1, len(every) + 1)
+    models = [every[names.index(m) if isinstance(m, str) else m - 1] for m in wanted]
     mixture = {model: count / len(models) for model, count in collections.Counter(models).items()}
     counts = scenario.positives, scenario.negatives
     return (

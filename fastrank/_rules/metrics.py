@@ -1,5 +1,6 @@
 """Every metric, as one record. No other module knows a metric by its name."""
 
+import contextlib
 import functools
 import math
 import re
@@ -96,9 +97,23 @@ def _model_labels(models: int) -> tuple[str, ...]:
     return tuple(f"model {number}" for number in range(1, models + 1))
 
 
-def ranker_labels(models: int, fusers: Sequence[str]) -> tuple[str, ...]:
-    """The models' labels, then the fusers'."""
-    return (*_model_labels(models), *fusers)
+def ranker_labels(
+    models: int, fusers: Sequence[str], names: Sequence[str] | None = None
+) -> tuple[str, ...]:
+    """The models' names or labels, then the fusers'."""
+    return (*(names or _model_labels(models)), *fusers)
+
+
+def ranker_place(ranker: Any, labels: Sequence[str], models: int = 0, kind: str = "ranker") -> int:
+    """Where a ranker stands among some labels, however it is spelt. A model's number serves too."""
+    if ranker in labels:
+        return labels.index(ranker)
+    for known in labels, _model_labels(models):
+        with contextlib.suppress(ValueError):
+            return known.index(ranker_label(ranker))
+    raise InputError(
+        f"there is no {kind} {shown(str(ranker))}; choose from {shown(list(map(str, labels)))}"
+    )
 
 
 def is_model(label: str) -> bool:
@@ -116,7 +131,9 @@ def ranker_label(ranker: Any) -> str:
 
 def _test(label: str, text: str) -> str:
     versus, colon, alpha = text.partition(":")
-    versus = BEST if versus.strip().lower() == BEST else ranker_label(versus.strip())
+    versus = BEST if versus.strip().lower() == BEST else versus.strip()
+    with contextlib.suppress(InputError):  # It may be a model's name, which only a scenario knows.
+        versus = ranker_label(versus)
     level = checked_fraction(f"the alpha in {label}", float(alpha)) if colon else _ALPHA
     return versus if level == _ALPHA else f"{versus}:{_number(level)}"
 
@@ -364,7 +381,9 @@ def measured(label: Any, metrics: Sequence[str]) -> str:
     raise InputError(f"{plain} was not measured; ask for it with metrics=[{plain!r}]")
 
 
-def check_metric_fits(label: str, observations: float, rankers: Sequence[str] = ()) -> None:
+def check_metric_fits(
+    label: str, observations: float, rankers: Sequence[str] = (), models: int = 0
+) -> None:
     """Refuse a metric that these rows cannot give. `rankers` are those of a simulation."""
     kind, argument = kind_of(label)
     if kind.needs(argument) > observations:
@@ -373,7 +392,7 @@ def check_metric_fits(label: str, observations: float, rankers: Sequence[str] = 
         raise InputError(f"{label} {why}")
     if kind.placed and not rankers:
         raise InputError(f"{label} is for simulations; on real scores use delong or delong_test")
-    if kind.versus and kind.versus(argument) not in (BEST, *rankers):
+    if kind.versus and kind.versus(argument) not in (BEST, *rankers, *_model_labels(models)):
         raise InputError(
             f"{label} names no ranker; choose from {shown([BEST, *map(str, rankers)])}"
         )

@@ -64,6 +64,12 @@ class Catalogue:
         return sum(len(self.shared[key]) for key in _REFERENCE.findall(self.definitions[index]))
 
 
+def stored_names(definition: str, shared: dict[str, str]) -> tuple[str, ...] | None:
+    """The models' names in a scenario's definition, if it has any."""
+    names = json.loads(definition).get("names") if '"names"' in definition else None
+    return names and tuple(json.loads(shared[names[1:]]) if isinstance(names, str) else names)
+
+
 def numbered(items: Iterable[Any]) -> I64s:
     """Each item's place among the distinct ones, in order of first use."""
     places: dict[Any, int] = {}
@@ -79,7 +85,7 @@ def catalogue_of(points: Sequence[Point], **description: Any) -> Catalogue:
         """An argument itself, or a reference to it if it is long."""
         if name == "auc" or isinstance(value, int | float | str):
             return value
-        holder = id(getattr(scenario, name))
+        holder = id(getattr(scenario, "described" if name == "models" else name))
         if holder not in references:
             plain = value.table() if isinstance(value, Rows) else value
             if len(text := json.dumps(plain)) <= _LONGEST_VALUE:
@@ -96,7 +102,7 @@ def catalogue_of(points: Sequence[Point], **description: Any) -> Catalogue:
     return Catalogue(
         definitions=list(distinct),
         shared=shared,
-        sizes=[Sizes(s.positives, s.negatives, s.models) for s in distinct.values()],
+        sizes=[Sizes(s.positives, s.negatives, s.models, s.names) for s in distinct.values()],
         of_point=numbered(texts),
         factors=[point.factors for point in points],
         built=list(distinct.values()),

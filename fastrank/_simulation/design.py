@@ -13,16 +13,22 @@ from .._base.errors import InputError, shown
 from .._base.limits import MAX_OBSERVATIONS, MAX_POINTS, MAX_ROWS, MAX_THINNED_POSITIVES
 from .._base.table import short_level
 from .._engine.options import Options, check_suits
+from .._model.distributions import checked_distribution
+from .._model.model import Model
 from .._model.rows import Rows
 from .._model.scenario import SCENARIO_KEYS, Scenario, definition
 from .._model.sizes import COUNTS, class_sizes, model_aucs
 from .catalogue import Catalogue, Point, catalogue_of
 from .inferred import inferred_levels, named
+from .nested import SUBTYPE_KEYS, is_one_set_of_models, nested_factors, value_at, with_levels
 from .ranges import is_range, sobol_levels
 
 _KEYS = *SCENARIO_KEYS, "auc_range"
 #: Keys whose one level may be a table. For others, a table is a range or names its levels.
 _PER_CLASS = "correlation", "copula_df", "spread", "scores"
+#: Keys whose levels may be too long to show.
+_LONG = "scores", "segments", "models"
+_EXACT = "models", "negative_subtypes"
 _SOBOL_KEYS = "points", "points_seed"
 #: The columns of summaries, which a user's own factors must not hide.
 _RESERVED = (
@@ -40,21 +46,33 @@ class _Level(NamedTuple):
     label: Any  # as tables show it
 
 
-def plain(value: Any) -> Any:
-    """A value in the types that TOML and JSON share. Observed scores keep all their digits."""
+def plain(value: Any, exact: bool = False) -> Any:
+    """A value in the types that TOML and JSON share.
+
+    Observed scores keep all their digits, as do models and look-alikes, whose rates may be tiny.
+    """
     if isinstance(value, str | bool):
         return value
     if isinstance(value, Rows):
         return value.table()
+    if isinstance(value, Model):
+        return plain(value._table(), exact=True)
+    if hasattr(value, "support"):
+        return plain(checked_distribution("a distribution", value).argument(), exact=True)
     if isinstance(value, Mapping) or hasattr(value, "_asdict"):
         table = value if isinstance(value, Mapping) else value._asdict()
-        return {str(k): plain(item) for k, item in table.items()}
+        return {str(k): plain(item, exact or k in _EXACT) for k, item in table.items()}
     if is_list(value):
-        return [plain(item) for item in (value.to_numpy() if hasattr(value, "to_numpy") else value)]
+        items = value.to_numpy() if hasattr(value, "to_numpy") else value
+        return [plain(item, exact) for item in items]
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
-        return round(real("a level", value), 12) if math.isfinite(value) else float(value)
+        return (
+            round(real("a level", value), 12)
+            if math.isfinite(value) and not exact
+            else float(value)
+        )
     return value.item() if hasattr(value, "item") else str(value)
 
 
@@ -65,15 +83,26 @@ def describe(factors: Mapping[str, Any]) -> str:
 
 def _has_levels(name: str, value: Any) -> bool:
     """Whether an entry lists levels. Subtypes, a scale's cuts and a range's ends make one."""
+    if name == "models" and is_one_set_of_models(value):
+        return False
     if isinstance(value, Mapping):
         return name not in _PER_CLASS and not is_range(value)
-    if name == "subtypes" and is_list(value):
+    if name in SUBTYPE_KEYS and is_list(value):
         return not all(isinstance(item, Mapping) for item in value)
-    if name == "auc_range" and is_list(value):
+    if name in ("auc_range", "names") and is_list(value):
         return any(map(is_list, value))
     if name == "ratings" and is_list(value):
         return not all(isinstance(item, float) and 0 < item < 1 for item in value)
     return is_list(value)
+
+
+def _with_nested(design: Mapping[str, Any]) -> dict[str, Any]:
+    """A design in which each nested factor is a key of its own, after the key that holds it."""
+    paths, found = nested_factors(design), {}
+    for key, value in design.items():
+        found[key] = value
+        found |= {name: value_at(design, path) for name, path in paths.items() if path[0] == key}
+    return found
 
 
 def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
@@ -84,8 +113,10 @@ def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
     table = {
         n: list(v) if is_list(v) and not hasattr(v, "__len__") else v for n, v in table.items()
     }
-    lengths = {name: len(value) for name, value in table.items() if _has_levels(name, value)}
-    if any(map(is_range, table.values())):
+    table |= {name: plain(table[name], True) for name in _EXACT if table.get(name) is not None}
+    every = _with_nested(table)
+    lengths = {name: len(value) for name, value in every.items() if _has_levels(name, value)}
+    if any(map(is_range, every.values())):
         if "points" not in table:
             raise InputError("a design with a range needs a number of points, as in points = 128")
         table["points"] = lengths["points"] = checked_integer(
@@ -99,14 +130,15 @@ def checked_design(design: Any, seed: int | None) -> dict[str, Any]:
     for name, length in lengths.items():
         if not length:
             raise InputError(f"the design's {name} has no levels")
-        value = table[name]
+        value = every.get(name)
         if isinstance(value, Mapping) and not any(map(is_list, value.values())):
             raise InputError(f"{name} is a table, so it needs a low and a high, or lists to name")
     checked_integer("the number of design points", math.prod(lengths.values()), 1, MAX_POINTS)
     if (scores := table.get("scores")) is not None:
         rows = [each if isinstance(each, Rows) else Rows(each) for each in listed(scores)]
         table["scores"] = rows if is_list(scores) else rows[0]
-    return {name: v if name == "scores" else plain(v) for name, v in table.items() if v is not None}
+    ready = "scores", *_EXACT
+    return {name: v if name in ready else plain(v) for name, v in table.items() if v is not None}
 
 
 def _scenario(values: Mapping[str, Any]) -> Scenario:
@@ -136,7 +168,7 @@ def _cells(design: Mapping[str, Any]) -> Iterator[list[_Level]]:
     for name, value in (design | filled).items():  # type: ignore[operator]
         if name in ranges or _has_levels(name, value):
             values = list(value.values()) if isinstance(value, dict) else value
-            labels = named(value) if name in ("scores", "segments") else list(value)
+            labels = named(value) if name in _LONG and not isinstance(value, dict) else list(value)
             if name in COUNTS:  # A count may be written as 1e9, and is shown as a whole number.
                 labels = [int(x) if isinstance(x, float) and x.is_integer() else x for x in labels]
             pairs = enumerate(zip(values, labels, strict=True))
@@ -177,11 +209,12 @@ def _design_points(design: Mapping[str, Any]) -> tuple[list[Point], int]:
     points: list[Point] = []
     valid: set[tuple[str, int]] = set()
     failures: list[tuple[list[_Level], str]] = []  # with the levels that may be to blame
-    for cell in _cells(design):
+    paths = nested_factors(design)
+    for cell in _cells(_with_nested(design)):
         values = fixed | {level.factor: level.value for level in cell}
         factors = {level.factor: level.label for level in cell}
         try:
-            scenario = _scenario(values)
+            scenario = _scenario(with_levels(values, paths))
             if scenario.observations > MAX_ROWS:  # Some method must be able to draw it.
                 check_suits(Options().for_scenario(scenario), scenario)
             points.append(Point(scenario, factors))
@@ -201,13 +234,17 @@ def design_catalogue(design: Mapping[str, Any] | None, singles: Sequence[Point])
     checked_integer("the number of design points", len(points) + len(singles), 1, MAX_POINTS)
     own = {name for _, levels in singles for name in levels}
     found = inferred_levels([definition(scenario, rows=False) for scenario, _ in singles])
-    found = {name: plain(column) for name, column in found.items() if name not in own}
+    found = {
+        name: plain(column, "." in name or name in _EXACT)
+        for name, column in found.items()
+        if name not in own
+    }
     inferred = [name for name in found if not points or name not in points[0].factors]
     for at, (scenario, levels) in enumerate(singles):
         points.append(
             Point(scenario, levels | {name: column[at] for name, column in found.items()})
         )
-    ranges = [name for name, value in (design or {}).items() if is_range(value)]
+    ranges = [name for name, value in _with_nested(design or {}).items() if is_range(value)]
     return catalogue_of(points, ranges=ranges, inferred=inferred, skipped=skipped)
 
 

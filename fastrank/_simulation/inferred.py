@@ -34,9 +34,21 @@ def _auc_columns(aucs: list[list[float]]) -> dict[str, list[Any]]:
     return columns | {"mean_auc": [round(sum(auc) / len(auc), 12) for auc in aucs]}
 
 
+def _by_model(fields: dict[str, Any]) -> dict[str, Any]:
+    """A scenario's arguments, with a key such as `ids.tpr` for each of any described models'."""
+    found, tables = (
+        {key: v for key, v in fields.items() if key != "models"},
+        fields.get("models", ()),
+    )
+    for number, table in enumerate(tables, 1):
+        name = fields["names"][number - 1] if "names" in fields else f"model {number}"
+        found |= {f"{name}.{key}": value for key, value in table.items()}
+    return found
+
+
 def inferred_levels(definitions: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     """The level of each scenario, given by its arguments, for each factor that varies."""
-    plainest = Scenario(1, 1, 0.5)
+    plainest, definitions = Scenario(1, 1, 0.5), list(map(_by_model, definitions))
     columns: dict[str, list[Any]] = {}
     for name in dict.fromkeys(name for fields in definitions for name in fields):
         default = None if name in definition(plainest) else getattr(plainest, name, None)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._analysis.result import place_of
 from .._base.checks import checked_fraction, checked_integer, choice
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
@@ -97,7 +98,10 @@ class Power:
         return f"{heading}, seed {self.seed}\n{Table([self.row()])}"
 
 
-def _label(ranker: Ranker) -> str:
+def _label(ranker: Ranker, names: Sequence[str]) -> str:
+    """A ranker's one spelling, in which a model goes by its number."""
+    if ranker in names:
+        return f"model {names.index(ranker) + 1}"
     if callable(ranker) or isinstance(ranker, Fuser):
         return Fuser(ranker)
     word = str(ranker).strip().lower()
@@ -109,7 +113,7 @@ def _comparison(scenario: Scenario, ranker: Ranker | None, versus: Ranker) -> tu
     aucs = dict(zip(ranker_labels(scenario.models, ()), scenario.auc, strict=True))
     if ranker is None:
         ranker = "minavg" if len(aucs) > 1 else "model 1"
-    first, second = _label(ranker), _label(versus)
+    first, second = (_label(each, scenario.names or ()) for each in (ranker, versus))
     if first in (BEST, CHANCE):
         raise InputError(f"ranker must be a fuser or a model; {first} can only be versus")
     for label in first, second:
@@ -133,7 +137,7 @@ def _simulated_power(
     result = simulate(
         scenario, fusers=fusers, metrics=[*tests, "auc_variance"], bins=None, **options
     )
-    column, counts = result.rankers.index(first), (scenario.positives, scenario.negatives)
+    column, counts = place_of(first, result), (scenario.positives, scenario.negatives)
     aucs, variances = result.metric("auc")[:, column], result.metric("auc_variance")[:, column]
     intervals = [
         ScoreInterval(auc, variance, counts, 1 - alpha)
@@ -149,7 +153,8 @@ def _simulated_power(
         if second == BEST:
             rival = result.model_auc.max(1)
         else:
-            rival = result.metric("auc")[:, result.rankers.index(second)]
+            rival = result.metric("auc")[:, place_of(second, result)]
+            second = result.rankers[place_of(second, result)]
     if pilot:
         least, most = pilot.power_range(counts, alpha)
         low, high = min(low, max(least, alpha)), max(high, most)

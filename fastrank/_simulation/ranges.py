@@ -18,7 +18,9 @@ _BITS = 30
 
 def is_range(value: Any) -> bool:
     """Whether a design's entry is meant as a range."""
-    if not isinstance(value, Mapping) or any(map(is_list, value.values())):
+    if not isinstance(value, Mapping):
+        return False
+    if any(is_list(end) or isinstance(end, Mapping) for end in value.values()):
         return False
     return any(str(key).lower() in _KEYS for key in value)
 
@@ -44,7 +46,8 @@ def _levels(name: str, value: Any, places: Any) -> list[Any]:
         return list(levels.astype(np.int64).clip(low, high).tolist())
     # Seven digits of the range tell points apart, and hide the last bits of another `pow`.
     digits = 7 - math.floor(math.log10(min(low, high - low) if log else high - low))
-    return list(levels.round(min(digits, 12)).tolist())
+    is_nested = "." in name  # Those may be tiny rates, and others are kept to twelve places.
+    return list(levels.round(digits if is_nested else min(digits, 12)).tolist())
 
 
 def sobol_levels(ranges: Mapping[str, Any], count: int, seed: int) -> dict[str, list[Any]]:

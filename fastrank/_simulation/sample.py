@@ -1,6 +1,5 @@
 """One replicate's scores."""
 
-import math
 from collections.abc import Callable
 from typing import Literal
 
@@ -18,8 +17,7 @@ from .._engine.options import check_suits, checked_options
 from .._engine.thinned import weighted_rows
 from .._model.scenario import Scenario, checked_scenario
 from ..kernels._arrays import F64s, I64s, U32s
-from ..kernels._pass.inspection import replicate_heights
-from ..kernels._pass.scores import LARGEST_EXPONENT
+from ..kernels._pass.inspection import replicate_scores
 from ..kernels._pass.ties import Reporting
 from ..kernels._sort.scratch import padded, scratch_bytes
 
@@ -45,8 +43,9 @@ def sample(
 ) -> tuple[NDArray[np.bool_], F64s]:
     """Draw the scores of one replicate of `simulate`.
 
-    Binormal and exponential scores are on the scale where the negatives are N(0, 1/2), unless
-    they have a skew. Empirical ones lie between 0 and 1, and resampled ones are the rows' own.
+    A model that is described by distributions gives their own scores, and a resampled one the
+    rows' own. Empirical scores lie between 0 and 1. All others are on the scale where ordinary
+    negatives are N(0, 1/2), unless they have a skew. Any look-alikes are the first negatives.
     Ratings count from 1, the lowest grade. What lies below a model's `top` shares one score,
     below all others.
 
@@ -77,7 +76,6 @@ def sample(
     options = checked_options(
         seed=settled_seed(seed), method=method, common=common, fusers=()
     ).for_scenario(scenario)
-    options = options.for_scenario(scenario)
     if options.drawn.thins:
         raise InputError("a thinned replicate has rows with weights; use thinned_sample")
     if not options.drawn.ranks_negatives:
@@ -85,20 +83,12 @@ def sample(
     checked_integer("the number of observations to sample", size, 2, MAX_ROWS)
     check_memory((16 * models + 64) * size, "use fewer observations or models")
 
-    draw, sampler, reporting, keying = make_draws(
-        scenario, options, make_constants(scenario, options)
-    )
+    draw, sampler, reporting = make_draws(scenario, options, make_constants(scenario, options))
     source = prepare_source(scenario, options)
     width = padded(size + (draw.run - 1) * draw.positives)
     keys = np.empty(((2 if draw.run > 1 else 1) * models + 3, width), np.uint32)
-    heights, scratch = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)
-    replicate_heights(draw, sampler, source, replicate, keys, scratch, heights)
-
-    scores = scenario._family.scores(heights, keying, scenario.scores)
-    for model in np.flatnonzero(reporting.skews).tolist():
-        skew = reporting.skews[model]
-        exponents = np.minimum(skew * math.sqrt(2) * scores[model], LARGEST_EXPONENT)
-        scores[model] = np.expm1(exponents) / skew
+    scores, scratch = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)
+    replicate_scores(draw, sampler, source, replicate, keys, scratch, scores)
     for model in range(models if scenario.ratings or scenario.top else 0):
         scores[model] = _reported(scores[model], keys[model, :size], reporting, model)
     return np.arange(size) < scenario.positives, np.ascontiguousarray(scores.T)

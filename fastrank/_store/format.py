@@ -9,6 +9,7 @@ import numpy as np
 from .._analysis.estimates import Sizes
 from .._engine.options import Options
 from .._engine.outputs import rank_shape, shapes
+from .._simulation.catalogue import Catalogue
 from ..kernels._arrays import I64s
 
 FORMAT_VERSION = 4
@@ -39,13 +40,18 @@ KINDS = "scenarios/kind"
 
 def part_shapes(options: Options, sizes: Sizes) -> dict[str, tuple[int, ...]]:
     """The shape of a scenario's part of each dataset, or of one replicate's row of it."""
-    positives, negatives, models = sizes
+    positives, negatives, models, _ = sizes
     shape = shapes(options, positives + negatives, models)
     rows = {
         "values": shape.row if options.kept.rows else (0,),
         "positive_ranks": rank_shape(options, positives, models),
     }
     return rows | {name: getattr(shape, name) for name in SLOTTED}
+
+
+def columns_of(catalogue: Catalogue) -> list[I64s]:
+    """What the `COLUMNS` hold."""
+    return [catalogue.of_point, *np.array([sizes[:3] for sizes in catalogue.sizes], np.int64).T]
 
 
 def description_checksum(description: bytes, arrays: Sequence[I64s]) -> int:

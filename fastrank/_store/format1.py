@@ -12,7 +12,7 @@ import numpy as np
 from .._model.scenario import Scenario
 from .._simulation.catalogue import Catalogue, Point, catalogue_of
 from .._simulation.inferred import inferred_levels
-from .format import COLUMNS, DTYPES, MARKERS, SEALS
+from .format import COLUMNS, DTYPES, MARKERS, SEALS, columns_of
 from .hdf5 import texts
 
 LACKING = ("positive_ranks", SEALS)
@@ -58,9 +58,7 @@ def described(file: h5py.File) -> dict[str, Any]:
     agreements = [
         (recorded["replicates"], str(recorded["seed"]))
         == (file.attrs["replicates"], texts(file, "@seed")),
-        *map(
-            np.array_equal, (file[n] for n in COLUMNS), [found.of_point, *np.array(found.sizes).T]
-        ),
+        *map(np.array_equal, (file[n] for n in COLUMNS), columns_of(found)),
         *(
             (len(s), s[0], s[-1]) == (len(found) + 1, 0, file[n].shape[-1])
             for n, s in starts.items()

@@ -12,7 +12,7 @@ import h5py
 from .._analysis.estimates import Sizes
 from .._base.errors import InputError
 from .._engine.options import Options
-from .._simulation.catalogue import Catalogue
+from .._simulation.catalogue import Catalogue, stored_names
 from . import format1
 from .format import (
     COLUMNS,
@@ -98,9 +98,10 @@ def _described(file: h5py.File, version: int) -> dict[str, Any]:
     of_point, *sizes = columns[: len(COLUMNS)]
     first, *lines = description.decode().split("\n")
     facts, scenarios, points = json.loads(first), len(sizes[0]), len(of_point)
+    names = [stored_names(line, facts["shared"]) for line in lines[:scenarios]]
     catalogue = Catalogue(
         definitions=lines[:scenarios],
-        sizes=list(map(Sizes, *(column.tolist() for column in sizes))),
+        sizes=list(map(Sizes, *(column.tolist() for column in sizes), names)),
         of_point=of_point,
         factors=list(map(json.loads, lines[scenarios : scenarios + points])),
         skipped=facts.pop("skipped", 0),

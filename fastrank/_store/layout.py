@@ -34,6 +34,7 @@ from .format import (
     SEAL,
     SEALS,
     SLOTTED,
+    columns_of,
     description_checksum,
     part_shapes,
 )
@@ -98,7 +99,7 @@ def _describe(file: h5py.File, stored: Stored) -> None:
         file[name] = np.array(lines, h5py.string_dtype())
     for key, value in catalogue.shared.items():
         file[f"scenarios/@{key}"] = value
-    arrays = dict(zip(COLUMNS, [catalogue.of_point, *np.array(catalogue.sizes).T], strict=True))
+    arrays = dict(zip(COLUMNS, columns_of(catalogue), strict=True))
     arrays |= {f"starts/{name}": starts for name, starts in stored.starts.items()}
     for name, array in arrays.items():
         file[name] = array.astype("<i8")

@@ -25,7 +25,7 @@ from .._base.files import checked_path
 from .._base.limits import check_memory
 from .._base.table import Row, Table, counted
 from .._engine.compute import Computed
-from .._rules.metrics import checked_metric, direction, measured
+from .._rules.metrics import checked_metric, direction, measured, ranker_labels
 from .._simulation.study import length_text, skipped_text
 from ..kernels._arrays import I64s
 from .format import ROWS
@@ -161,6 +161,13 @@ class Results(Sequence[Result]):
         """Each point's number of models."""
         catalogue = self._stored.catalogue
         return np.array([sizes.models for sizes in catalogue.sizes])[catalogue.of_point]
+
+    @property
+    def _rankers(self) -> list[tuple[str, ...]]:
+        """Each point's."""
+        catalogue = self._stored.catalogue
+        labels = [ranker_labels(each.models, self.fusers, each.names) for each in catalogue.sizes]
+        return [labels[index] for index in catalogue.of_point]
 
     @cached_property
     def methods(self) -> list[str]:
@@ -496,6 +503,7 @@ class Results(Sequence[Result]):
         pandas.DataFrame
         """
         from .._analysis.to_pandas import replicate_frame
+        from .._analysis.to_xarray import every_ranker
 
         if not per_replicate:
             return self.summary().to_frame().reindex(columns=self.columns)
@@ -503,8 +511,8 @@ class Results(Sequence[Result]):
             rows = int(self.done @ (self.models + len(self.fusers))) * len(self.metrics)
             advice = "convert one design point at a time, or leave out per_replicate"
             check_memory(8 * (len(self.factors) + 10) * rows, advice)
-        values = ((result.factors, replicate_values(result)) for result in self)
-        return replicate_frame(values, self.metrics, int(self.models.max()), self.fusers, True)
+        values = ((result.factors, result.rankers, replicate_values(result)) for result in self)
+        return replicate_frame(values, self.metrics, every_ranker(self._rankers, self.fusers), True)
 
     def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
         """A labelled Dataset with a dimension for each factor.
@@ -530,8 +538,7 @@ class Results(Sequence[Result]):
         crossed = [] if catalogue.ranges else self.factors.keys() - set(catalogue.inferred)
         longest = int(self.done.max()) if options.until else self.replicates
         values = map(replicate_values, self) if per_replicate else None
-        models = int(self.models.max())
-        found = dataset(options, self._levels, models, self.rows(), values, longest, crossed)
+        found = dataset(options, self._levels, self._rankers, self.rows(), values, longest, crossed)
         return found.assign_attrs(
             study=self.study_text, method=", ".join(dict.fromkeys(self.methods))
         )

@@ -12,7 +12,7 @@ from .._base.checks import checked_fraction, checked_integer, choice, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_EXACT_OBSERVATIONS, check_memory
 from .._model import correlation as _correlation
-from .._model.families import Smooth
+from .._model.curves import Binormal
 from .._model.scenario import Scenario, checked_scenario, models_of
 from ..kernels._arrays import F64s, I64s
 from . import _ceiling, _quadrature, _rank_law
@@ -108,7 +108,8 @@ def rank_distribution(
 ) -> RankDistribution:
     """The distribution of a positive's and a negative's rank under each model, good to 1e-10.
 
-    A tie's ranks count as if it were in a random order, as they do in `simulate`.
+    A model that is described by distributions is good to 1e-4. A tie's ranks count as if it were
+    in a random order, as they do in `simulate`.
 
     Parameters
     ----------
@@ -157,7 +158,7 @@ def rank_distribution(
 
 
 def expected_auc(scenario: Scenario) -> F64s:
-    """Each model's mean AUC, which is what `ratings` or `top` leave of `scenario.auc`.
+    """Each model's mean AUC, which is what look-alikes, ratings or `top` leave of `scenario.auc`.
 
     Parameters
     ----------
@@ -174,7 +175,7 @@ def expected_auc(scenario: Scenario) -> F64s:
     array([0.85, 0.9 ])
     """
     p, n, found = checked_scenario(scenario).positives, scenario.negatives, list[ArrayLike]()
-    for model in models_of(scenario):
+    for model, auc in zip(models_of(scenario), scenario.auc, strict=True):
         corners = _quadrature.corners(model)
         if model.top:
             checked_integer(
@@ -184,8 +185,11 @@ def expected_auc(scenario: Scenario) -> F64s:
             found.append(1 - (mean_rank - (p + 1) / 2) / n)
         elif model.cuts and corners is not None:
             found.append(np.trapezoid(*corners.T))
+        elif model.look_alikes:
+            _, fpr, weight = _quadrature.nodes(model, 2, 2)
+            found.append(1 - weight @ fpr)
         else:
-            found.append(model.auc)
+            found.append(auc)
     return np.array(found)
 
 
@@ -297,12 +301,12 @@ def auc_ceiling(scenario: Scenario) -> float:
     >>> round(auc_ceiling(Scenario(positives=20, negatives=980, auc=[0.9, 0.9, 0.9, 0.5, 0.5])), 4)
     0.9868
     """
-    family, models = checked_scenario(scenario)._family, models_of(scenario)
-    mean = family.means(models) if isinstance(family, Smooth) else None
-    if mean is None:
-        raise InputError(f"the ceiling is known for binormal scores, not {scenario.family} ones")
-    if scenario.subtypes or scenario.copula_df:
+    curves = [model.curve for model in models_of(checked_scenario(scenario))]
+    lines = [(curve.shift, curve.slope) for curve in curves if isinstance(curve, Binormal)]
+    if len(lines) < len(curves):
+        raise InputError("the ceiling is known for binormal scores, and no others")
+    if scenario.subtypes or scenario.negative_subtypes or scenario.copula_df:
         raise InputError("the ceiling is not known for subtypes, or for Student's copula")
-    spread = [model.spread for model in models]
+    mean, spread = np.transpose(lines)
     positive, negative = _correlation.matrices(scenario.correlation, scenario.models)
     return _ceiling.likelihood_ratio_auc(mean, positive * np.outer(spread, spread), negative)

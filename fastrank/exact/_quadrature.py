@@ -9,8 +9,9 @@ from numpy.polynomial import legendre
 from scipy.special import ndtr, ndtri
 
 from .._base.errors import InputError
-from .._model.empirical import tpr_at, vertices
-from .._model.families import FAMILIES, Model, Smooth
+from .._model.curves import Observed, Smooth, Tabulated
+from .._model.empirical import vertices
+from .._model.resolved import ResolvedModel
 from ..kernels._arrays import F64s, I64s
 
 #: The nodes of each Gauss-Legendre panel.
@@ -56,20 +57,7 @@ def _gauss(breaks: F64s) -> tuple[F64s, F64s]:
     return (edges[:-1, None] + half * (unit + 1)).ravel(), (half * weights).ravel()
 
 
-def _smooth(model: Model) -> Smooth:
-    family = FAMILIES[model.family]
-    assert isinstance(family, Smooth)
-    return family
-
-
-def _tpr(model: Model, x: F64s) -> F64s:
-    """A smooth model's true positive rates over all its subtypes, at the negatives' scores x."""
-    own_score = _smooth(model).own_score
-    rates = (share * ndtr(-own_score(auc, model.spread, x)) for share, auc in model.mixture)
-    return np.asarray(sum(rates)).clip(max=1)
-
-
-def corners(model: Model) -> F64s | None:
+def corners(model: ResolvedModel) -> F64s | None:
     """The (true, false) positive rates at the corners of a curve that is made of straight edges.
 
     That of a rating scale joins its cuts, as it does if each tie is put in a random order.
@@ -77,31 +65,35 @@ def corners(model: Model) -> F64s | None:
     if not model.solvable:
         raise InputError("exact results cover one of ratings, top and resampled rows, not several")
     if not model.cuts:
-        return vertices(model.segments) if model.segments else None
-    fpr = np.array(model.cuts)
-    tpr = tpr_at(model.segments, fpr) if model.segments else _tpr(model, -ndtri(fpr))
-    return np.vstack([(0, 0), np.column_stack([tpr, fpr]), (1, 1)])
+        return vertices(model.curve.segments) if isinstance(model.curve, Observed) else None
+    return np.vstack([(0, 0), np.column_stack(model.rates_at_cuts()), (1, 1)])
 
 
-def _curve(model: Model) -> tuple[Curve, F64s]:
+def _curve(model: ResolvedModel) -> tuple[Curve, F64s]:
     """A model's ROC curve, and values of its parameter between which it is smooth."""
     if (found := corners(model)) is not None:
         tpr, fpr = found.T
         return lambda s: (np.interp(s, tpr + fpr, tpr), np.interp(s, tpr + fpr, fpr)), tpr + fpr
-    end = _FURTHEST_NEGATIVE
+    furthest = (abs(curve.normal(_TAILS[[0, -1]])).max() for _, curve in model.look_alikes)
+    end = max([_FURTHEST_NEGATIVE, *furthest])
 
     def smooth(s: F64s) -> tuple[F64s, F64s]:
         # The parameter is minus a negative's normal score. Beyond all the negatives, the order
         # of the positives does not matter, so each end of the curve is one vertical stretch.
         inner = s.clip(-end, end)
-        tpr = _tpr(model, -inner)
-        return tpr + (s - inner) * np.where(s < 0, tpr, 1 - tpr), ndtr(inner)
+        tpr, fpr = model.rates(-inner)
+        return tpr + (s - inner) * np.where(s < 0, tpr, 1 - tpr), fpr
 
-    steps = math.ceil(8 * end / min(model.spread, 1))
-    return smooth, np.r_[-end - 1, np.linspace(-end, end, steps + 1), end + 1]
+    curves = [curve for curve in model.curves if isinstance(curve, Smooth)]
+    steps = math.ceil(8 * end / min(1, *(curve.spread for curve in curves)))
+    breaks = np.r_[-end - 1, np.linspace(-end, end, steps + 1), end + 1]
+    bends = -np.concatenate([curve.corners for curve in curves])
+    return smooth, np.union1d(breaks, bends[abs(bends) < end])
 
 
-def adaptive_nodes(model: Model, positives: int, negatives: int, cuts: I64s | None) -> Nodes:
+def adaptive_nodes(
+    model: ResolvedModel, positives: int, negatives: int, cuts: I64s | None
+) -> Nodes:
     """A rule for the chance that a positive lies within each of some top ranks, or of all.
 
     Panels are halved until the mean count of observations above a positive moves little within
@@ -133,7 +125,7 @@ def adaptive_nodes(model: Model, positives: int, negatives: int, cuts: I64s | No
     return Nodes(tpr.ravel(), fpr.ravel(), ((tpr - tpr[:, :1]) @ slopes * weights).ravel())
 
 
-def nodes(model: Model, positives: int, negatives: int) -> Nodes:
+def nodes(model: ResolvedModel, positives: int, negatives: int) -> Nodes:
     """A rule fine enough for any function of binomial counts of this many of each class.
 
     The likelihood fuser's tables are rounded from it, so moving a node changes a seed's results.
@@ -148,14 +140,13 @@ def nodes(model: Model, positives: int, negatives: int) -> Nodes:
         segment = (along.searchsorted(places) - 1).clip(0, len(found) - 2)
         weights *= (np.diff(tpr) / np.diff(along))[segment]
         return Nodes(*curve(places[weights > 0]), weights[weights > 0])
-    if model.subtypes:
+    own = model.curve
+    if len(model.curves) > 1 or isinstance(own, Tabulated):
         return adaptive_nodes(model, positives, negatives, None)
+    assert isinstance(own, Smooth)
     # z is a positive's own normal score, and x the same score among the negatives'.
-    family, auc, spread = _smooth(model), model.auc, model.spread
     x = np.concatenate([_TAILS, ndtri(_even_rates(negatives))])
-    breaks = np.concatenate(
-        [_TAILS, ndtri(_even_rates(positives)), family.own_score(auc, spread, x)]
-    )
+    breaks = np.concatenate([_TAILS, ndtri(_even_rates(positives)), own.latent(x)])
     z, weights = _gauss(breaks.clip(_TAILS[0], _TAILS[-1]))
     density = weights * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    return Nodes(ndtr(-z), family.fpr(auc, spread, z), density)
+    return Nodes(ndtr(-z), own.fpr(z), density)

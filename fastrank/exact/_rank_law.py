@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from .._model.families import Model
+from .._model.resolved import ResolvedModel
 from ..kernels._arrays import F64s, I64s
 from ._quadrature import CUT, adaptive_nodes, nodes, tail_length
 
@@ -32,7 +32,9 @@ def _fourier_terms(trials: tuple[int, int], chances: F64s, angles: F64s, first: 
     return np.exp(log_size + 1j * (phase + origin[:, None] * angles))
 
 
-def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool = False) -> F64s:
+def positive_ranks(
+    model: ResolvedModel, positives: int, negatives: int, *, pooled: bool = False
+) -> F64s:
     """P(a positive has rank r), for r from 1 to N.
 
     If `pooled`, neighbouring nodes share a window and so one transform. That is several times
@@ -70,7 +72,7 @@ def positive_ranks(model: Model, positives: int, negatives: int, *, pooled: bool
     return law
 
 
-def _within(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
+def _within(model: ResolvedModel, positives: int, negatives: int, cuts: I64s) -> F64s:
     """P(a positive has at most rank k), for some rising k, if the model ranks everything."""
     tpr, fpr, weight = adaptive_nodes(model, positives, negatives, cuts)
     trials, chances = (positives - 1, negatives), np.stack([tpr, fpr], 1)
@@ -95,7 +97,7 @@ def _within(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
     )
 
 
-def recall_at(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
+def recall_at(model: ResolvedModel, positives: int, negatives: int, cuts: I64s) -> F64s:
     """P(a positive has at most rank k), for any k, in a time that hardly depends on N."""
     size = positives + negatives
     listed = model.listed(size)
@@ -109,7 +111,9 @@ def recall_at(model: Model, positives: int, negatives: int, cuts: I64s) -> F64s:
     return np.asarray(found.clip(0, np.minimum(cuts / positives, 1)))
 
 
-def binned_positive_ranks(model: Model, positives: int, negatives: int, edges: I64s) -> F64s:
+def binned_positive_ranks(
+    model: ResolvedModel, positives: int, negatives: int, edges: I64s
+) -> F64s:
     """P(a positive's rank lies in each bin), given the bins' edges from 1 to N + 1."""
     shares = np.diff(recall_at(model, positives, negatives, edges - 1))
     return np.asarray(shares.clip(0, np.diff(edges) / positives))

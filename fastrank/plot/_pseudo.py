@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._analysis.result import Result, known_ranker
+from .._analysis.result import Result, place_of
 from .._base.checks import checked_fraction, checked_integer, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_METRICS, MAX_REPLICATES
@@ -32,6 +32,7 @@ def kept_rates(metrics: tuple[str, ...]) -> dict[str, float]:
 
 def _simulated(scenario: Scenario, rankers: Any, replicates: int, seed: Seed) -> Result:
     wanted = [] if rankers is None else listed(rankers)
+    wanted = [ranker for ranker in wanted if ranker not in (scenario.names or ())]
     fusers = [ranker for ranker in wanted if not is_model(ranker_label(ranker))]
     metrics = [f"tpr@{rate}" for rate in _RATES.tolist()]
     return simulate(scenario, replicates, fusers=fusers, metrics=metrics, seed=seed, bins=None)
@@ -107,7 +108,7 @@ def pseudo_roc(
         raise InputError("this design point has no replicates yet")
     usual = usual_rankers(result, 1 if result.fusers else _DEFAULT_RANKERS)
     wanted = usual if rankers is None else listed(rankers)
-    labels = [known_ranker(ranker, result.rankers) for ranker in wanted]
+    labels = [result.rankers[place_of(ranker, result)] for ranker in wanted]
 
     ax = prepared(ax, (5.2, 4.8))
     means = {(r["metric"], r["ranker"]): r["mean"] for r in result.summary() if not r["versus"]}

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter
 
-from .._analysis.result import Result, known_ranker
+from .._analysis.result import Result, place_of
 from .._base.bins import rank_edges
 from .._base.checks import checked_fraction, checked_integer, listed
 from .._base.errors import InputError
@@ -120,11 +120,11 @@ def _checked_results(source: Any, rankers: int) -> list[Result]:
     return begun
 
 
-def _result_names(results: list[Result], ranker: str) -> list[str]:
+def _result_names(results: list[Result], places: list[int]) -> list[str]:
     """What tells the results apart: their levels, or else their scenarios."""
     described = []
-    for result in results:
-        scenario, index = result.scenario, result.rankers.index(ranker)
+    for result, index in zip(results, places, strict=True):
+        scenario = result.scenario
         auc = scenario.auc[index] if index < scenario.models else list(scenario.auc)
         described.append({"auc": auc, "positives": scenario.positives, "N": scenario.observations})
     for tables in [result.factors for result in results], described:
@@ -272,8 +272,9 @@ def rank_distribution(
     band = None if band is None else checked_fraction("band", band)
     if log is None:
         log = any(str(result._options.bins).startswith("log") for result in found)
-    (labels,) = {tuple(known_ranker(each, result.rankers) for each in rankers) for result in found}
-    names, hues = _result_names(found, labels[0]), ramp(len(found))
+    places = [[place_of(each, result) for each in rankers] for result in found]
+    labels = tuple(found[0].rankers[place] for place in places[0])
+    names, hues = _result_names(found, [own[0] for own in places]), ramp(len(found))
     shade = 0.3 / (len(found) * len(labels)) ** 0.8
     view = _View(negatives, exact, bins, log, cumulative, relative, band, shade)
     draw = _draw_cumulative if cumulative else _draw_density
@@ -287,7 +288,7 @@ def rank_distribution(
         name = literal(name, _LONGEST_NAME)
         style: dict[str, Any] = {"color": hue, "linestyle": line, "label": name}
         entries.append((Line2D([], [], **style), name))
-        notes.update(draw(ax, result, result.rankers.index(label), view, style))
+        notes.update(draw(ax, result, places[at][order], view, style))
     _label_axes(ax, view, max(found, key=lambda result: result.scenario.observations), labels)
     fits_above = len(entries) <= 6 or max(len(name) for _, name in entries) <= 25
     outside = "above" if fits_above else "beside"

@@ -8,7 +8,8 @@ from .._random import tie_salt
 from .._sort.ranking import rank_distinct
 from .._sort.scratch import carve
 from .._vector.primitives import copy
-from .draw import MIDDLE_KEY, Draw
+from .draw import Draw
+from .models import MIDDLE_KEY, NORMAL_SCORES, Models, score_of_height
 from .replicates import SAMPLED, SHARED, draw_model, joint_ranks, shared_ranks
 from .sampling import Sampler
 from .sharing import own_keys
@@ -35,8 +36,18 @@ def _heights(keys: U32s, ranks: U32s, ordered: U32s, out: F64s) -> None:
         out[i] = MIDDLE_KEY - (keys[i] + ordered[ranks[i] - 1] / parts)
 
 
+@inline
+def _to_scores(models: Models, model: int, heights: F64s) -> None:
+    is_plain = models.kinds[model, 1] == NORMAL_SCORES and not models.skews[model]
+    for i in range(heights.size):
+        if is_plain:  # This differs from the fusers' score in its last bit, which a seed keeps.
+            heights[i] /= models.affine[model, -1, 0] * np.sqrt(2.0)
+        else:
+            heights[i] = score_of_height(models, model, heights[i])
+
+
 @allocating
-def replicate_heights(
+def replicate_scores(
     draw: Draw,
     sampler: Sampler,
     source: int,
@@ -45,7 +56,7 @@ def replicate_heights(
     buffer: Bytes,
     out: F64s,
 ) -> None:
-    """Write how far each key lies above the middle one, as (models, N) distinct numbers.
+    """Write the (models, N) scores, before any ratings or top.
 
     `keys` has a padded row for each model, which ends up with its keys, and one for a copula's
     scales. It then has a row for each model if the negatives are shared, and two to work in.
@@ -65,3 +76,4 @@ def replicate_heights(
             copy(row, ranks)
             rank_distinct(ranks, tie_salt(draw.key, model, replicate), work)
         _heights(row, ranks, keys[-2], out[model])
+        _to_scores(draw.models, model, out[model])

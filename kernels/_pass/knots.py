@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import F32s, F64s
-from .._jit.decorators import inline
+from .._jit.decorators import inline, inner
 
 #: A function of a normal score has a knot every 1/128, from -8 to 8.
 LIMIT, KNOTS_PER_UNIT = 8, 128
@@ -32,6 +32,29 @@ def interpolate(table: F32s | F64s, normal: float | np.float32) -> float:
     knot = np.uint32(place)
     low = np.float64(table[knot])
     return float(low + (place - knot) * (table[knot + 1] - low))
+
+
+@inner
+def position_in(table: F32s | F64s, value: float) -> float:
+    """Where a rising table reaches a value, counted in knots, with straight lines between."""
+    low, size = 0, table.size - 1
+    while size > 1:
+        low += size // 2 * (table[np.uint64(low + size // 2)] <= value)
+        size -= size // 2
+    rise = table[low + 1] - table[low]
+    return float(low + (min(max((value - table[low]) / rise, 0.0), 1.0) if rise else 0.0))
+
+
+@inline
+def tail_of(cdf: F64s, normal: float) -> float:
+    """The share of the negatives above a normal."""
+    return interpolate(cdf, -normal)
+
+
+@inline
+def normal_of(cdf: F64s, tail: float) -> float:
+    """The normal that has this share of the negatives above it."""
+    return LIMIT - position_in(cdf, tail) / KNOTS_PER_UNIT
 
 
 @inline

@@ -1,17 +1,19 @@
-"""The draws that go beyond `draw_keys`: from a lattice, of subtypes, and of whole rows."""
+"""The draws beyond `draw_keys`: from a lattice, of subtypes and look-alikes, and of rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import F32s, U32s
+from .._arrays import F32s, F64s, U32s
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
-from .._random import CHOICES, fill_normals, fill_words
+from .._random import CHOICES, LOOK_ALIKES, fill_normals, fill_words
 from .._sort.scratch import Scratch, padded
-from .draw import Draw, convert_subtypes, dimensions_to_draw, make_dependent, normals_to_keys
+from .draw import Draw, dimensions_to_draw, make_dependent
 from .lattice import fill_lattice, invert_normal, reflect
+from .models import normals_to_keys, subtypes_to_keys
+from .variates import binomial
 
 
 class Sampler(NamedTuple):
@@ -20,7 +22,9 @@ class Sampler(NamedTuple):
     lattice: U32s  # the generating vector: each dimension's number, and then the choices'
     axes: F32s  # (class, models): for correlated models on a lattice, what to `reflect` along
     shares: U32s  # the word at which each subtype but the first begins
+    look_alikes: F64s  # each kind's share of the negatives
     rows: U32s  # (models, observed): the keys of the rows to resample, the positives first
+    positive_rows: int
 
 
 @inner
@@ -36,7 +40,7 @@ def _choices(draw: Draw, sampler: Sampler, replicate: int, negatives: int, out: 
 @inner
 def _resample(draw: Draw, sampler: Sampler, replicate: int, model: int, keys: U32s) -> None:
     _choices(draw, sampler, replicate, draw.negatives, keys)
-    rows, split = sampler.rows[model], draw.observed_positives
+    rows, split = sampler.rows[model], sampler.positive_rows
     _pick(keys[: draw.positives], rows[:split])
     _pick(keys[draw.positives : draw.positives + draw.negatives], rows[split:])
 
@@ -54,10 +58,26 @@ def subtype_keys(
     """Convert the normals of positives that have subtypes."""
     words = viewed(work.values, np.uint32)
     _choices(draw, sampler, replicate, 0, words)
-    convert_subtypes(draw, sampler.shares, model, words, keys)
+    subtypes_to_keys(draw.models, model, sampler.shares, words, keys)
 
 
-resampled, subtyped = Deferred(_resample), Deferred(subtype_keys)
+@inner
+def _mixed_keys(draw: Draw, sampler: Sampler, replicate: int, model: int, keys: U32s) -> None:
+    """Convert the normals of negatives of several kinds.
+
+    The negatives are all drawn alike, so each kind can take the next so many of them.
+    """
+    address, position, start, share_left = (draw.key, LOOK_ALIKES, replicate), 0, 0, 1.0
+    for kind in range(sampler.look_alikes.size):
+        share = sampler.look_alikes[kind]
+        count, position = binomial(keys.size - start, share / share_left, address, position)
+        group = sampler.shares.size + 1 + kind
+        normals_to_keys(draw.models, model, group, keys[start : start + count])
+        start, share_left = start + count, share_left - share
+    normals_to_keys(draw.models, model, -1, keys[start:])
+
+
+resampled, subtyped, mixed = Deferred(_resample), Deferred(subtype_keys), Deferred(_mixed_keys)
 
 
 @inner
@@ -85,5 +105,8 @@ def sample_keys(
     if sampler.shares.size:
         subtyped(draw, sampler, replicate, model, table[row, :positives], work)
     else:
-        normals_to_keys(draw, model, 0, table[row, :positives])
-    normals_to_keys(draw, model, -1, table[row, positives:size])
+        normals_to_keys(draw.models, model, 0, table[row, :positives])
+    if sampler.look_alikes.size and draw.negatives:
+        mixed(draw, sampler, replicate, model, table[row, positives:size])
+    else:
+        normals_to_keys(draw.models, model, -1, table[row, positives:size])

@@ -10,23 +10,11 @@ from .._jit.views import as_rows, viewed
 from .._random import TILE
 from .._sort.midranks import rank_wide
 from .._sort.scratch import Scratch
-from .draw import MIDDLE_KEY, Draw
-from .logarithms import decay
+from .draw import Draw
+from .models import MIDDLE_KEY, score_of_height
 from .steps import Z_SCORES, Program, operands, step_at
 from .ties import Reporting, cuts_of
 from .values import step_values
-
-#: Skewed scores stop growing here, so that the sum of their squares is finite.
-LARGEST_EXPONENT = 300.0
-
-
-@inline
-def smooth_score(normal: float, skew: float) -> float:
-    """The score of a binormal or exponential model, given the negatives' standard normal."""
-    if not skew:
-        return normal * math.sqrt(0.5)
-    exponent = min(skew * normal, LARGEST_EXPONENT)
-    return ((decay(-exponent) if exponent < 0 else 1 / decay(exponent)) - 1) / skew
 
 
 @inline
@@ -40,17 +28,12 @@ def keys_to_scores(draw: Draw, reporting: Reporting, model: int, keys: U32s, out
     """Write the scores that `fastrank.sample` gives for one model's keys, but for `top`."""
     cuts = reporting.cuts[cuts_of(reporting, model)]
     for i in range(out.size):
-        height = float(MIDDLE_KEY - np.int64(keys[i]))
         if cuts.size:
             out[i] = 1
             for cut in cuts:
                 out[i] += keys[i] < cut
-        elif reporting.levels.size:
-            out[i] = reporting.levels[model, keys[i]]
-        elif draw.quantiles.size:
-            out[i] = height / 2**32 + 0.5
         else:
-            out[i] = smooth_score(height / draw.affine[model, -1, 0], reporting.skews[model])
+            out[i] = score_of_height(draw.models, model, float(MIDDLE_KEY - np.int64(keys[i])))
 
 
 @inner

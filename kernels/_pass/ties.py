@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import F64s, I64s, U32s
+from .._arrays import I64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.views import viewed
 from .._random import mix
@@ -24,8 +24,6 @@ class Reporting(NamedTuple):
     starts: I64s  # (models + 1,): where each model's cuts begin
     listed: I64s  # (models,): the observations that each ranks; the rest tie for last
     spans: I64s  # (models,): how many keys there are, if equal ones are ties; else 0
-    skews: F64s  # (models,)
-    levels: F64s  # (models, keys): the score of each key of resampled rows; else empty
 
 
 @inline

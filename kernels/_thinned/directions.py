@@ -17,8 +17,8 @@ from .._arrays import F32s, I64s, U32s
 from .._jit.decorators import inline, inner, kernel
 from .._jit.views import viewed
 from .._pass.draw import mix_normals
-from .._pass.sparse import uniform
 from .._pass.steps import operands, step_at
+from .._pass.variates import uniform
 from .._random import fill_normals, polynomial
 from .._vector.primitives import clear, fill
 from .._vector.simd import F32, LANES, U32, Memory, Value, emit, loop
@@ -118,11 +118,12 @@ def draw_along(
     key: np.uint64,
     space: Workspace,
 ) -> None:
-    """Draw a pool's rows, in some sweeps of `count` each. Rows that lie in a head are dropped."""
+    """Add rows to a pool, in some sweeps of `count` each. Rows that lie in a head are dropped."""
     population, batch, lines, drawn = target.population, space.batch, space.lines, space.drawn
     inputs, _, _ = operands(target.program, step_at(target.program, target.step))
     points, distances = viewed(batch.points, f32), lines.distances[:count]
-    plain, pooled = _assign_axes(directions, count, lines), 0
+    plain, pooled = _assign_axes(directions, count, lines), drawn.size[0]
+    negatives = population.kinds.counts[target.kind]
     for sweep in range(sweeps):
         if space.interrupted[0]:
             break
@@ -136,7 +137,7 @@ def draw_along(
         evaluate(target, space.rows, space.pools, batch, count)
         for i in range(count):
             drawn.values[pooled] = batch.values[i]
-            drawn.weights[pooled] = population.negatives / sweeps / lines.densities[i]
+            drawn.weights[pooled] = negatives / sweeps / lines.densities[i]
             show_row(drawn, pooled, points, batch.table, inputs, i)
             pooled += batch.highest[i] <= f32(population.threshold)
     drawn.size[0] = pooled

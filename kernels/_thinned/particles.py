@@ -7,7 +7,7 @@ from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import draw_scales, join
-from .._pass.knots import interpolate
+from .._pass.knots import KNOTS, KNOTS_PER_UNIT, interpolate
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import clear, copy
@@ -41,8 +41,21 @@ def _add_to_guides(normals: Memory, cap_bits: Value, guides: Memory, highest: Me
         guides.store(at, guides.load(at) - (capped * capped + alarm.view(F32) * 2.0**-8))
 
 
+@emit
+def _warp(table: Memory, normals: Memory) -> None:
+    """As `interpolate`, in place, for whole tiles of float32 normals."""
+    for at in loop(normals.size, LANES):
+        place = normals.load(at) * float(KNOTS_PER_UNIT)
+        floor = place.call("floor")
+        knot = (floor.to(U32) + KNOTS // 2).call("smax", 0).call("smin", KNOTS - 2)
+        low, high = table.pairs(knot)
+        normals.store(at, (place - floor).call("fma", high - low, low))
+
+
 @inner
-def _rank_by_models(population: Population, rows: Rows, batch: Batch, count: int) -> None:
+def _rank_by_models(
+    population: Population, kind: int, rows: Rows, batch: Batch, count: int
+) -> None:
     """Write a batch's normals, doubled ranks, greatest normals and guides."""
     draw, models = population.draw, len(rows.normals)
     correlate(draw, batch.points, count, batch.normals)
@@ -55,6 +68,8 @@ def _rank_by_models(population: Population, rows: Rows, batch: Batch, count: int
     for model in range(models):
         join(draw.negative_copula, scales, batch.normals[model, :count])
         normals, ranks = viewed(batch.normals[model, :count], f32), batch.table[model]
+        if population.kinds.warps.size:
+            _warp(population.kinds.warps[kind, model], normals)
         cap = f32(population.guide_caps[model]).view(np.uint32)
         _add_to_guides(normals, cap, batch.guides, batch.highest)
         doubled_ranks(rows.expected_ranks[model], normals, observations, ranks)
@@ -89,10 +104,10 @@ ranked_by_step = Deferred(_rank_by_step)
 @inner
 def evaluate(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
     """Write all that follows from the first `count` of a batch's points, which are whole tiles."""
-    population, program, index = target
+    population, program, index, kind = target
     step = step_at(program, index)
     inputs, _, _ = operands(program, step)
-    _rank_by_models(population, rows, batch, count)
+    _rank_by_models(population, kind, rows, batch, count)
     for at in range(inputs.size):
         row = inputs[at]
         if step.reads != RANKS:

@@ -9,7 +9,7 @@ from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.logarithms import decay, quick_log
-from .._pass.sparse import Address, binomial, uniform
+from .._pass.variates import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .pools import expected_rank

@@ -35,12 +35,11 @@ scored_rows = Deferred(score_rows)
 
 
 class Effort(NamedTuple):
-    """How one step's pool is drawn. The pass holds it as a row of integers."""
+    """How one kind of negative is drawn for a step's pool. The pass has a row of these."""
 
-    sweep_size: int  # the particles of a sweep, a multiple of TILE; 0 if there is no pool
+    sweep_size: int  # the particles of a sweep, a multiple of TILE; 0 if none are drawn
     sweeps: int
     room: int  # for the rows of a pool drawn by splitting; 0 for one drawn along directions
-    unshared: int  # whether each replicate has a pool of its own
 
 
 class Job(NamedTuple):
@@ -49,16 +48,17 @@ class Job(NamedTuple):
     population: Population
     program: Program
     recording: Recording
-    efforts: I64s  # (steps, fields of Effort)
-    axes: F32s  # (steps, directions, dimensions), and the rest of each step's `Directions`
+    unshared: I64s  # (steps,): whether each replicate has a pool of its own
+    efforts: I64s  # (steps, kinds, fields of Effort)
+    axes: F32s  # (steps, kinds, directions, dimensions), and the rest of their `Directions`
     row_counts: I64s
-    max_distance: float
+    max_distances: F64s  # (kinds,)
 
 
 @inline
-def _effort_at(job: Job, index: int) -> Effort:
-    at = job.efforts[index]
-    return Effort(at[0], at[1], at[2], at[3])
+def _effort_at(job: Job, index: int, kind: int) -> Effort:
+    at = job.efforts[index, kind]
+    return Effort(at[0], at[1], at[2])
 
 
 @register_jitable  # type: ignore[untyped-decorator]
@@ -70,13 +70,21 @@ def most_growth(particles: int) -> int:
 @kernel
 def draw_pool(job: Job, space: Workspace, index: int, key: np.uint64, growth: int) -> None:
     """Draw and tabulate one step's pool. `rows.values` must hold that step's values."""
-    target, effort = Target(job.population, job.program, index), _effort_at(job, index)
-    count, sweeps = effort.sweep_size, effort.sweeps * growth
-    if effort.room:
-        draw_by_splitting(target, count, sweeps, effort.room * growth, key, space)
-    else:
-        directions = Directions(job.axes[index], job.row_counts[index], job.max_distance)
-        draw_along(target, directions, count, sweeps, key, space)
+    space.drawn.size[0] = 0
+    for kind in range(job.efforts.shape[1]):
+        target, effort = (
+            Target(job.population, job.program, index, kind),
+            _effort_at(job, index, kind),
+        )
+        count, own_key = effort.sweep_size, key + np.uint64(kind << 40)
+        times = min(growth, most_growth(count * effort.sweeps))
+        if effort.room:
+            room = effort.room * times
+            draw_by_splitting(target, count, effort.sweeps * times, room, own_key, space)
+        elif count:
+            axes, row_counts = job.axes[index, kind], job.row_counts[index, kind]
+            directions = Directions(axes, row_counts, job.max_distances[kind])
+            draw_along(target, directions, count, effort.sweeps * times, own_key, space)
     if not space.interrupted[0]:
         tabulate_pool(index, space.drawn, space.rows, space.pools, space.scratch)
 
@@ -149,11 +157,10 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
     table = rows.table if step.reads == RANKS else rows.scaled
     step_values(table, program, index, rows.values[:held], space.batch.spare)
 
-    arrivals, effort = 0, _effort_at(job, index)
-    if effort.sweep_size:
+    arrivals = 0
+    if _effort_at(job, index, 0).sweep_size:
         if anew:
             growth = 1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2
-            growth = min(growth, most_growth(effort.sweep_size * effort.sweeps))
             key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
             drawn_pool(job, space, index, key, growth)
         address = address_of(population, ARRIVALS, step.fingerprint, replicate)
@@ -208,7 +215,7 @@ def _one_replicate(
     for index in range(len(program.steps)):
         if space.interrupted[0]:
             return
-        _run_step(job, space, replicate, index, begins_run or _effort_at(job, index).unshared > 0)
+        _run_step(job, space, replicate, index, begins_run or job.unshared[index] > 0)
         column = step_at(program, index).column
         if column >= 0:
             _measure(job, space, replicate, program.models + column, values, kept, counts)

@@ -4,8 +4,8 @@ import numpy as np
 
 from .._jit.decorators import inner
 from .._pass.scores import keys_to_scores, unlisted_score
-from .._pass.sparse import binomial
 from .._pass.ties import cuts_of
+from .._pass.variates import binomial
 from .._sort.scratch import Scratch
 from .placing import Remainder, place_rows
 from .state import COUNTS, Population, Rows
@@ -15,7 +15,7 @@ from .tails import address_of
 @inner
 def draw_counts(population: Population, replicate: int, rows: Rows) -> None:
     """Add the keys and weights of the negatives that are drawn at all."""
-    observed = population.sampler.rows[:, population.draw.observed_positives :]
+    observed = population.sampler.rows[:, population.sampler.positive_rows :]
     address, position = address_of(population, COUNTS, 0, replicate), 0
     left, count = population.negatives, population.draw.positives
     for row in range(observed.shape[1]):

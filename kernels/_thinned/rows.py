@@ -9,28 +9,20 @@ from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import student_to_normal
-from .._pass.draw import MIDDLE_KEY, Draw, mix_normals
-from .._pass.knots import LIMIT, interpolate, octave_number
+from .._pass.draw import Draw, mix_normals
+from .._pass.knots import interpolate, normal_of, octave_number, position_in, tail_of
+from .._pass.models import normal_of_key
 from .._pass.sampling import sample_keys
-from .._pass.sparse import binomial
 from .._pass.ties import cuts_of
 from .._pass.values import float_key
+from .._pass.variates import binomial
 from .._random import fill_normals
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
 from .model_ranks import doubled_rank
 from .state import CUTS, HEAD_NORMALS, HEADS, SCATTER, Population, Rows
-from .tails import (
-    address_of,
-    count_to,
-    draw_arrivals,
-    draw_scatter,
-    normal_of,
-    position_in,
-    tail_of,
-    walk_from,
-)
+from .tails import address_of, count_to, draw_arrivals, draw_scatter, walk_from
 
 f32 = np.float32
 
@@ -39,14 +31,14 @@ f32 = np.float32
 def draw_run(population: Population, replicate: int, keys: U32s, work: Scratch) -> None:
     """Write the keys of the positives of a whole run of replicates, as the lattice has them."""
     draw = population.draw
-    for model in range(draw.affine.shape[0] - 1, -1, -1):
+    for model in range(len(draw.models.kinds) - 1, -1, -1):
         sample_keys(draw, population.sampler, replicate, model, keys, model, work)
 
 
 @inner
 def correlate(draw: Draw, latents: U32s, count: int, out: U32s) -> None:
     """Turn the first columns of independent normals into the negatives' correlated ones."""
-    for model in range(draw.affine.shape[0]):
+    for model in range(len(draw.models.kinds)):
         if draw.mixing.size:
             mix_normals(latents, 0, draw.mixing[1, model, : model + 1], out[model, :count])
         else:
@@ -54,34 +46,39 @@ def correlate(draw: Draw, latents: U32s, count: int, out: U32s) -> None:
 
 
 @inner
-def _empirical_normals(population: Population, model: int, keys: U32s, rows: Rows) -> None:
-    """Place positives' keys on the negatives' scale, by way of the observed negatives' cells."""
-    cells = population.draw.quantiles[model, population.draw.observed_positives :]
-    for i in range(keys.size):
-        cell, size = 0, len(cells)
-        while size > 1:
-            cell += size // 2 * (cells[cell + size // 2, 0] <= keys[i])
-            size -= size // 2
-        tail = (cell + min(max((keys[i] - cells[cell, 0]) / cells[cell, 1], 0.0), 1.0)) / len(cells)
-        # Where a stretch of the curve holds no negatives, the keys still order the positives.
-        nudge = 1e-7 * (1 - keys[i] / 2**32)
-        rows.normals[model, i] = (normal_of(population.cdf, tail) if tail else LIMIT) + nudge
-
-
-empirical_normals = Deferred(_empirical_normals)
+def _among_all(steps: F64s, normal: float) -> float:
+    """A normal among the ordinary negatives, as one among all. A nudge keeps the order."""
+    place = position_in(steps[0], normal)
+    at = min(int(place), steps.shape[1] - 2)
+    return float(steps[1, at] + (place - at) * (steps[1, at + 1] - steps[1, at]) + 1e-9 * normal)
 
 
 @inner
-def _draw_head(population: Population, replicate: int, own: int, rows: Rows, held: int) -> int:
-    """Add the negatives in one model's head that no other model ranks higher, and count the rows.
+def _warp_row(warps: F32s, own: int, normals: F64s, row: int) -> bool:
+    """Replace a row's latent normals by its kind's. Say whether model `own` ranks it highest."""
+    highest = 0
+    for model in range(len(normals)):
+        normals[model, row] = interpolate(warps[model], normals[model, row])
+        if normals[model, row] > normals[highest, row]:
+            highest = model
+    return highest == own
+
+
+@inner
+def _draw_head(
+    population: Population, replicate: int, kind: int, own: int, rows: Rows, held: int
+) -> int:
+    """Add one kind's negatives in a model's head that no other ranks higher, and count the rows.
 
     That model's score comes from a Poisson process. The others' are then drawn given it. Under
     Student's copula they have one more degree of freedom, and a scale that grows with that score.
     """
     draw, df, models = population.draw, population.df, len(rows.normals)
     copula, slopes = draw.negative_copula, population.correlation[own]
-    count = draw_arrivals(rows, population.head, address_of(population, HEADS, own, replicate))
-    key = address_of(population, HEAD_NORMALS, own, replicate)[0]
+    kinds, number = population.kinds, kind * models + own
+    address = address_of(population, HEADS, number, replicate)
+    count = draw_arrivals(rows, kinds.in_heads[kind, own], address)
+    key = address_of(population, HEAD_NORMALS, number, replicate)[0]
     for dimension in range(models + 1 if df else models):
         fill_normals(rows.latents[dimension], count, key, dimension, 0)
     correlate(draw, rows.latents, count, rows.mixed)
@@ -90,7 +87,7 @@ def _draw_head(population: Population, replicate: int, own: int, rows: Rows, hel
     for i in range(count):
         if held == rows.weights.size:
             break
-        normal = normal_of(population.cdf, rows.arrivals[i] / population.negatives)
+        normal = normal_of(population.cdf, rows.arrivals[i] / kinds.counts[kind])
         score, scale = normal, 1.0
         if df:
             score = octave_number(position_in(copula.normals, normal)) - 1
@@ -104,6 +101,8 @@ def _draw_head(population: Population, replicate: int, own: int, rows: Rows, hel
             if df:
                 other = normal if other == score else student_to_normal(copula, other)
             rows.normals[model, held] = other
+        if kinds.warps.size:
+            owned = _warp_row(kinds.warps[kind], own, rows.normals, held)
         held += owned
     return held
 
@@ -115,14 +114,16 @@ def draw_rows(population: Population, replicate: int, rows: Rows) -> None:
     held, first = draw.positives, replicate % draw.run * draw.positives
     for model in range(len(rows.normals)):
         keys = rows.keys[model, first : first + draw.positives]
-        if draw.quantiles.size:
-            empirical_normals(population, model, keys, rows)
-        else:
-            for i in range(keys.size):
-                height = MIDDLE_KEY - np.int64(keys[i])
-                rows.normals[model, i] = height / draw.affine[model, -1, 0]
-    for model in range(len(rows.normals)):
-        held = _draw_head(population, replicate, model, rows, held)
+        for i in range(keys.size):
+            normal = normal_of_key(draw.models, model, population.cdf, int(np.int64(keys[i])))
+            if population.kinds.steps.size:
+                normal = _among_all(population.kinds.steps[model], normal)
+            rows.normals[model, i] = normal
+    for kind in range(len(rows.held_of_kind)):
+        before = held
+        for model in range(len(rows.normals)):
+            held = _draw_head(population, replicate, kind, model, rows, held)
+        rows.held_of_kind[kind] = held - before
     rows.held[0] = held
 
 

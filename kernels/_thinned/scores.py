@@ -4,15 +4,15 @@ import numpy as np
 
 from .._arrays import F32s, F64s
 from .._jit.decorators import inner
-from .._pass.draw import MIDDLE_KEY
-from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT
+from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate, normal_of, tail_of
 from .._pass.logarithms import quick_log
-from .._pass.scores import keys_to_scores, scale_of, smooth_score, unlisted_score
-from .._pass.sparse import uniform
+from .._pass.models import height_of_normal, score_of_height
+from .._pass.scores import keys_to_scores, scale_of, unlisted_score
 from .._pass.ties import cuts_of
+from .._pass.variates import uniform
 from .rows import grade_of
 from .state import LOWEST, Population, Rows
-from .tails import address_of, normal_of, tail_of
+from .tails import address_of
 
 
 @inner
@@ -22,12 +22,10 @@ def _negatives_score(population: Population, model: int, normal: float) -> float
     grades = reporting.cuts[cuts_of(reporting, model)].size + 1
     if grades > 1:
         return float(grades - grade_of(population, model, normal))
-    if not draw.quantiles.size:
-        return smooth_score(normal, reporting.skews[model])
-    cells = draw.quantiles[model, draw.observed_positives :]
-    place = tail_of(population.cdf, normal) * len(cells)
-    cell = min(int(place), len(cells) - 1)
-    return float((MIDDLE_KEY - cells[cell, 0] - (place - cell) * cells[cell, 1]) / 2**32 + 0.5)
+    if population.kinds.unwarps.size:
+        normal = interpolate(population.kinds.unwarps[model], normal)
+    height = height_of_normal(draw.models, model, population.cdf, normal)
+    return score_of_height(draw.models, model, height)
 
 
 @inner

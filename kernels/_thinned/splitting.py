@@ -250,15 +250,15 @@ def _tuned_move_size(level: _Level, accepted: int) -> float:
 def draw_by_splitting(
     target: Target, count: int, sweeps: int, room: int, key: np.uint64, space: Workspace
 ) -> None:
-    """Draw at most `room` rows of a pool. `rows.values` must hold the held rows' values.
+    """Add at most `room` rows to a pool. `rows.values` must hold the held rows' values.
 
     There are `count` chains, and each level has some `sweeps`, a multiple of KEPT_ONE_IN.
     """
     population, chains, drawn = target.population, space.chains, space.drawn
     clear(chains.points)
     fill(chains.values, _HIGHEST_VALUE)
-    drawn.size[0] = 0
-    outside_heads = population.negatives + population.draw.positives - space.rows.held[0]
+    room += drawn.size[0]
+    outside_heads = population.kinds.counts[target.kind] - space.rows.held_of_kind[target.kind]
     everything = _Bound(_HIGHEST_VALUE, f32(np.inf))
     level = _Level(0, everything, float(outside_heads), 1.0, count, sweeps, key)
     while True:

@@ -15,6 +15,20 @@ HEADS, HEAD_NORMALS, CUTS, LOWEST, COUNTS, PARTICLES, ARRIVALS, TIES, BINS, SCAT
 )
 
 
+class Kinds(NamedTuple):
+    """The kinds of negatives, the ordinary one first. The tables are empty if it is the only one.
+
+    With look-alikes, a "normal" in this pass is on the scale where all negatives together are
+    N(0, 1). So heads and ranks work as they do without them, and each kind is thinned on its own.
+    """
+
+    counts: F64s  # (kinds,): how many there are on average
+    in_heads: F64s  # (kinds, models): how many of those each head has
+    warps: F32s  # (kinds, models, KNOTS): a latent normal's normal
+    steps: F64s  # (models, 2, points): rising normals among the ordinary negatives, and among all
+    unwarps: F64s  # (models, KNOTS): a normal's equal among the ordinary negatives
+
+
 class Population(NamedTuple):
     """A scenario made ready for thinning. A "normal" is a score on the negatives' N(0, 1) scale."""
 
@@ -22,6 +36,7 @@ class Population(NamedTuple):
     sampler: Sampler
     reporting: Reporting
     negatives: int
+    kinds: Kinds
     head: int  # the negatives that are expected in one model's head
     threshold: float  # the normal at which a head begins
     cdf: F64s  # the normal distribution function, at its knots
@@ -34,11 +49,12 @@ class Population(NamedTuple):
 
 
 class Target(NamedTuple):
-    """The step of the fusers' program for which negatives are being drawn."""
+    """The step of the fusers' program for which negatives are being drawn, and their kind."""
 
     population: Population
     program: Program
     step: int
+    kind: int
 
 
 class Places(NamedTuple):
@@ -53,6 +69,7 @@ class Rows(NamedTuple):
     """One replicate's held rows, with the positives first."""
 
     held: I64s  # (1,): how many there are
+    held_of_kind: I64s  # (kinds,): the negatives among them
     keys: U32s  # (models + 1, padded): the positives of the whole run of replicates
     latents: U32s  # (models + 1, padded): independent float32 normals, for one head
     mixed: U32s  # (models, padded): the same, correlated

@@ -1,15 +1,14 @@
-"""From normal scores to numbers of negatives, and back."""
+"""How many negatives lie above a point: drawn one by one at the top, and by a walk below."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import F32s, F64s, I64s
+from .._arrays import I64s
 from .._jit.decorators import inline, inner
 from .._jit.views import viewed
-from .._pass.knots import KNOTS_PER_UNIT, LIMIT, interpolate
-from .._pass.sparse import Address
+from .._pass.variates import Address
 from .._random import fill_normals, fill_words, minus_twice_log, tie_salt
 from .._vector.primitives import clear
 from .._vector.simd import LANES, U32, Memory, emit, loop
@@ -20,29 +19,6 @@ from .state import Population, Rows
 def address_of(population: Population, use: int, number: int, replicate: int) -> Address:
     """Where the random numbers are for one use, and one model or step, in a replicate."""
     return tie_salt(population.draw.key, use + number, replicate), 0, 0
-
-
-@inner
-def position_in(table: F32s | F64s, value: float) -> float:
-    """Where a rising table reaches a value, counted in knots, with straight lines between."""
-    low, size = 0, table.size - 1
-    while size > 1:
-        low += size // 2 * (table[np.uint64(low + size // 2)] <= value)
-        size -= size // 2
-    rise = table[low + 1] - table[low]
-    return float(low + (min(max((value - table[low]) / rise, 0.0), 1.0) if rise else 0.0))
-
-
-@inline
-def tail_of(cdf: F64s, normal: float) -> float:
-    """The share of the negatives above a normal."""
-    return interpolate(cdf, -normal)
-
-
-@inline
-def normal_of(cdf: F64s, tail: float) -> float:
-    """The normal that has this share of the negatives above it."""
-    return LIMIT - position_in(cdf, tail) / KNOTS_PER_UNIT
 
 
 @emit

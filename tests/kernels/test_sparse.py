@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 import fastrank as fr
-from fastrank.kernels._pass.sparse import binomial
+from fastrank.kernels._pass.variates import binomial
 from tests import naive
 
 SPARSE = {"fusers": [], "method": "sparse", "seed": 1, "threads": 1}

@@ -7,6 +7,7 @@ import pytest
 import fastrank as fr
 from fastrank._engine.thinned import pilot
 from tests.kernels.test_thinned import AUC, TRAITS
+from tests.model.test_model import MIXED
 
 PINNED = {
     "binormal": (TRAITS["plain"], "minavg", 683476664),
@@ -16,6 +17,8 @@ PINNED = {
     "copula": ({"auc": AUC, "copula_df": 4, "correlation": 0.3}, "max", 12964045),
     "ratings": (TRAITS["ratings"], "zmean", 3922062079),
     "splitting": ({"auc": 0.9, "models": 14}, "median", 87989590),
+    "points": ({"models": [MIXED["vendor"], MIXED["ids"]]}, "rrf", 0),
+    "look-alikes": ({"auc": AUC, "negative_subtypes": [{"share": 1e-5, "fools": 1}]}, "avg", 0),
 }
 
 
@@ -26,5 +29,5 @@ def test_a_seed_gives_the_same_ranks_as_ever(name):
     scenario = fr.Scenario(10, 10**9, **traits)
     ranks = fr.simulate(scenario, 40, fusers=[fuser], keep="ranks", seed=1).positive_ranks
     plans = pilot._known_plans(scenario, "midrank").values()
-    assert name != "splitting" or all(plan.room for plan in plans)
+    assert name != "splitting" or all(plan.room for (plan,) in plans)
     assert zlib.crc32(ranks.astype("<f8").tobytes()) == checksum

@@ -208,7 +208,7 @@ def test_downsampled_rows_promise_no_rate_that_their_number_cannot_hold():
     fusion = fr.Fusion.fit(rows, "avg")
     weighted = fusion.calibrate(rows, 0.05, sample_weight=weights)
     assert weighted.cutoff == fusion.calibrate(rows, 0.05).cutoff
-    with pytest.raises(fr.InputError, match="at least 9,999 normal rows, not 2,999.*; a weight"):
+    with pytest.raises(fr.InputError, match=r"at least 9,999 normal rows, not 2,999.*; a weight"):
         fusion.calibrate(rows, 1e-4, sample_weight=weights)
 
 

@@ -3,7 +3,8 @@ import pytest
 
 import fastrank as fr
 from fastrank._base import preparing
-from fastrank._model.families import Model
+from fastrank._model.curves import Binormal
+from fastrank._model.resolved import ResolvedModel
 from fastrank._rules import likelihood
 from fastrank.exact import _rank_law
 
@@ -27,7 +28,7 @@ def laws(monkeypatch):
 @pytest.mark.parametrize(("positives", "negatives"), [(1, 1), (3, 40), (1200, 58_800), (9000, 50)])
 @pytest.mark.parametrize("auc", [0.3, 0.9, 0.9999])
 def test_pooled_windows_give_the_same_law(positives, negatives, auc):
-    arguments = Model("binormal", auc), positives, negatives
+    arguments = ResolvedModel(((1.0, Binormal.of(auc)),)), positives, negatives
     pooled = _rank_law.positive_ranks(*arguments, pooled=True)
     np.testing.assert_allclose(pooled, _rank_law.positive_ranks(*arguments), 1e-10, 1e-15)
     mean = 1 + (positives - 1) / 2 + negatives * (1 - auc)

@@ -129,7 +129,7 @@ def test_a_resumed_run_uses_the_constants_in_the_file(tmp_path, monkeypatch):
     interrupt(study, tmp_path / "out.h5")
     assert 0 < fr.load(tmp_path / "out.h5").progress < 1
     with monkeypatch.context() as patch:
-        patch.setattr("fastrank._model.families._Exponential.constants", None)
+        patch.setattr("fastrank._model.curves.Exponential.constants", None)
         fr.run(study.replace(replicates=300), tmp_path / "out.h5")
         fr.run(study.replace(replicates=300, metrics=["ap"]), tmp_path / "out.h5")
     assert committed(tmp_path / "out.h5") == [300]

@@ -45,7 +45,7 @@ def prepare(
 ) -> tuple[Program, Callable[[Outputs], None]]:
     """The fusers' program, and a function that computes the replicates at the outputs' cursor."""
     job = make_job(scenario, options, constants)
-    job, extent = with_plans(job, plan_pools(scenario, options, job))
+    job, extent = with_plans(job, plan_pools(scenario, options, job, constants))
     spaces = [make_workspace(scenario, extent) for _ in range(threads)]
 
     def run(outputs: Outputs) -> None:
@@ -57,8 +57,9 @@ def prepare(
 
 def weighted_rows(scenario: Scenario, options: Options, replicate: int) -> tuple[F64s, I64s]:
     """What a lone fuser's last step read of one replicate, as (rows, inputs), and their weights."""
-    job = make_job(scenario, options, make_constants(scenario, options))
-    job, extent = with_plans(job, plan_pools(scenario, options, job))
+    constants = make_constants(scenario, options)
+    job = make_job(scenario, options, constants)
+    job, extent = with_plans(job, plan_pools(scenario, options, job, constants))
     space = make_workspace(scenario, extent._replace(shows_inputs=True))
     run_one(scenario, options, job, space, replicate)
 

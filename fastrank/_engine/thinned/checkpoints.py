@@ -39,7 +39,7 @@ def checkpoints(trial: Trial, samples: Sequence[Sample]) -> Checkpoints:
     A sample that misses a region puts too few negatives above a value, so the most that any has
     is believed. Ties can be long, so each value comes with the next higher one.
     """
-    negatives = trial.scenario.negatives
+    negatives = trial.negatives
 
     def ranks_of(values: I64s) -> F64s:
         most = np.max([sample.counts(values) for sample in samples], 0)

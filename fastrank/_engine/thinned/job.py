@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.threads import interruptibly
 from ..._model.correlation import matrices
+from ..._model.keying import pooled_normals
 from ..._model.scenario import Scenario, models_of
 from ..._rules.fuser import check_succeeded, make_program
 from ..._rules.programs import steps_of
@@ -18,7 +19,7 @@ from ...kernels._pass.steps import RANKS, UNIT_SCORES, Program, Step
 from ...kernels._sort.ranking import long_rankings
 from ...kernels._thinned import particles, placing, replicates, rows
 from ...kernels._thinned.replicates import Effort, Job, most_growth
-from ...kernels._thinned.state import Population, Workspace
+from ...kernels._thinned.state import Kinds, Population, Workspace
 from ..draws import chi_scales, class_dfs, make_draws
 from ..methods import head_size
 from ..options import Options
@@ -30,7 +31,7 @@ _BEYOND_MAX_DISTANCE = 1e-3
 
 
 class PoolPlan(NamedTuple):
-    """How a step's pool is to be drawn. The kernel's `Effort` and `Directions` have the terms."""
+    """How one kind of negative is drawn for a step. `Effort` and `Directions` have the terms."""
 
     sweep_size: int = 0
     sweeps: int = 0
@@ -44,6 +45,10 @@ class PoolPlan(NamedTuple):
         return self.sweep_size * self.sweeps
 
 
+#: A step's plan for each kind of negative.
+StepPlan = Sequence[PoolPlan]
+
+
 def _normal_cdf() -> F64s:
     """The distribution function at its knots, as exact in one tail as in the other."""
     from scipy.special import ndtr
@@ -54,6 +59,22 @@ def _normal_cdf() -> F64s:
     return np.concatenate([lower, [0.5], 1 - lower[::-1]])
 
 
+def _kinds(scenario: Scenario, constants: F64s, cdf: F64s, threshold: float) -> Kinds:
+    models, knots = models_of(scenario), normal_knots()
+    counts = scenario.negatives * np.array([share for share, _ in models[0].negatives])
+    if len(counts) == 1:
+        in_heads = np.full((1, len(models)), float(head_size(scenario)))
+        no_warps = np.empty((0, 0, 0), np.float32)
+        return Kinds(counts, in_heads, no_warps, np.empty((0, 0, 0)), np.empty((0, 0)))
+    pooled = pooled_normals(models, constants)
+    warps = np.stack([each.of_kinds for each in pooled], axis=1)
+    latents = np.array([[np.interp(threshold, warp, knots) for warp in own] for own in warps])
+    in_heads = counts[:, None] * np.interp(-latents, knots, cdf)
+    steps = np.array([each.steps for each in pooled])
+    unwarps = np.array([np.interp(knots, among_all, ordinary) for ordinary, among_all in steps])
+    return Kinds(counts, in_heads, warps, steps, unwarps)
+
+
 def _population(scenario: Scenario, options: Options, constants: F64s) -> Population:
     draws, df = make_draws(scenario, options, constants), class_dfs(scenario).negative
     models, cdf = models_of(scenario), _normal_cdf()
@@ -62,18 +83,21 @@ def _population(scenario: Scenario, options: Options, constants: F64s) -> Popula
         return np.asarray(-np.interp(shares_above, cdf, normal_knots()))
 
     tops = [model.top if model.top and model.top < 0.5 else 0.0 for model in models]
+    threshold = normals_with([head_size(scenario) / scenario.negatives]).item()
+    cuts = [rate for model in models if model.cuts for rate in model.rates_at_cuts()[1]]
     return Population(
         draw=draws.draw._replace(negatives=0),
         sampler=draws.sampler,
         reporting=draws.reporting,
         negatives=scenario.negatives,
+        kinds=_kinds(scenario, constants, cdf, threshold),
         head=head_size(scenario),
-        threshold=normals_with([head_size(scenario) / scenario.negatives]).item(),
+        threshold=threshold,
         cdf=cdf,
         correlation=matrices(scenario.correlation, scenario.models)[1],
         df=df or 0.0,
         head_scales=chi_scales(df + 1) if df else np.empty(0, np.float32),
-        cut_normals=normals_with([cut for model in models for cut in model.cuts]),
+        cut_normals=normals_with(cuts),
         guide_caps=normals_with(tops).astype(np.float32),
         tied=bool(scenario.ratings or scenario.top),
     )
@@ -84,7 +108,15 @@ def _program(scenario: Scenario, options: Options) -> Program:
     tables = {f: t.knots(f.parameters, size, scenario) for f in fusers if (t := f._rule.tables)}
     random_ties, quick = options.ties == "random", not scenario._tied
     return make_program(
-        fusers, scenario.models, size, 2, random_ties, tables, weighted=True, quick=quick
+        fusers,
+        scenario.models,
+        size,
+        2,
+        random_ties,
+        tables,
+        names=scenario.names,
+        weighted=True,
+        quick=quick,
     )
 
 
@@ -100,6 +132,8 @@ def _is_unshared(step: Step, scenario: Scenario) -> bool:
         return bool(scenario.ratings)
     # Where the positives and a head are over a hundredth of all, they move a model's moments.
     moves_moments = 100 * (scenario.positives + head_size(scenario)) > scenario.negatives
+    sizes = scenario.positives, scenario.negatives, head_size(scenario)
+    moves_moments |= any(model.curve.has_weighty_outliers(*sizes) for model in models_of(scenario))
     return bool(step.reads == UNIT_SCORES or scenario.skew or scenario._tied or moves_moments)
 
 
@@ -113,7 +147,6 @@ def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
     steps, reads_scores = steps_of(program), _reads_scores(program)
     pooled = steps and not scenario.scores
     long_rankings.need()
-    rows.empirical_normals.need_if(scenario.segments)
     rows.reported.need_if(population.tied)
     placing.broken_tie.need_if(program.random_ties)
     particles.scored_particles.need_if(pooled and reads_scores)
@@ -124,35 +157,39 @@ def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
     replicates.resampled_ranks.need_if(scenario.scores)
     replicates.scored_rows.need_if(reads_scores)
     replicates.standardised.need_if(reads_scores)
-    efforts = [Effort(0, 0, 0, _is_unshared(step, scenario)) for step in steps]
-    beyond = _BEYOND_MAX_DISTANCE / scenario.negatives
+    beyond = _BEYOND_MAX_DISTANCE / np.maximum(population.kinds.counts, 1)
+    shape = len(steps), len(beyond)
     return Job(
         population,
         program,
         make_recording(scenario, options),
-        efforts=np.array(efforts, np.int64).reshape(-1, len(Effort._fields)),
-        axes=np.zeros((len(steps), 0, _dimensions(scenario, options)), np.float32),
-        row_counts=np.zeros((len(steps), 0), np.int64),
-        max_distance=float(-np.interp(beyond, population.cdf, normal_knots())),
+        unshared=np.array([_is_unshared(step, scenario) for step in steps], np.int64),
+        efforts=np.zeros((*shape, len(Effort._fields)), np.int64),
+        axes=np.zeros((*shape, 0, _dimensions(scenario, options)), np.float32),
+        row_counts=np.zeros((*shape, 0), np.int64),
+        max_distances=-np.interp(beyond, population.cdf, normal_knots()),
     )
 
 
-def with_plans(job: Job, plans: Sequence[PoolPlan]) -> tuple[Job, Extent]:
+def with_plans(job: Job, plans: Sequence[StepPlan]) -> tuple[Job, Extent]:
     """A job for as many of its steps as there are plans, and the workspace that it needs."""
-    steps, dimensions = len(plans), job.axes.shape[2]
-    directions = max((len(plan.axes) for plan in plans), default=0)
+    steps, (_, kinds, _, dimensions) = len(plans), job.axes.shape
+    every = [plan for of_step in plans for plan in of_step]
+    directions = max((len(plan.axes) for plan in every), default=0)
     job = job._replace(
         program=job.program._replace(steps=job.program.steps[:steps]),
-        efforts=job.efforts[:steps].copy(),
-        axes=np.zeros((steps, directions, dimensions), np.float32),
-        row_counts=np.zeros((steps, directions), np.int64),
+        efforts=np.zeros_like(job.efforts[:steps]),
+        axes=np.zeros((steps, kinds, directions, dimensions), np.float32),
+        row_counts=np.zeros((steps, kinds, directions), np.int64),
     )
-    for index, plan in enumerate(plans):
-        job.efforts[index, :3] = plan.sweep_size, plan.sweeps, plan.room
-        job.axes[index, : len(plan.axes)] = plan.axes
-        job.row_counts[index, : len(plan.axes)] = plan.row_counts
-    grown = [(plan.room or plan.particles) * most_growth(plan.particles) for plan in plans]
-    width = max((plan.sweep_size for plan in plans), default=0)
+    grown = [0] * steps
+    for index, of_step in enumerate(plans):
+        for kind, plan in enumerate(of_step):
+            job.efforts[index, kind] = Effort(plan.sweep_size, plan.sweeps, plan.room)
+            job.axes[index, kind, : len(plan.axes)] = plan.axes
+            job.row_counts[index, kind, : len(plan.axes)] = plan.row_counts
+            grown[index] += (plan.room or plan.particles) * most_growth(plan.particles)
+    width = max((plan.sweep_size for plan in every), default=0)
     return job, Extent(steps, _reads_scores(job.program), max(grown, default=0), width, dimensions)
 
 

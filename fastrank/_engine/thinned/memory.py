@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._base.limits import MAX_GRADES, check_memory
-from ..._model.scenario import Scenario
+from ..._model.scenario import Scenario, models_of
 from ..._rules.programs import MAX_RESULT_ROWS
 from ...kernels._pass.knots import KNOTS
 from ...kernels._random import TILE
@@ -57,6 +57,7 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
     head, scored = _room_for(head_size(scenario)), models if extent.reads_scores else 0
     return Rows(
         held=new(i64, 1),
+        held_of_kind=new(i64, len(models_of(scenario)[0].negatives)),
         keys=new(u32, models + 1, _key_count(scenario)),
         latents=new(u32, models + 1, padded(head)),
         mixed=new(u32, models, padded(head)),

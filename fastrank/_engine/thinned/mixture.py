@@ -66,7 +66,7 @@ def learned_axes(trial: Trial, sample: Sample) -> F32s:
     some of the model's own axis. One slope serves all models, since each has few rows of its own.
     """
     own_axes = trial.own_axes[trial.models]
-    higher = sample.weights.cumsum().searchsorted(math.sqrt(30 * trial.scenario.negatives))
+    higher = sample.weights.cumsum().searchsorted(math.sqrt(30 * trial.negatives))
     points = sample.points[:, : max(higher, TILE)].copy()
     top_axes = own_axes[distances_along(own_axes.astype(np.float32), points).argmax(0)]
     centred = top_axes - top_axes.mean(0)
@@ -93,7 +93,7 @@ def _densities(boosts: F32s, shares: F64s, sample: Sample) -> F64s:
 def _needs(trial: Trial, densities: F64s, sample: Sample, marks: Checkpoints) -> F64s:
     """The n at which the variance is just what is allowed, at each checkpoint."""
     sums = sample.sums_through(sample.weights / densities, marks.values)
-    return trial.scenario.negatives * sums / marks.allowed
+    return trial.negatives * sums / marks.allowed
 
 
 def rows_needed(

@@ -28,11 +28,10 @@ from ...kernels._arrays import F32s, F64s
 from ...kernels._random import TILE
 from ...kernels._thinned.replicates import Job
 from ...kernels._thinned.splitting import KEPT_ONE_IN, RESOLUTION, SPLIT
-from ..constants import make_constants
-from ..methods import FEWEST_POSITIVES, effective_positives
+from ..methods import FEWEST_POSITIVES, effective_positives, head_size
 from ..options import Options
 from .checkpoints import Checkpoints, checkpoints
-from .job import PoolPlan, make_job
+from .job import PoolPlan, StepPlan, make_job
 from .mixture import (
     Mixture,
     distances_along,
@@ -63,6 +62,9 @@ _TRUSTED_VARIANCE = 0.3
 _MOST_MISSED = 0.03
 #: Up to so many negatives nothing is refused, since a pool can have a plain row for each.
 _MOST_PLAIN_ROWS = 10**7
+#: A kind of negative needs no pilot if it is at most so many times as large as the heads. It has
+#: the second number of plain rows for each of its members.
+_SMALL_KIND, _ROWS_FOR_EACH = 3, 8
 
 
 class _Offer(NamedTuple):
@@ -72,18 +74,18 @@ class _Offer(NamedTuple):
     plan: PoolPlan
 
 
-def _levels(scenario: Scenario, rows_a_level: int) -> float:
-    return max(math.log(scenario.negatives / (rows_a_level * RESOLUTION), SPLIT), 1)
+def _levels(negatives: float, rows_a_level: int) -> float:
+    return max(math.log(negatives / (rows_a_level * RESOLUTION), SPLIT), 1)
 
 
-def splitting_plan(scenario: Scenario, particles: float) -> PoolPlan:
+def splitting_plan(negatives: float, particles: float) -> PoolPlan:
     """More chains find more of a fuser's modes, and longer ones mix better, so both grow."""
     chains = TILE * math.ceil(math.sqrt(particles) / 32)
     kept_sweeps = math.ceil(particles / chains / KEPT_ONE_IN)
     rows = chains * kept_sweeps
     # A usual level leaves three quarters of its kept rows, so 1.5 is room for twice the levels. The
     # first two keep every sweep, and the kernel wants room for one such level to spare.
-    room = rows * (3 * KEPT_ONE_IN + math.ceil(1.5 * _levels(scenario, rows)))
+    room = rows * (3 * KEPT_ONE_IN + math.ceil(1.5 * _levels(negatives, rows)))
     return PoolPlan(chains, KEPT_ONE_IN * kept_sweeps, room)
 
 
@@ -133,7 +135,7 @@ def _splitting_offer(
     trial: Trial, particles: int, checks: Sequence[tuple[F32s, Sample]], marks: Checkpoints
 ) -> _Offer | None:
     """A plan to split, if trial pools agree with each other and with some checks along axes."""
-    plan, held = splitting_plan(trial.scenario, particles), 1 + trial.held_through(marks.values)
+    plan, held = splitting_plan(trial.negatives, particles), 1 + trial.held_through(marks.values)
     pools: list[Sample] = []
     for count, leniency in (_TRIAL_POOLS // 4, 5), (_TRIAL_POOLS, 1):  # Most failures show early.
         pools += [trial.sample(plan) for _ in range(count - len(pools))]
@@ -143,15 +145,19 @@ def _splitting_offer(
     if any(_misses_a_region(trial, pools, check, axes, marks) for axes, check in checks):
         return None
     needed = plan.particles * (variances * marks.ranks**2 / marks.allowed).max(initial=0)
-    plan = splitting_plan(trial.scenario, max(needed, 2 * particles))
-    return _Offer(plan.particles * _levels(trial.scenario, plan.particles // KEPT_ONE_IN), plan)
+    plan = splitting_plan(trial.negatives, max(needed, 2 * particles))
+    return _Offer(plan.particles * _levels(trial.negatives, plan.particles // KEPT_ONE_IN), plan)
+
+
+def _plain_plan(rows: float) -> PoolPlan:
+    return evenly(np.empty((0, 1), np.float32)).plan(rows)
 
 
 def _pilot(trial: Trial) -> PoolPlan:
     """The cheapest plan that passes its check. Each attempt builds on what the last one found."""
-    scenario, positives = trial.scenario, effective_positives(trial.scenario)
+    negatives, positives = trial.negatives, effective_positives(trial.scenario)
     learning, judging = (
-        trial.sample(splitting_plan(scenario, _LEARNING_PARTICLES)) for _ in range(2)
+        trial.sample(splitting_plan(negatives, _LEARNING_PARTICLES)) for _ in range(2)
     )
     samples, first_axes = [learning], learned_axes(trial, learning)
     marks = checkpoints(trial, [judging, learning])
@@ -189,8 +195,8 @@ def _pilot(trial: Trial) -> PoolPlan:
             break
     if offers:
         return min(offers, key=lambda offer: offer.cost).plan
-    if scenario.negatives <= _MOST_PLAIN_ROWS:
-        return evenly(first_axes[:0]).plan(scenario.negatives)
+    if negatives <= _MOST_PLAIN_ROWS:
+        return _plain_plan(negatives)
     raise InputError(
         f"the fuser {trial.fuser} cannot be thinned here, because the negatives that it ranks "
         'highest cannot be found reliably; use method="dense" and at most 10⁹ observations'
@@ -198,26 +204,35 @@ def _pilot(trial: Trial) -> PoolPlan:
 
 
 @functools.lru_cache(1024)
-def _known_plans(scenario: Scenario, ties: str) -> dict[object, PoolPlan]:
+def _known_plans(scenario: Scenario, ties: str) -> dict[object, StepPlan]:
     """What pilots have found for a scenario, by each step's fingerprint and any function."""
     return {}
 
 
-def plan_pools(scenario: Scenario, options: Options, job: Job) -> list[PoolPlan]:
+def _step_plan(scenario: Scenario, alone: Options, job: Job, earlier: list[StepPlan]) -> StepPlan:
+    small = _SMALL_KIND * scenario.models * head_size(scenario)
+    return [
+        _pilot(Trial(scenario, alone, job, earlier, kind))
+        if count > small
+        else _plain_plan(_ROWS_FOR_EACH * count)
+        for kind, count in enumerate(job.population.kinds.counts.tolist())
+    ]
+
+
+def plan_pools(scenario: Scenario, options: Options, job: Job, constants: F64s) -> list[StepPlan]:
     """How to draw the pool of each of a job's steps."""
     if scenario.scores:
-        return [PoolPlan()] * len(job.program.steps)  # Resampled rows stand for all observations.
+        return [()] * len(job.program.steps)  # Resampled rows stand for all observations.
     known, by_fingerprint = _known_plans(scenario, options.ties), {}
     for fuser in options.fusers:
         alone = Options(
             fusers=(fuser,), seed=0, ties=options.ties, bins="none", method="thinned", common=True
         )
-        lone_job = make_job(scenario, alone, make_constants(scenario, alone))
-        earlier: list[PoolPlan] = []
+        lone_job, earlier = make_job(scenario, alone, constants), list[StepPlan]()
         for step in steps_of(lone_job.program):
             key = step.fingerprint, fuser.function
             if key not in known:
-                known[key] = _pilot(Trial(scenario, alone, lone_job, earlier))
+                known[key] = _step_plan(scenario, alone, lone_job, earlier)
             earlier.append(known[key])
             by_fingerprint[step.fingerprint] = known[key]
     return [by_fingerprint[step.fingerprint] for step in steps_of(job.program)]

@@ -106,7 +106,7 @@ def scouted_axes(trial: Trial, marks: Checkpoints, known: F32s, attempt: int) ->
         ends = np.ascontiguousarray(candidates[:, picked])
         trial.descend(ends, marks.values[levels], _moves(trial, inverse), attempt)
         # Beyond a point lies at most the tail of a normal, so a far one cannot matter to its rank.
-        nearest = 2 * np.log(100 * trial.scenario.negatives / marks.ranks[levels])
+        nearest = 2 * np.log(100 * trial.negatives / marks.ranks[levels])
         ends = ends[:, (ends * ends).sum(0) < nearest]
     own = trial.own_axes[trial.models].T * trial.max_distance
     return _unserved(np.ascontiguousarray(np.hstack([ends, own, -own]), np.float32), known)

@@ -13,7 +13,7 @@ from ...kernels._thinned import scouts
 from ...kernels._thinned.replicates import Job, draw_pool
 from ...kernels._thinned.state import Target, Workspace
 from ..options import Options
-from .job import PoolPlan, run_kernel, run_one, with_plans
+from .job import PoolPlan, StepPlan, run_kernel, run_one, with_plans
 from .memory import make_workspace
 
 #: A sample leaves out rows that weigh less than this share of their rank, and makes up for them.
@@ -39,30 +39,35 @@ class Sample(NamedTuple):
 
 
 class Trial:
-    """The next step of a lone fuser, in a replicate whose earlier steps have their pools."""
+    """One kind of negative under a lone fuser's next step. The earlier steps have their pools."""
 
     def __init__(
-        self, scenario: Scenario, options: Options, job: Job, earlier: list[PoolPlan]
+        self, scenario: Scenario, options: Options, job: Job, earlier: list[StepPlan], kind: int
     ) -> None:
         self.scenario, self.fuser = scenario, options.fusers[0]
-        self.max_distance = job.max_distance
-        self.models = fused_models(self.fuser, scenario.models)
+        self.negatives = job.population.kinds.counts.item(kind)
+        self.max_distance = job.max_distances.item(kind)
+        self.models = fused_models(self.fuser, scenario.models, scenario.names)
         #: A model's score is a point's distance along that model's own axis.
-        self.own_axes = np.eye(scenario.models, job.axes.shape[2])
+        self.own_axes = np.eye(scenario.models, job.axes.shape[-1])
         if job.population.draw.mixing.size:
             _, self.own_axes[:, : scenario.models] = job.population.draw.mixing
         self._options, self._job, self._earlier = options, job, earlier
-        self._target = Target(job.population, job.program, len(earlier))
+        self._target = Target(job.population, job.program, len(earlier), kind)
         self._pools_drawn = 0
         self._space = self._workspace(PoolPlan(SCOUTS, 1))
         self.held_values = np.sort(self._space.rows.values[: self._space.rows.held[0]])
 
+    def _plans(self, plan: PoolPlan) -> list[StepPlan]:
+        """Those of the earlier steps, and then one that draws only this kind."""
+        return [*self._earlier, [*[PoolPlan()] * self._target.kind, plan]]
+
     def _workspace(self, plan: PoolPlan) -> Workspace:
         """One with room for a plan, in which the held rows have this step's values."""
-        _, extent = with_plans(self._job, [*self._earlier, plan])
+        _, extent = with_plans(self._job, self._plans(plan))
         extent = extent._replace(width=max(extent.width, SCOUTS), shows_points=True)
         space = make_workspace(self.scenario, extent)
-        job, _ = with_plans(self._job, [*self._earlier, PoolPlan()])
+        job, _ = with_plans(self._job, self._plans(PoolPlan()))
         run_one(self.scenario, self._options, job, space, 0)
         return space
 
@@ -80,7 +85,7 @@ class Trial:
         room = self._space.drawn.values.size - self._space.rows.values.size
         if (plan.room or plan.particles) > room or plan.sweep_size > self._space.batch.values.size:
             self._space = self._workspace(plan)
-        job, _ = with_plans(self._job, [*self._earlier, plan])
+        job, _ = with_plans(self._job, self._plans(plan))
         self._pools_drawn += 1
         self._run(draw_pool, job, self._space, self._target.step, np.uint64(self._pools_drawn), 1)
 
