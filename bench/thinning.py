@@ -22,7 +22,7 @@ from .timing import best_seconds, hardware, table
 GOAL, SEEDS = 0.003, 9
 
 
-def _simulate(scenario: fr.Scenario, replicates: int | None = None, **given: Any) -> fr.Result:
+def simulate_large(scenario: fr.Scenario, replicates: int | None = None, **given: Any) -> fr.Result:
     """The large job's options, with the pilot's time counted."""
     pilot._known_plans.cache_clear()
     options = {"fusers": large.FUSERS, "metrics": [large.METRIC], "seed": 1, "threads": 1}
@@ -36,7 +36,7 @@ def _timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 def _to_the_goal(negatives: int, seeds: int = SEEDS, **given: Any) -> tuple[float, str]:
     """The mean seconds over some seeds, and the replicates at which they stopped."""
-    call = partial(_simulate, large.scenario(negatives), until={large.METRIC: GOAL}, **given)
+    call = partial(simulate_large, large.scenario(negatives), until={large.METRIC: GOAL}, **given)
     runs = [_timed(partial(call, seed=seed)) for seed in range(seeds)]
     counts = sorted({result.replicates for _, result in runs})
     return statistics.mean(s for s, _ in runs), " or ".join(f"{count:,}" for count in counts)
@@ -51,11 +51,13 @@ def _needed(recalls: Any) -> int:
 def time_to_an_answer() -> str:
     """Tables of the large job's time, against drawing everything and against NumPy."""
     for method in "thinned", "lattice":
-        _simulate(large.scenario(10**5), 64, method=method, threads=2)  # This compiles.
+        simulate_large(large.scenario(10**5), 64, method=method, threads=2)  # This compiles.
     ours = {negatives: _to_the_goal(negatives) for negatives in (10**6, 10**9, 10**12)}
     lattice, lattice_count = _to_the_goal(10**6, 1, method="lattice")
 
-    independent = _simulate(large.scenario(10**6), 2048).metric(large.METRIC)[:, len(large.AUC) :]
+    independent = simulate_large(large.scenario(10**6), 2048).metric(large.METRIC)[
+        :, len(large.AUC) :
+    ]
     each = _timed(partial(large.numpy_dense, large.POSITIVES, 10**6, large.AUC, 5))[0] / 5
     seconds, recalls = _timed(partial(large.numpy_thinned, 10**9, 128))
     runs = _needed(recalls.mean(1))
@@ -70,10 +72,12 @@ def time_to_an_answer() -> str:
         for n, name, count, s in rivals
     ]
     jobs = {
-        "10⁹ negatives": partial(_simulate, large.scenario(10**9), 2048),
-        "10¹² negatives": partial(_simulate, large.scenario(10**12), 2048),
-        "10⁹, with `copula_df=4`": partial(_simulate, large.scenario(10**9, copula_df=4), 2048),
-        "10⁹, on two threads": partial(_simulate, large.scenario(10**9), 2048, threads=2),
+        "10⁹ negatives": partial(simulate_large, large.scenario(10**9), 2048),
+        "10¹² negatives": partial(simulate_large, large.scenario(10**12), 2048),
+        "10⁹, with `copula_df=4`": partial(
+            simulate_large, large.scenario(10**9, copula_df=4), 2048
+        ),
+        "10⁹, on two threads": partial(simulate_large, large.scenario(10**9), 2048, threads=2),
     }
     times = best_seconds(jobs, 3)
     base = times["10⁹ negatives"]
@@ -99,7 +103,7 @@ def costs_by_fuser() -> str:
             pilot._known_plans.cache_clear()
             call = partial(fr.simulate, scenario, 32, fusers=[fuser], seed=1, threads=1)
             with_pilot, without = _timed(call)[0], _timed(call)[0]
-            splits = any(plan.room for plan in pilot._known_plans(scenario, "midrank").values())
+            splits = any(plan.room for (plan,) in pilot._known_plans(scenario, "midrank").values())
             pilot_seconds = max(with_pilot - without, 0)
             cells.append(f"{without / 0.032:.1f}{'*' if splits else ''} ({pilot_seconds:.2f})")
         rows.append([f"{positives:,}, {models}, {correlation}", *cells])

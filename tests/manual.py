@@ -21,7 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 #: Pages whose shell examples need no file of the reader's own, and no cluster.
 SELF_CONTAINED = {"tutorial.md", "study-files.md", "papers.md", "advice.md"}
 SELF_CONTAINED |= {"figures.md", "own-scores.md", "ensemble-results.md", "power.md"}
-SELF_CONTAINED |= {"example-screen.md", "score-files.md", "result-lists.md"}
+SELF_CONTAINED |= {"example-screen.md", "score-files.md", "result-lists.md", "models.md"}
 _EXAMPLE = re.compile(
     r"^```(python|toml|console)\n(.*?)^```\n(?:\n```text\n(?P<shown>.*?)^```)?", re.M | re.S
 )

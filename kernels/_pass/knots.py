@@ -4,6 +4,7 @@ import numpy as np
 
 from .._arrays import F32s, F64s
 from .._jit.decorators import inline, inner
+from .._vector.simd import U32, Memory, Value
 
 #: A function of a normal score has a knot every 1/128, from -8 to 8.
 LIMIT, KNOTS_PER_UNIT = 8, 128
@@ -32,6 +33,15 @@ def interpolate(table: F32s | F64s, normal: float | np.float32) -> float:
     knot = np.uint32(place)
     low = np.float64(table[knot])
     return float(low + (place - knot) * (table[knot + 1] - low))
+
+
+def interpolate_lanes(table: Memory, normals: Value) -> tuple[Value, Value]:
+    """As `interpolate`, in float32 vector code. It also gives the rise between the two knots."""
+    place = normals * float(KNOTS_PER_UNIT)
+    floor = place.call("floor")
+    knot = (floor.to(U32) + KNOTS // 2).call("smax", 0).call("smin", KNOTS - 2)
+    low, high = table.pairs(knot)
+    return (place - floor).call("fma", high - low, low), high - low
 
 
 @inner

@@ -14,8 +14,18 @@ from .._arrays import F32s, F64s, I64s, U32s
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
-from .._vector.simd import F32, U32, Memory, Value, emit, strips
-from .knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate, normal_of, position_in, tail_of
+from .._vector.primitives import lowest_bit
+from .._vector.simd import F32, U32, Memory, Value, Variable, emit, strips
+from .knots import (
+    KNOTS,
+    KNOTS_PER_UNIT,
+    LIMIT,
+    interpolate,
+    interpolate_lanes,
+    normal_of,
+    position_in,
+    tail_of,
+)
 from .logarithms import decay
 
 MIDDLE_KEY = 1 << 31
@@ -72,33 +82,57 @@ def _observed_key(stretches: F64s, share: float) -> float:
 
 
 @inner
-def _unwarped(unwarp: F64s, latent: float) -> float:
+def _unwarped(warp: F32s, unwarp: F64s, latent: float) -> float:
     """A latent normal's normal, by the inverse table. Past its ends, normals go on in step."""
+    knot = np.uint32(min(max((latent + LIMIT) * KNOTS_PER_UNIT, 0.0), KNOTS - 2.0))
+    first = min(max(int((warp[knot] + LIMIT) * KNOTS_PER_UNIT) - 1, 0), KNOTS - 2)
+    stop = max(int((warp[knot + 1] + LIMIT) * KNOTS_PER_UNIT) + 3, 2)
     beyond = max(latent - unwarp[-1], 0.0) + min(latent - unwarp[0], 0.0)
-    return float(position_in(unwarp, latent) * (2 * LIMIT / (KNOTS - 1)) - LIMIT + beyond)
+    place = first + position_in(unwarp[first:stop], latent)
+    return float(place / KNOTS_PER_UNIT - LIMIT + beyond)
 
 
-@inline
-def _warped(models: Models, model: int, group: int, latent: np.float32) -> np.float32:
-    warp = models.warps[model, group]
-    if models.kinds[model, 0] == STEEP:
-        place = (np.float64(latent) + LIMIT) * KNOTS_PER_UNIT
-        knot = np.uint32(min(max(place, 0.0), KNOTS - 2.0))
-        if warp[knot + 1] - warp[knot] > _STEEP_RISE:
-            return f32(_unwarped(models.unwarps[model, group], float(np.float64(latent))))
-    return f32(interpolate(warp, latent))
+@emit
+def _warp_where_gentle(warp: Memory, latents: Memory) -> Value:
+    """Warp up to 64 latent normals. Those where that is too steep stay, and each sets a bit."""
+    steep = Variable(latents.size.like(0))
+    for strip in strips(latents.size):
+        given = latents.read(strip)
+        normals, rise = interpolate_lanes(warp, given.view(F32))
+        is_steep = rise.view(U32).compare(">", int(f32(_STEEP_RISE).view(np.uint32)))
+        latents.write(strip, is_steep.select(given, normals.view(U32)))
+        steep.value |= (
+            is_steep if strip.live is None else is_steep & strip.live
+        ).mask() << strip.at
+    return steep.value
+
+
+@inner
+def _warp(models: Models, model: int, group: int, keys: U32s) -> None:
+    """Replace the bits of some latent normals by those of their normals."""
+    warp, latents = models.warps[model, group], viewed(keys, f32)
+    if models.kinds[model, 0] == WARPED:
+        for i in range(keys.size):
+            latents[i] = interpolate(warp, latents[i])
+        return
+    for start in range(0, keys.size, 64):
+        steep = np.uint64(_warp_where_gentle(warp, keys[start : start + 64]))
+        while steep:
+            i = start + lowest_bit(steep)
+            steep &= steep - np.uint64(1)
+            latents[i] = _unwarped(
+                warp, models.unwarps[model, group], float(np.float64(latents[i]))
+            )
 
 
 @inner
 def _look_up(models: Models, model: int, group: int, keys: U32s) -> None:
-    latents = viewed(keys, f32)
-    if models.kinds[model, 0] == OBSERVED:
-        cdf, stretches = models.warps[0, 0], models.stretches[model, group]
-        for i in range(keys.size):
-            keys[i] = np.int64(_observed_key(stretches, interpolate(cdf, -latents[i])))
-    else:
-        for i in range(keys.size):
-            latents[i] = _warped(models, model, group, latents[i])
+    if models.kinds[model, 0] != OBSERVED:
+        _warp(models, model, group, keys)
+        return
+    latents, cdf, stretches = viewed(keys, f32), models.warps[0, 0], models.stretches[model, group]
+    for i in range(keys.size):
+        keys[i] = np.int64(_observed_key(stretches, interpolate(cdf, -latents[i])))
 
 
 looked_up = Deferred(_look_up)
@@ -123,9 +157,9 @@ def subtypes_to_keys(models: Models, model: int, starts: U32s, words: U32s, keys
         subtype = 0
         for start in starts:
             subtype += words[i] >= start
-        normal = np.uint32(keys[i]).view(f32)
         if models.kinds[model, 0] != LINEAR:
-            normal = _warped(models, model, subtype, normal)
+            looked_up(models, model, subtype, keys[i : i + 1])
+        normal = np.uint32(keys[i]).view(f32)
         keys[i] = np.int64(affine[subtype, 1]) - np.int32(normal * f32(affine[subtype, 0]))
 
 

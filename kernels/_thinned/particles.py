@@ -7,7 +7,7 @@ from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import draw_scales, join
-from .._pass.knots import KNOTS, KNOTS_PER_UNIT, interpolate
+from .._pass.knots import interpolate, interpolate_lanes
 from .._pass.steps import RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import clear, copy
@@ -45,11 +45,7 @@ def _add_to_guides(normals: Memory, cap_bits: Value, guides: Memory, highest: Me
 def _warp(table: Memory, normals: Memory) -> None:
     """As `interpolate`, in place, for whole tiles of float32 normals."""
     for at in loop(normals.size, LANES):
-        place = normals.load(at) * float(KNOTS_PER_UNIT)
-        floor = place.call("floor")
-        knot = (floor.to(U32) + KNOTS // 2).call("smax", 0).call("smin", KNOTS - 2)
-        low, high = table.pairs(knot)
-        normals.store(at, (place - floor).call("fma", high - low, low))
+        normals.store(at, interpolate_lanes(table, normals.load(at))[0])
 
 
 @inner

@@ -17,8 +17,12 @@ PINNED = {
     "copula": ({"auc": AUC, "copula_df": 4, "correlation": 0.3}, "max", 12964045),
     "ratings": (TRAITS["ratings"], "zmean", 3922062079),
     "splitting": ({"auc": 0.9, "models": 14}, "median", 87989590),
-    "points": ({"models": [MIXED["vendor"], MIXED["ids"]]}, "rrf", 0),
-    "look-alikes": ({"auc": AUC, "negative_subtypes": [{"share": 1e-5, "fools": 1}]}, "avg", 0),
+    "points": ({"models": [MIXED["vendor"], MIXED["ids"]]}, "rrf", 2032551932),
+    "look-alikes": (
+        {"auc": AUC, "negative_subtypes": [{"share": 1e-5, "fools": 1}]},
+        "avg",
+        2648766865,
+    ),
 }
 
 

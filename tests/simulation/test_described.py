@@ -40,9 +40,10 @@ def test_any_parameter_of_a_study_file_can_be_a_factor(tmp_path, cli):
     kinds = [{"share": 0.01, "fools": 1}]
     assert point.scenario == fr.Scenario(5, 300, models=models, negative_subtypes=kinds)
 
-    assert cli("run", path, "-o", out := tmp_path / "out.h5")[0] == 0
+    out, page = tmp_path / "out.h5", tmp_path / "report.html"
+    assert cli("run", path, "-o", out)[0] == 0
     assert committed(out) == [4] * 8
-    assert cli("report", out, "-o", page := tmp_path / "report.html")[0] == 0
+    assert cli("report", out, "-o", page)[0] == 0
     for text in cli("summary", out)[1], page.read_text(), str(fr.load(out).to_xarray()):
         assert "ids.fpr" in text
     assert "vendor" in cli("summary", out)[1]
