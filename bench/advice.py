@@ -18,8 +18,6 @@ from .detectors import Ensemble, ensembles, unlike_detectors
 from .timing import table
 
 EACH, SPLITS, SEED = 16, 12, 2007
-#: The labelled rows of each class, at most, in the test of forecasts for a longer list.
-FEW_ROWS = 100
 POLICIES = {
     "fusion": "`advice.fusion`",
     "best": "`fr.fuse(scores, advice.best)`",
@@ -88,36 +86,6 @@ def unlabelled_table(sets: list[Ensemble]) -> str:
     return table(["", *rankers], rows)
 
 
-def top_trial(ensemble: Ensemble) -> dict[str, float]:
-    """Average precision on the second half, foretold from few of the first half's negatives."""
-    labels, scores = ensemble.labels, ensemble.scores
-    half = len(labels) // 2
-    kept = np.concatenate([np.flatnonzero(labels[:half] == c)[:FEW_ROWS] for c in (True, False)])
-    asked = {"prevalence": labels[half:].mean(), "observations": len(labels) - half}
-    rows = fr.advise(labels[kept], scores[kept], "ap", seed=1, **asked).table
-    truth = [fr.metric(labels[half:], fr.fuse(scores[half:], row.fuser), "ap") for row in rows]
-    expected, low, high = (
-        np.array([row[key] for row in rows]) for key in ("expected", "low", "high")
-    )
-    return {
-        "bias": np.mean(expected - truth),
-        "error": np.mean(abs(expected - truth)),
-        "covered": np.mean((low <= truth) & (truth <= high)),
-    }
-
-
-def top_table(built: list[Ensemble]) -> str:
-    """How the forecasts do on ensembles with many more negatives than are labelled."""
-    large = [e for e in built[::3] if (~e.labels).sum() > 10 * FEW_ROWS]
-    means = pd.DataFrame([top_trial(e) for e in tqdm(large, "average precision")]).mean()
-    rows = [
-        ["Mean of `expected` less the other half's value", f"{means.bias:+.3f}"],
-        ["Mean size of that error", f"{means.error:.3f}"],
-        ["Intervals that hold the other half's value", f"{means.covered:.0%}"],
-    ]
-    return table([f"{len(large)} ensembles", "Average precision"], rows)
-
-
 def tables(folder: Path) -> Iterator[str]:
     """The tables of docs/advice.md."""
     rng, unlike = np.random.default_rng(SEED), list(unlike_detectors(folder))
@@ -138,7 +106,6 @@ def tables(folder: Path) -> Iterator[str]:
             for name, count in (("5 positives", 5), ("20 positives", 20), ("All positives", None))
         }
     )
-    yield top_table(built)
 
 
 if __name__ == "__main__":

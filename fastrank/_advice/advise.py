@@ -1,5 +1,6 @@
 """How to rank by the user's own scores, and how sure that is."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -14,31 +15,37 @@ from .._base.scores import Columns, MissingRule, Scores, ScoresLike, checked_sco
 from .._base.seeds import Seed, settled_seed
 from .._base.table import Row, Table
 from .._model.scenario import Scenario
+from .._model.sizes import COUNTS, asked_sizes, class_sizes
 from .._observed.fuse import SKIP_ABSENT, check_fusable, complete_rows, lower_columns
 from .._observed.fusion import Fusion
 from .._observed.inputs import Labelled, partial_labels
 from .._observed.measures import rows_needed
-from .._rules.fuser import Fuser, checked_fusers, fused_models, with_lower
+from .._observed.saving import Recipe
+from .._observed.units import Units
+from .._observed.unlabelled import PartlyLabelled, partly_labelled
+from .._rules.fuser import Fuser, checked_fusers, with_lower
 from .._rules.metrics import check_metric_fits, checked_metric
+from ..kernels._arrays import U32s
 from . import wording
-from .calibration import HEAVY_TIES, Ranked, best_scenario, resized, target_counts
-from .projection import Projection
-from .validation import (
-    FIXED,
-    SINGLE,
-    STACK,
-    Forecast,
-    LabelledRows,
-    forecast,
-    nested_cross_validation,
-)
+from .evidence import Evidence
+from .fitting import Ranked, continued_scenario, resized
+from .forecast import Forecast, forecast, recall_by_alerts, rows_to_settle
+from .subsample import subsample
+from .validation import FIXED, STACK, nested_cross_validation, single_models, strategies_for
 
 _RANK_FUSERS = ("min", "max", "avg", "median", "minavg", "maxavg", "minavg_raw", "product", "rrf")
 FIXED_FUSERS = (*_RANK_FUSERS, "ecr", "zmean", "zmax", "minmax")
-#: The rows cannot answer a question whose metric this many labelled negatives would mostly decide.
-_FEW_NEGATIVES = 5
-#: A projection simulates about twenty scenarios, which would take too long with more positives.
-_MOST_PROJECTED_POSITIVES = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class _Basis:
+    """What the advice was made from, for what it computes only when it is asked."""
+
+    scores: Scores  # with higher meaning positive, and the weights of any subsample
+    classes: PartlyLabelled
+    counts: tuple[int, int]
+    held_out: U32s  # the advice's ranking of the rows that count
+    confidence: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +87,7 @@ class Advice:
     verdict: tuple[str, ...]
     notes: tuple[str, ...]
     seed: int
-    _rows: Ranked
-    _counts: tuple[int, int]
+    _basis: _Basis
 
     @property
     def best(self) -> Fuser:
@@ -116,7 +122,41 @@ class Advice:
     @functools.cached_property
     def scenario(self) -> Scenario:
         """What `Scenario.fit` gives for the labelled rows, in the class sizes asked about."""
-        return resized(best_scenario(self._rows), self._counts)
+        scores, classes = self._basis.scores, self._basis.classes
+        rows = Labelled(classes.positive, replace(scores, weights=None))
+        ranked = Ranked.of(rows.rows(classes.known, "with a label, to fit a scenario to"))
+        return resized(continued_scenario(ranked)[0], self._basis.counts)
+
+    @functools.cached_property
+    def recall(self) -> Table:
+        """The share of the list's positives that the advice finds, by the number of `alerts`.
+
+        A row has the `expected` share between `low` and `high`. It is `beyond_rows` if so few
+        alerts lie above all but the highest negative that was seen.
+        """
+        basis = self._basis
+        data = Evidence(basis.scores, basis.classes, "recall@1", basis.counts)
+        return recall_by_alerts(data, basis.held_out, basis.confidence, self.seed)
+
+    def alarm(self, fpr: float) -> Fusion:
+        """The recommendation with a cutoff, set on the rows that the advice was made from.
+
+        Parameters
+        ----------
+        fpr : float
+            The greatest chance that a new negative is flagged.
+
+        Returns
+        -------
+        Fusion
+            It is `fusion`, ready to `flag` new rows.
+        """
+        copies, reference = self._basis.scores.weights, self.fusion._recipe.reference
+        weights = self._basis.classes.negative_weights(
+            np.ones(reference.size) if copies is None else copies
+        )
+        scored = self.fusion._scored(replace(reference, weights=None), apart="row", held_out=True)
+        return self.fusion._with_alarm(scored, Units(weights, True), checked_fraction("fpr", fpr))
 
     def __repr__(self) -> str:
         rows = (*self.candidates, *self.table[1:])
@@ -133,14 +173,11 @@ def _close(table: Table) -> list[Row]:
 _Entries = list[tuple[str, Fuser, Forecast]]
 
 
-def _unfitted(data: LabelledRows, fixed: Sequence[Fuser]) -> list[tuple[str, Fuser]]:
-    return [*(("model", fuser) for fuser in data.singles), *(("fixed", fuser) for fuser in fixed)]
-
-
-def _by_cross_validation(
-    data: LabelledRows, fixed: Sequence[Fuser], confidence: float, seed: int
-) -> _Entries:
-    strategies, every_row = data.strategies(fixed), np.ones_like(data.labels)
+def _entries(
+    data: Evidence, fixed: Sequence[Fuser], confidence: float, seed: int
+) -> tuple[_Entries, U32s]:
+    """The entries, and the recommendation's ranking of rows that it was made without."""
+    strategies, every_row = strategies_for(data, fixed), np.ones_like(data.labels)
     index, held_out = nested_cross_validation(data, list(strategies.values()), seed)
     best = held_out[index]
     entries = [
@@ -148,76 +185,57 @@ def _by_cross_validation(
         for (name, make), ranking in zip(strategies.items(), held_out, strict=True)
     ]
     entries.insert(0, entries.pop(index))
-    return entries + [
-        (kind, fuser, forecast(data, data.ranking(fuser), best, confidence, seed, trained=False))
-        for kind, fuser in _unfitted(data, fixed)
-    ]
+    for kind, fusers in ("model", single_models(data)), ("fixed", fixed):
+        for fuser in fusers:
+            found = forecast(data, data.ranking(fuser), best, confidence, seed, trained=False)
+            entries.append((kind, fuser, found))
+    return entries, best
 
 
-def _numbered(fuser: Fuser, scores: Scores) -> Fuser:
-    """The fuser with numbers for any names of columns, which a simulation does not know."""
-    if not fuser.parameters["models"]:
-        return fuser
-    return Fuser(fuser, models=[at + 1 for at in fused_models(fuser, scores.models, scores.names)])
-
-
-def _by_simulation(
-    data: LabelledRows,
-    ranked: Ranked,
-    fixed: Sequence[Fuser],
-    confidence: float,
-    seed: int,
-    threads: int | None,
-) -> tuple[_Entries, str]:
-    """The entries, and a note on what they assume."""
-    picks = {name: make(np.ones_like(data.labels)) for name, make in data.strategies(fixed).items()}
-    fitted = [fuser for name, fuser in picks.items() if name not in (FIXED, SINGLE)]
-    fusers = list(dict.fromkeys([*fixed, *fitted]))
-    numbered = [_numbered(fuser, data.scores) for fuser in fusers]
-    projection = Projection(ranked, numbered, data.metric, data.counts, seed, threads)
-    column = {fuser: at for at, fuser in enumerate([*data.singles, *fusers])}
-
-    def expected(fuser: Fuser) -> float:
-        return data.direction * projection.expected.item(column[fuser])
-
-    picks |= {FIXED: max(fixed, key=expected), SINGLE: max(data.singles, key=expected)}
-    rows = sorted(picks.items(), key=lambda pick: -expected(pick[1])) + _unfitted(data, fixed)
-    best = column[rows[0][1]]
-    entries = [(kind, f, projection.forecast(column[f], best, confidence)) for kind, f in rows]
-    return entries, projection.note
-
-
-def _tables(data: LabelledRows, entries: _Entries, lower: Sequence[int]) -> tuple[Table, Table]:
+def _tables(data: Evidence, entries: _Entries, lower: Sequence[int]) -> tuple[Table, Table]:
     """`Advice.candidates` and `Advice.table`."""
     rows = []
     for kind, fuser, (expected, low, high, behind, behind_low, behind_high) in entries:
-        uses = wording.described(fuser, data.scores)
+        uses, observed = wording.described(fuser, data.scores), data.observed(data.ranking(fuser))
         row = Row(fuser=with_lower(fuser, lower).label, candidate=kind, uses=uses)
-        row.update(
-            expected=expected, low=low, high=high, observed=data.value(data.ranking(fuser))[0]
-        )
+        row.update(expected=expected, low=low, high=high, observed=observed)
         row.update(behind=behind, behind_low=behind_low, behind_high=behind_high)
         rows.append(row)
     first, rest = rows[0], sorted(rows[1:], key=lambda row: (row.candidate == "model", row.behind))
+    others = [row for row in rest if row.candidate != "fixed"]
     fixed = [row for row in rest if row.candidate == "fixed" and row.fuser != first.fuser]
-    return Table([first, *(row for row in rest if row.candidate != "fixed")]), Table(
-        [first, *fixed]
-    )
+    return Table([first, *others]), Table([first, *fixed])
 
 
 def _fusion(
-    kind: str, fuser: Fuser, reference: Scores, labels: Mask, known: Mask, lower: Columns
+    data: Evidence, kind: str, fuser: Fuser, given: Scores, lower: tuple[int, ...]
 ) -> Fusion:
-    """The recommendation, fitted on the rows as they were given."""
-    if reference.names and len(set(reference.names)) < reference.models:
-        reference = replace(reference, names=None)
-    if kind != STACK:
-        return Fusion.fit(reference, fuser, lower=lower)
-    # The fusion learns the weights itself, so that `calibrate` knows which rows they flatter.
-    # It learns from the unweighted rows, as the stack that was cross-validated did.
-    missing = "last" if reference.missing == "absent" else reference.missing
-    reference = replace(reference, missing=missing, weights=None)
-    return Fusion.fit(reference, "stack", labels=np.where(known, labels, np.nan), lower=lower)
+    """The recommendation, whose reference is the `given` rows as they stand for the list."""
+    like, corrections = data.scores, None
+    if kind == STACK:  # With these, `calibrate` knows which rows the weights flatter.
+        like, corrections = data.stack_scores, np.zeros(given.size)
+        corrections[data.rows] = data.stack(np.ones_like(data.labels)).held_out_shifts
+    names = given.names if len(set(given.names or ())) == given.models else None
+    reference = replace(given, names=names, missing=like.missing, weights=like.weights)
+    return Fusion(Recipe(fuser, reference, lower, corrections))
+
+
+def _classes_and_counts(
+    positives: Mask, known: Mask, sizes: dict[str, float | None]
+) -> tuple[PartlyLabelled, tuple[int, int]]:
+    """What the rows without a label stand for, and the class sizes of the list asked about."""
+    given = {name: value for name, value in sizes.items() if value is not None}
+    found, unlabelled = int(positives.sum()), int((~known).sum())
+    negatives = int(known.sum()) - found
+    if unlabelled and (len(given) > 1 or given.keys() & {"positives", "prevalence"}):
+        # The share of positives is stated, and by default the list is as long as the one given.
+        with contextlib.suppress(InputError):
+            counts = class_sizes(given if len(given) > 1 else given | {"observations": unlabelled})
+            classes = partly_labelled(positives, known, counts[0] / sum(counts))
+            if classes.uses_unlabelled:
+                return classes, counts
+    classes = partly_labelled(positives, known, None)
+    return classes, asked_sizes((found, negatives or unlabelled), sizes)
 
 
 def advise(
@@ -226,6 +244,8 @@ def advise(
     metric: str | Callable[..., float] = "auc",
     *,
     fusers: Iterable[str | Callable[..., float]] | None = None,
+    positives: int | None = None,
+    negatives: int | None = None,
     prevalence: float | None = None,
     observations: int | None = None,
     positive: object = None,
@@ -237,23 +257,24 @@ def advise(
 ) -> Advice:
     """Recommend how to rank by some models: a stack, a fixed fuser, or the best one or few.
 
-    The candidates are judged by nested cross-validation on the labelled rows. A question that lies
-    beyond the labelled negatives is answered by simulating a scenario fitted to them.
+    The candidates are judged by nested cross-validation. Where the list is longer than the rows,
+    each ROC curve is continued past the highest negative, and the intervals allow for look-alikes
+    too rare to have been seen.
 
     Parameters
     ----------
     labels : array_like of shape (N,)
-        Each row's class. A row whose label is None or NaN still serves as reference.
+        Each row's class. Rows whose label is None or NaN are an unlabelled list. It stands for the
+        negatives if its share of positives is stated, or if no row is labelled negative.
     scores : array_like of shape (N, models), or a data frame
         Higher means more likely positive.
     metric : str or callable
         What to judge by, such as `"auc"`, `"ap"` or `"tpr@0.01"`.
     fusers : iterable of str, Fuser or callable, optional
         The fixed fusers to compare; by default all that need no parameter but `vote`.
-    prevalence : float, optional
-        The share of positives where the ranking will be used, if it is not the labelled rows'.
-    observations : int, optional
-        The number of rows that are ranked together there, likewise.
+    positives, negatives, prevalence, observations : optional
+        Any two describe the list that will be ranked, if it is not like the labelled rows. With
+        only one, the rows give the other.
     positive : object, optional
         The positive label, as in `auc`.
     missing, lower
@@ -290,50 +311,35 @@ def advise(
     check_fusable(fixed, given.models, given.missing, given.names)
 
     reference, kept = complete_rows(given)
-    positives, known = (mask[kept] for mask in partial_labels(labels, positive, given.size))
-    lower = lower_columns(reference, lower, fixed)
-    fixed = checked_fusers(dict.fromkeys(with_lower(fuser, ()) for fuser in fixed).keys())
-    labelled = Labelled(positives, reference.turned(lower))
-    ranked = Ranked.of(labelled.rows(known, "once missing scores are dropped"))
-    counts = target_counts(ranked.counts, prevalence, observations)
+    is_positive, known = (mask[kept] for mask in partial_labels(labels, positive, given.size))
+    sizes = dict(zip(COUNTS, (observations, positives, negatives, prevalence), strict=True))
+    classes, counts = _classes_and_counts(is_positive, known, sizes)
     if rows_needed(label) > sum(counts):
         raise InputError(
             f"{label} needs more than the {sum(counts):,} observations there are; "
             "say how many are ranked in real use, with observations= or --observations"
         )
     check_metric_fits(label, sum(counts))
-    per_positive, per_negative = np.divide(counts, ranked.counts)
-    if counts != ranked.counts:  # Each labelled row then stands for its share of the class.
-        reference = replace(
-            reference, weights=known * np.where(positives, per_positive, per_negative)
-        )
-    data = LabelledRows(reference.turned(lower), positives, known, label, counts)
+    lower = lower_columns(reference, lower, fixed)
+    fixed = checked_fusers(dict.fromkeys(with_lower(fuser, ()) for fuser in fixed).keys())
 
-    # The rows cannot answer if a few more top negatives would undo most of the metric. Where the
-    # list is hardly longer than the labelled rows, that takes a single negative.
-    metric_range = data.cost_of_unseen_negatives(ranked.counts[1])
-    is_longer = per_negative >= 2
-    few = _FEW_NEGATIVES if is_longer else 1
-    beyond = label != "auc" and data.cost_of_unseen_negatives(few) > metric_range / 2
-    can_simulate = ranked.tied_share <= HEAVY_TIES and counts[0] <= _MOST_PROJECTED_POSITIVES
-    if beyond and is_longer and can_simulate:
-        entries, basis = _by_simulation(data, ranked, fixed, confidence, seed, threads)
-    else:
-        entries = _by_cross_validation(data, fixed, confidence, seed)
-        basis = "The figures rest on the few highest of them, and may be too high."
-
-    kind, fuser, expectation = entries[0]
-    fusion = _fusion(kind, fuser, reference, positives, known, lower)
-    entries[0] = kind, with_lower(fusion.fuser, ()), expectation
+    rows, copies = subsample(reference.turned(lower), classes.used & ~known, fixed, threads)
+    reference, classes = reference.rows(rows), classes.rows(rows)
+    turned = replace(reference.turned(lower), weights=copies)
+    data = Evidence(turned, classes, label, counts)
+    entries, held_out = _entries(data, fixed, confidence, seed)
     candidates, table = _tables(data, entries, lower)
-    aucs = [data.value(data.ranking(single))[1] for single in data.singles]
+
     # The best fixed fuser's own row has the wider interval, which allows for picking it.
     picked = [row for row in _close(candidates) if row.candidate == FIXED]
-    notes = list(wording.notes(_close(table) or picked, ranked, aucs, data.scores))
-    if beyond:
-        notes.append(
-            f"{label} among {counts[1]:,} negatives depends on higher scores than the "
-            f"{ranked.counts[1]:,} labelled negatives show, so these rows cannot settle it. {basis}"
-        )
-    words = tuple(wording.verdict(data, candidates, confidence))
-    return Advice(fusion, label, candidates, table, words, tuple(notes), seed, ranked, counts)
+    needed = rows_to_settle(data, held_out, confidence)
+    return Advice(
+        _fusion(data, *entries[0][:2], reference, lower),
+        label,
+        candidates,
+        table,
+        tuple(wording.verdict(data, candidates, confidence, needed)),
+        tuple(wording.notes(data, _close(table) or picked, held_out)),
+        seed,
+        _Basis(turned, classes, counts, held_out, confidence),
+    )

@@ -198,7 +198,7 @@ def check_outputs(arguments: argparse.Namespace) -> None:
     from .._base.files import check_apart, checked_new_file
 
     given = vars(arguments)
-    outputs = {f"--{flag}": given.get(flag) for flag in ("output", "save", "figure")}
+    outputs = {f"--{flag}": given.get(flag) for flag in ("output", "save", "figure", "report")}
     inputs = {"the input": given.get("file"), "the fusion in --using": given.get("using")}
     inputs |= {f"input {place}": path for place, path in enumerate(given.get("others", ()), 2)}
     # The shell may have tied a file to either stream.

@@ -14,6 +14,7 @@ Matrix = tuple[tuple[float, ...], ...]
 _SLACK = 1e-9
 #: Where few positives are labelled, what is assumed of them counts as much as this many.
 PRIOR_POSITIVES = 5
+_HERMITE_TERMS = 16
 
 
 class PerClass(NamedTuple):
@@ -93,14 +94,61 @@ def normal_score_correlation(order: NDArray[Any]) -> NDArray[np.float64]:
     return matrix
 
 
-def latent_correlations(order: NDArray[Any], positives: int) -> dict[str, NDArray[np.float64]]:
+def _hermite_coefficients(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Those of some tied values' standardised normal scores, as a function of a latent normal."""
+    from scipy.special import eval_hermitenorm, factorial, ndtri
+
+    counts = np.unique(values, return_counts=True)[1]
+    shares, through = counts / len(values), counts.cumsum()
+    normal, cuts = ndtri((through - (counts - 1) / 2) / (len(values) + 1)), through[:-1]
+    cuts, orders = ndtri(cuts / len(values)), np.arange(_HERMITE_TERMS)[:, None]
+    terms = eval_hermitenorm(orders, cuts) * np.exp(-cuts * cuts / 2) @ np.diff(normal)
+    variance = shares @ (normal - shares @ normal) ** 2 or 1
+    return np.asarray(terms / np.sqrt(2 * math.pi * factorial(orders[:, 0] + 1) * variance))
+
+
+def untied_correlation(order: NDArray[Any]) -> NDArray[np.float64]:
+    """As `normal_score_correlation`, but that of the latent scores behind any ties.
+
+    By Mehler's formula, what is seen is a power series in the latent correlation.
+    """
+    seen = normal_score_correlation(order)
+    is_tied = [np.unique(row, return_counts=True)[1].max() > max(len(row) / 50, 1) for row in order]
+    if not any(is_tied):
+        return seen
+    series = np.tile(np.eye(1, _HERMITE_TERMS), (len(order), 1))
+    series[is_tied] = list(map(_hermite_coefficients, order[is_tied]))
+    products, found = series[:, None] * series, np.zeros_like(seen)
+    for step in 0.5 ** np.arange(1, 20):  # This is bisection, of all pairs at once.
+        powers = found[..., None] ** np.arange(1, _HERMITE_TERMS + 1)
+        found += step * np.sign(seen - (products * powers).sum(-1))
+    return made_consistent(found)
+
+
+def made_consistent(pairs: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A correlation matrix that is near to one whose entries were estimated apart."""
+    values, vectors = np.linalg.eigh(np.where(np.eye(len(pairs)), 1, pairs))
+    found = vectors * values.clip(1e-6) @ vectors.T
+    return np.asarray(found / np.sqrt(np.outer(found.diagonal(), found.diagonal())))
+
+
+def latent_correlations(
+    order: NDArray[Any], positives: int, untied: bool = False
+) -> dict[str, NDArray[np.float64]]:
     """Each class's matrix, given (models, rows) scores or ranks with the positives first.
 
     Few positives say little, so their matrix leans on the negatives'.
     """
-    positive, negative = map(normal_score_correlation, np.split(order, [positives], axis=1))
+    estimate = untied_correlation if untied else normal_score_correlation
+    positive, negative = map(estimate, np.split(order, [positives], axis=1))
     trust = positives / (positives + PRIOR_POSITIVES)
     return {"positive": trust * positive + (1 - trust) * negative, "negative": negative}
+
+
+def rounded_matrix(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A correlation matrix to six places. It is first shrunk a little, so that it stays one."""
+    margin = 1e-6 * len(matrix)
+    return np.asarray(((1 - margin) * matrix + margin * np.eye(len(matrix))).round(6))
 
 
 def matrices(correlation: Correlation, models: int) -> NDArray[np.float64]:

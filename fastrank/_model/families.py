@@ -24,5 +24,5 @@ FAMILIES = {
     ),
     "resampled": Family(lambda segments, _: Resampled(segments), ("scores",), keeps_rows=True),
 }
-#: The family of a scenario that names none: without observed scores, and with them.
-DEFAULT_FAMILY, DEFAULT_OBSERVED_FAMILY = "binormal", "empirical"
+#: The family of a scenario that names none: with AUCs, with `segments`, and with each model given.
+DEFAULT_FAMILY, SEGMENTS_FAMILY, DESCRIBED = "binormal", "empirical", "described"

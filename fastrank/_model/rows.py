@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from .._base.errors import InputError
 from .._base.scores import as_scores
 from ..kernels._arrays import F64s, U32s
-from .correlation import latent_correlations, per_class
+from .correlation import latent_correlations, per_class, rounded_matrix
 from .empirical import Segments, segments_of
+from .model import Model
+from .tails import continued_model
 
 
 def _class_arrays(scores: Any) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -74,6 +76,18 @@ class Rows:
     def correlation(self) -> dict[str, F64s]:
         """Each class's matrix of correlations between the models' normal scores."""
         return latent_correlations(self.keys, len(self.positive))
+
+    @cached_property
+    def untied_correlation(self) -> dict[str, F64s]:
+        """The same for the latent scores behind any ties, without a library's last digits."""
+        found = latent_correlations(self.keys, len(self.positive), untied=True)
+        return {name: rounded_matrix(matrix) for name, matrix in found.items()}
+
+    @cached_property
+    def continued_models(self) -> list[Model]:
+        """Each model's ROC curve, with a tail that goes on past these rows."""
+        curves = (np.cumsum([(0, 0), *segments], 0, float)[:, ::-1] for segments in self.segments)
+        return list(map(continued_model, curves))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Rows) and self.digest == other.digest

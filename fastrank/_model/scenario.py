@@ -17,7 +17,7 @@ from . import traits
 from .correlation import Correlation, PerClass, checked_correlation
 from .curves import Binormal, Smooth
 from .empirical import Segments, checked_segments, segments_auc
-from .families import DEFAULT_FAMILY, DEFAULT_OBSERVED_FAMILY, FAMILIES
+from .families import DEFAULT_FAMILY, DESCRIBED, FAMILIES, SEGMENTS_FAMILY
 from .model import Model, are_described, checked_models, checked_names
 from .resolved import Groups, ResolvedModel, look_alike_groups, positive_groups
 from .rows import Rows
@@ -75,7 +75,7 @@ class Scenario:
         coincide. No model's own ROC curve changes. By default the copula is Gaussian.
     family
         The shape of the ROC curves: ``"binormal"``, ``"exponential"`` (proportional hazards),
-        ``"empirical"`` or ``"resampled"``.
+        ``"empirical"`` or ``"resampled"``. It reads ``"described"`` if each model has its own.
     spread
         For binormal scores, the positives' standard deviation over the negatives': one number,
         or one for each model.
@@ -100,8 +100,9 @@ class Scenario:
         each model.
     scores
         In place of `auc`, observed scores as ``{"positive": rows, "negative": rows}``, each of
-        shape (rows, models). The empirical family keeps each model's ROC curve and each class's
-        correlations. The resampled family draws whole rows, so it keeps ties and any dependence.
+        shape (rows, models). By default each model gets their ROC curve, with a tail that goes on
+        past the highest negative, and each class their correlations. The empirical family stops
+        at that negative. The resampled family draws whole rows, with ties and any dependence.
     segments
         What the empirical family keeps of `scores`: each model's ROC curve, as the counts of
         (positives, negatives) on each straight stretch.
@@ -161,8 +162,15 @@ class Scenario:
         counts = zip(COUNTS, (observations, positives, negatives, prevalence), strict=True)
         sizes = class_sizes({name: count for name, count in counts if count is not None})
         checked_integer("positives + negatives", sum(sizes), 2, MAX_OBSERVATIONS)
+        family = None if described and family == DESCRIBED else family
+        if scores is not None and family is None:
+            if auc is not None or subtypes is not None or are_described(models):
+                raise InputError("scores describes each model; leave out auc, models and subtypes")
+            rows, scores = scores if isinstance(scores, Rows) else Rows(scores), None
+            described = rows.continued_models
+            correlation = rows.untied_correlation if correlation is None else correlation
         observed = scores is not None or segments is not None
-        usual = DEFAULT_OBSERVED_FAMILY if observed else DEFAULT_FAMILY
+        usual = SEGMENTS_FAMILY if observed else DEFAULT_FAMILY
         fields: dict[str, Any] = _DEFAULTS | {"described": None}
         fields |= {"family": choice("family", family or usual, FAMILIES)}
         takes = FAMILIES[fields["family"]].takes
@@ -211,7 +219,7 @@ class Scenario:
                 "negative_subtypes", negative_subtypes, Fooling, count, fields["names"]
             )
         for name in "correlation", "copula_df", "spread", "skew", "negative_subtypes":
-            if fields[name] != _DEFAULTS[name]:
+            if fields[name] != _DEFAULTS[name] and not fields["described"]:
                 _check_takes(fields["family"], name)
         if ratings is not None:
             fields["ratings"] = traits.checked_ratings(ratings, count)
@@ -232,6 +240,8 @@ class Scenario:
         scores: ScoresLike,
         *,
         family: Literal["binormal", "exponential", "empirical", "resampled"] | None = None,
+        positives: int | None = None,
+        negatives: int | None = None,
         prevalence: float | None = None,
         observations: int | None = None,
         positive: object = None,
@@ -239,8 +249,10 @@ class Scenario:
     ) -> "Scenario":
         """Fit a scenario to labelled scores.
 
-        It estimates each model's ROC curve and skew, each class's correlations, and `copula_df`
-        from how often the models' highest negatives coincide.
+        Each model gets its ROC curve as seen, with a tail that continues. The scenario also has
+        the rows' ties, skew, correlations and tail dependence, and any kinds of positives that
+        some models miss or of negatives that fool some. You get a warning if it differs from the
+        rows by more than sampling explains.
 
         Parameters
         ----------
@@ -249,10 +261,9 @@ class Scenario:
         scores : array_like of shape (N, models)
             Higher means more likely positive.
         family : {"binormal", "exponential", "empirical", "resampled"}, optional
-            By default the first of these whose simulations agree with the rows. A family that you
-            name gets a warning if they differ by more than sampling explains.
-        prevalence, observations : optional
-            The scenario's share of positives and its size, if they are not to be the rows'.
+            A family to fit in place of that.
+        positives, negatives, prevalence, observations : optional
+            Any two give the scenario's class sizes. With only one, the rows give the other.
         positive, missing
             As in `auc`.
 
@@ -264,12 +275,14 @@ class Scenario:
         --------
         >>> import fastrank as fr
         >>> labels, scores = fr.sample(Scenario(100, 900, auc=[0.9, 0.7]), seed=1)
-        >>> Scenario.fit(labels, scores).family, Scenario.fit(labels, scores > 1).family
-        ('binormal', 'resampled')
+        >>> fitted = Scenario.fit(labels, scores, positives=50, negatives=10**6)
+        >>> [round(auc, 1) for auc in fitted.auc]
+        [0.9, 0.7]
         """
-        from .._advice.calibration import fit
+        from .._advice.fitting import fit
 
-        return fit(labels, scores, family, prevalence, observations, positive, missing)
+        sizes = dict(zip(COUNTS, (observations, positives, negatives, prevalence), strict=True))
+        return fit(labels, scores, family, sizes, positive, missing)
 
     @property
     def observations(self) -> int:
@@ -339,7 +352,8 @@ def _described(models: tuple[Model, ...], subtypes: Any, names: Any, spread: Any
         return {"auc": tuple(m.auc for m in models), "spread": [c.spread for c in curves]}
     groups = (positive_groups(curve, at, kinds or ()) for at, curve in enumerate(curves))
     aucs = [math.fsum(share * curve.auc for share, curve in own) for own in groups]
-    return {"auc": tuple(round(a, 15) for a in aucs), "subtypes": kinds, "described": models}
+    fields = {"subtypes": kinds, "described": models, "family": DESCRIBED}
+    return fields | {"auc": tuple(round(auc, 15) for auc in aucs)}
 
 
 def _derived(aucs: list[float], given: Any, source: str) -> tuple[float, ...]:
@@ -363,7 +377,7 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
         value = getattr(scenario, name)
         if isinstance(value, PerClass):
             fields[name] = {key: each for key, each in value._asdict().items() if each is not None}
-        elif value != default:
+        elif value not in (default, DESCRIBED):
             fields[name] = value
     for name in fields.keys() & {"subtypes", "negative_subtypes"}:
         fields[name] = [{"share": k.share, k._fields[1]: list(k[1])} for k in fields[name]]
@@ -398,7 +412,8 @@ def _each(value: Any, count: int) -> Any:
 
 
 def _resolve(scenario: Scenario) -> tuple[ResolvedModel, ...]:
-    count, make, subtypes = scenario.models, FAMILIES[scenario.family].curve, scenario.subtypes
+    count, subtypes = scenario.models, scenario.subtypes
+    make = FAMILIES[DEFAULT_FAMILY if scenario.described else scenario.family].curve
     observed = scenario.scores.segments if scenario.scores else scenario.segments
     spreads, tops = _each(scenario.spread, count), _each(scenario.top, count)
     found = []

@@ -41,6 +41,26 @@ def class_sizes(values: Mapping[str, Any]) -> tuple[int, int]:
     return positives, negatives
 
 
+def asked_sizes(rows: tuple[int, int], sizes: Mapping[str, Any]) -> tuple[int, int]:
+    """The class sizes that are asked about. The `rows` give what `sizes` leaves None."""
+    given = {name: value for name, value in sizes.items() if value is not None}
+    if not given:
+        return rows
+    usual: dict[str, dict[str, float]] = {
+        "positives": {"negatives": rows[1]},
+        "negatives": {"positives": rows[0]},
+        "prevalence": {"observations": sum(rows)},
+        "observations": {"prevalence": rows[0] / sum(rows)},
+    }
+    try:
+        found = class_sizes(given if len(given) > 1 else given | usual[next(iter(given))])
+    except InputError as error:
+        mend = "; ask for more observations (--observations)" if "leave no" in str(error) else ""
+        raise InputError(f"{error}{mend}") from None
+    checked_integer("positives + negatives", sum(found), 2, MAX_OBSERVATIONS)
+    return found
+
+
 def model_aucs(auc: Any, models: Any, good_fraction: Any) -> tuple[float, ...]:
     """Each model's AUC, from a list or from the good models' AUC and how many they are."""
     if is_list(auc):

@@ -1,6 +1,6 @@
 """Metrics of labelled rows whose units are drawn again, with replacement."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,13 +33,14 @@ def resampled(
     spare: int = 0,
     units: Units = ROWS,
     unlisted: Mask | None = None,
+    read: Callable[[F64s], F64s] | None = None,
 ) -> F64s:
     """Checked metrics as (resamples, rankers, metrics). All rankers get the same resamples.
 
     Rows that no ranker tells apart are drawn as one count, so the time goes with the positives.
-    Each curve is read at the class sizes in `counts`, if they are given. A resample holds
-    `spare` units fewer of each class than there are. The `unlisted` rows, which must tie for
-    last, earn nothing.
+    Each curve is read at the class sizes in `counts`, if they are given, and `read` may do that
+    in its own way. A resample holds `spare` units fewer of each class than there are. The
+    `unlisted` rows, which must tie for last, earn nothing.
     """
     stretches = [_stretches(ranks, labels) for ranks in rankers]
     kind = (~labels).astype(np.int64)
@@ -59,7 +60,8 @@ def resampled(
         drawn = draw(rng)
         for ranker, ranks in enumerate(places):
             curve = room[: weighted_curve(ranks, sides, drawn, room)]
-            curve = rescaled(curve, counts, whole) if counts else curve
+            if counts:
+                curve = read(curve) if read else rescaled(curve, counts, whole)
             if unlisted is None:
                 values[ranker] = measurer(curve)
             else:  # The curve's last edge holds the unlisted positives, if any were drawn.

@@ -23,6 +23,7 @@ from .roc import OperatingPoint, roc
 from .saving import Alarm, Recipe, read_recipe, write_recipe
 from .stacking import fitted_stack, held_out_shifts
 from .units import Units, checked_units
+from .unlabelled import partly_labelled
 
 #: Log odds, or sums of weights, that differ by less are equal but for the order of adding.
 _ROUNDING = 1e-9
@@ -52,7 +53,8 @@ def _flaggable(units: Units, fpr: float) -> int:
         if new != 1:
             shortfall += " (by the heaviest); a weight does not make up for rows never sampled"
         raise InputError(f"a false positive rate of {fpr:g} takes at least {shortfall}")
-    flagged = units.weights.cumsum().searchsorted(allowed * new, side="right")
+    above = np.maximum.accumulate(units.weights.cumsum())  # Known positives may weigh under 0.
+    flagged = above.searchsorted(allowed * new, side="right")
     return min(int(flagged), len(units.weights) - 1)
 
 
@@ -88,6 +90,7 @@ class Fusion:
         *,
         labels: ArrayLike | None = None,
         positive: object = None,
+        prevalence: float | None = None,
         missing: MissingRule = "error",
         lower: Columns = (),
         sample_weight: ArrayLike | None = None,
@@ -105,6 +108,9 @@ class Fusion:
             Each reference row's class. A row whose label is None or NaN still serves as reference.
         positive : object, optional
             The positive label, as in `auc`.
+        prevalence : float, optional
+            The share of hidden positives among the rows without a label. A stack then learns from
+            those rows too, as it does anyway if no row is labelled negative.
         missing : {"error", "drop", "last", "neutral", "absent"}
             As in `fuse`, for the reference and for all later rows.
         lower : bool, or list of str or int
@@ -137,7 +143,10 @@ class Fusion:
                     f'{rule} learns nothing from labels; leave them out, or use "stack"'
                 )
             positives, known = partial_labels(labels, positive, given.size)
-            rule, corrections = fitted_stack(rule, used, positives[kept], known[kept])
+            classes = partly_labelled(positives[kept], known[kept], prevalence, used.weights)
+            rule, corrections = fitted_stack(rule, used, classes)
+        elif prevalence is not None:
+            raise InputError("prevalence is for a stack, which learns from labels")
         own = given.rows(np.arange(given.size)[kept])  # A copy, which the caller cannot change.
         return cls(Recipe(rule, own, turned, corrections))
 
@@ -305,10 +314,13 @@ class Fusion:
         rows: ScoresLike,
         fpr: float = 0.01,
         *,
+        labels: ArrayLike | None = None,
+        positive: object = None,
+        prevalence: float | None = None,
         sample_weight: ArrayLike | None = None,
         counts: bool = False,
     ) -> "Fusion":
-        """Set a cutoff from normal rows alone, so that new rows like them are seldom flagged.
+        """Set a cutoff from normal rows, so that new rows like them are seldom flagged.
 
         Parameters
         ----------
@@ -317,6 +329,13 @@ class Fusion:
             a stack learned from them.
         fpr : float
             The greatest chance that a new normal row is flagged, whatever the ties.
+        labels : array_like of shape (rows,), optional
+            Each row's class, if not all are normal. None or NaN marks a row of an unlabelled list.
+        positive : object, optional
+            The positive label, as in `auc`.
+        prevalence : float, optional
+            The share of hidden positives in that list. They are taken to rank as the known
+            positives do, and do not count as false alarms.
         sample_weight : array_like of shape (rows,), optional
             The number of observations that each row stands for. Weights do not make up for too
             few rows: the heaviest row's share of them all must be about `fpr` or less.
@@ -334,14 +353,26 @@ class Fusion:
         >>> Fusion.fit(normal, "avg").calibrate(normal, fpr=0.05).cutoff
         97.0
         """
-        check_same_order(rows=rows, sample_weight=sample_weight)
+        check_same_order(rows=rows, labels=labels, sample_weight=sample_weight)
         fpr = checked_fraction("fpr", fpr)
-        fused, weights, _, log_odds = self._scored(
-            rows, apart="copy" if counts else "row", held_out=True, sample_weight=sample_weight
-        )
+        apart: Apart = "copy" if counts else "row"
+        scored = self._scored(rows, apart=apart, held_out=True, sample_weight=sample_weight)
+        weights = np.ones(len(scored.scores)) if scored.weights is None else scored.weights
+        units = checked_units(weights, counts)
+        if labels is not None:
+            positives, known = partial_labels(labels, positive, len(weights))
+            weights = weights * ~np.isnan(scored.scores)
+            classes = partly_labelled(positives, known, prevalence, weights)
+            units = units._replace(weights=classes.negative_weights(weights))
+        elif prevalence is not None:
+            raise InputError("to allow for hidden positives, mark some known ones in labels")
+        return self._with_alarm(scored, units, fpr)
+
+    def _with_alarm(self, scored: _Scored, units: Units, fpr: float) -> "Fusion":
+        """`calibrate`, for rows whose weights are their parts in a count of the negatives."""
+        fused, _, _, log_odds = scored
         keys = fused if log_odds is None else log_odds
         order = (-keys).argsort()[: np.count_nonzero(~np.isnan(keys))]  # NaN sorts last.
-        units = checked_units(np.ones(len(fused)) if weights is None else weights, counts)
         last_unflagged = order[_flaggable(units.rows(order), fpr)]
         alarm = Alarm(fpr, float(fused[last_unflagged]) + 0.5)
         highest = self.observations + 1 - self._fitted.best_rank() / 2

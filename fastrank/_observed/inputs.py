@@ -49,12 +49,14 @@ def rows_of_groups(groups: Any, size: int) -> list[Any]:
 
 
 def partial_labels(labels: Any, positive: Any, size: int) -> tuple[Mask, Mask]:
-    """Which rows are positive, and which have a label at all."""
+    """Which rows are positive, and which have a label. Unless all do, none need be negative."""
     values, absent = row_values("labels", labels, size)
     known, positives = np.ones(size, bool) if absent is None else ~absent, np.zeros(size, bool)
     if not known.any():
         raise InputError("no row has a label")
-    positives[known] = checked_labels(values[known], positive)
+    given, wanted = values[known], 1 if positive is None else positive
+    only_positives = not known.all() and not is_list(wanted) and np.all(given == wanted)
+    positives[known] = only_positives or checked_labels(given, positive)
     return positives, known
 
 

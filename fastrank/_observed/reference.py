@@ -4,7 +4,7 @@ A `Fusion` places new rows among its reference. Weighted rows, and rows under a 
 scores, are their own reference. Ranks are doubled throughout, so that midranks are whole numbers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from .._base.limits import MAX_OBSERVATIONS
 from .._base.scores import Scores
 from .._rules.fuser import Fuser, check_succeeded, make_program
 from .._rules.programs import steps_of, table_rows
-from ..kernels._arrays import F64s
+from ..kernels._arrays import F64s, I64s
 from ..kernels._pass.steps import INTEGER_KINDS, Z_SCORES, Program
 from ..kernels._pass.values import float_values, integer_values
 from ..kernels._random import TILE
@@ -168,18 +168,25 @@ def program_for(
 class ReferenceFuser:
     """A fuser of all the columns of a reference, whose every step ranks among the reference rows.
 
-    `reference_ranks` are the doubled fused ranks of those rows themselves.
+    `reference_ranks` are the doubled fused ranks of those rows themselves, and `reference_values`
+    what those rank, of which the lowest is first. `correct` may change the rows' ranks under each
+    model and step, before they are read.
     """
 
-    def __init__(self, fuser: Fuser, reference: Scores) -> None:
+    def __init__(
+        self, fuser: Fuser, reference: Scores, correct: Callable[[F64s], F64s] | None = None
+    ) -> None:
         self.columns, self._fuser = ReferenceColumns(reference), fuser
         ranks = self.columns.ranks(reference)
         self._program = program_for([fuser], ranks, reference.weights)
         self._steps, self._rows = steps_of(self._program), table_rows(self._program)
         self._scales = self.columns.scales(self._steps[0].reads) if fuser._rule.reads_scores else []
         self._step_values: list[ReferenceRanks] = []
-        inputs = self.inputs(reference) if self._scales else ranks
-        self.reference_ranks = self.fused(inputs, reference.weights)
+        if self._scales:
+            ranks = self.inputs(reference)
+        elif correct:
+            ranks = np.array(list(map(correct, ranks))).clip(max=2 * self.columns.size + 2)
+        self.reference_values, self.reference_ranks = self._run(ranks, reference.weights, correct)
 
     def inputs(self, rows: Scores, apart: Apart = None) -> F64s:
         """What the fuser reads of some rows: their ranks, or their standardised scores."""
@@ -194,8 +201,17 @@ class ReferenceFuser:
         inputs = np.where(np.array(weights) < 0, 2 * self.columns.size + 1, best)
         return float(self.fused(inputs[:, None])[0])
 
-    def fused(self, inputs: F64s, weights: F64s | None = None) -> F64s:
-        """The doubled fused ranks of rows with these `inputs`. The first call fits the steps."""
+    def fused(self, inputs: F64s) -> F64s:
+        """The doubled fused ranks of rows with these `inputs`."""
+        return self._run(inputs)[1]
+
+    def _run(
+        self,
+        inputs: F64s,
+        weights: F64s | None = None,
+        correct: Callable[[F64s], F64s] | None = None,
+    ) -> tuple[I64s, F64s]:
+        """The last step's values, and their doubled ranks. The first call fits the steps."""
         models, size = inputs.shape
         table, spare = np.empty((self._rows, size)), np.empty(TILE * models)
         table[:models] = inputs
@@ -208,6 +224,8 @@ class ReferenceFuser:
             if index == len(self._step_values):
                 self._step_values.append(ReferenceRanks(~values, weights))
             table[step.row] = self._step_values[index].place(~values)
+            if correct and step.shared:
+                table[step.row] = correct(table[step.row])
         if self._fuser.function:
             check_succeeded(program, [self._fuser])
-        return np.array(table[self._steps[-1].row])
+        return values, np.array(table[self._steps[-1].row])

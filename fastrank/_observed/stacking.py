@@ -16,6 +16,7 @@ from .._rules.fuser import Fuser
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
 from .reference import ReferenceColumns
+from .unlabelled import PartlyLabelled
 
 #: A penalty too small to matter, which keeps Newton's equations solvable.
 _TINY = 1e-9
@@ -39,11 +40,14 @@ def learn_stack(
     ranks: Column,
     labels: Mask,
     size: float,
-    counts: F64s | None = None,
+    counts: F64s | None,
+    hidden_shares: F64s,
 ) -> LearnedStack:
     """Fit a stack to some labelled rows' (models, rows) doubled ranks among `size` observations.
 
     `parameters` are the stack's own, and `counts` says how many observations each row stands for.
+    A row that is not a known positive may be a hidden one, as `PartlyLabelled.hidden_shares` says.
+    It then counts as a positive by the chance that it is one, as in the EM algorithm.
     """
     from scipy.special import expit
 
@@ -55,16 +59,22 @@ def learn_stack(
     ridge = np.r_[_TINY, np.full(len(ranks), penalty + _TINY)]
     floor = np.r_[-np.inf, np.full(len(ranks), 0 if parameters["nonnegative"] else -np.inf)]
 
+    doubtful = np.flatnonzero(hidden_shares)
+    log_shares = np.log(hidden_shares[doubtful])
+
     def loss(point: F64s) -> float:
         odds = point @ features
-        return float(counts @ (np.logaddexp(0, odds) - odds * labels) + ridge @ point**2 / 2)
+        losses = np.logaddexp(0, odds) - odds * labels
+        losses[doubtful] -= np.logaddexp(0, odds[doubtful] + log_shares)
+        return float(counts @ losses + ridge @ point**2 / 2)
 
     # This is Newton's method, on the coefficients that the floor does not hold.
     point = np.r_[np.log(counts[labels].sum() / counts[~labels].sum()), np.zeros(len(ranks))]
     for _ in range(200):
-        chances, least = expit(point @ features), loss(point)
+        odds, least, classes = point @ features, loss(point), labels.astype(np.float64)
+        chances, classes[doubtful] = expit(odds), expit(odds[doubtful] + log_shares)
         variances = chances * (1 - chances)
-        gradient = features @ (counts * (chances - labels)) + ridge * point
+        gradient = features @ (counts * (chances - classes)) + ridge * point
         hessian = (features * (counts * variances)) @ features.T + np.diag(ridge)
         free, step = (point > floor + _TINY) | (gradient < 0), np.full(len(point), _TINY)
         step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
@@ -80,18 +90,17 @@ def learn_stack(
     copy_of = np.unique(fingerprints, return_inverse=True)[1]
     solved = np.linalg.solve(hessian[free][:, free], features[free])
     leverage = np.bincount(copy_of, counts)[copy_of] * (features[free] * solved).sum(axis=0)
-    shifts = leverage * (chances - labels) / np.maximum(1 - variances * leverage, _TINY)
+    shifts = leverage * (chances - classes) / np.maximum(1 - variances * leverage, _TINY)
     return LearnedStack(list(point[1:].round(6) + 0.0), shifts)
 
 
-def fitted_stack(fuser: Fuser, reference: Scores, labels: Mask, known: Mask) -> tuple[Fuser, F64s]:
-    """The stack that the `known` rows give, and what leaving out each row adds to its log odds."""
+def fitted_stack(fuser: Fuser, reference: Scores, classes: PartlyLabelled) -> tuple[Fuser, F64s]:
+    """The stack that some rows give, and what leaving out each row adds to its log odds."""
     counts = np.ones(reference.size) if reference.weights is None else reference.weights
-    known = known & (counts > 0)
-    if labels[known].all() or not labels[known].any():
-        raise InputError("only one class is left once missing scores and weights of 0 are dropped")
-    ranks, size = ReferenceColumns(reference).ranks(reference), reference.observations
-    learned = learn_stack(fuser.parameters, ranks[:, known], labels[known], size, counts[known])
+    known, shares = classes.used & (counts > 0), classes.hidden_shares(counts)
+    ranks, size = ReferenceColumns(reference).ranks(reference)[:, known], reference.observations
+    labels = classes.positive[known]
+    learned = learn_stack(fuser.parameters, ranks, labels, size, counts[known], shares[known])
     corrections = np.zeros(reference.size)
     corrections[known] = learned.held_out_shifts
     return Fuser(

@@ -115,14 +115,17 @@ def _ranks(found: Findings) -> Captioned:
         yield ax, f"The first model's ranks of the positives at points {str(points)[1:-1]}."
 
 
-def _svg(ax: Axes) -> bytes:
-    svg, unsigned = io.BytesIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    ax.figure.figure.savefig(svg, format="svg", dpi=200, metadata=unsigned)
-    return svg.getvalue()
+def as_images(drawn: Captioned) -> list[tuple[bytes, str]]:
+    """Draw some figures as SVG. They ignore the user's Matplotlib settings."""
+    images, unsigned = [], dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    with matplotlib.style.context(["default", _SETTINGS]), any_glyphs():
+        for ax, caption in drawn:
+            svg = io.BytesIO()
+            ax.figure.figure.savefig(svg, format="svg", dpi=200, metadata=unsigned)
+            images.append((svg.getvalue(), caption))
+    return images
 
 
 def figures(found: Findings) -> tuple[list[tuple[bytes, str]], ...]:
-    """The figures of means, and those of ranks. They ignore the user's Matplotlib settings."""
-    parts = itertools.chain(_comparisons(found), _points(found)), _ranks(found)
-    with matplotlib.style.context(["default", _SETTINGS]), any_glyphs():
-        return tuple([(_svg(ax), caption) for ax, caption in part] for part in parts)
+    """The figures of means, and those of ranks."""
+    return as_images(itertools.chain(_comparisons(found), _points(found))), as_images(_ranks(found))

@@ -28,8 +28,8 @@ def _data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def page(results: Results, metric: str) -> str:
-    """One HTML page with everything in it, comparing the fusers by `metric`."""
+def template(name: str) -> jinja2.Template:
+    """One of this package's pages."""
     # With autoescape, users' text stays text wherever the template puts it.
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fastrank._report", "."),
@@ -46,10 +46,15 @@ def page(results: Results, metric: str) -> str:
         # A sentence that the template spreads over several lines becomes one line.
         "prose": lambda text: Markup(re.sub(r"[ \n]+", " ", text)),
     }
+    return environment.get_template(name)
+
+
+def page(results: Results, metric: str) -> str:
+    """One HTML page with everything in it, comparing the fusers by `metric`."""
     found = Findings(results, metric)
     mean_figures, rank_figures = figures(found)
     record = results.options | results.versions | {"this report's fastrank": __version__}
-    return environment.get_template("page.html").render(
+    return template("page.html").render(
         found=found,
         results=results,
         metric=metric_name(found.means.metric),

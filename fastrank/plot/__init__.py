@@ -4,6 +4,7 @@ from .._base.errors import require as _require
 
 _require("matplotlib", "analysis")
 
+from ._forecast import forecast  # noqa: E402
 from ._fusers import compare, differences  # noqa: E402
 from ._map import winner_map  # noqa: E402
 from ._power import power_curve  # noqa: E402
@@ -15,6 +16,7 @@ __all__ = [
     "compare",
     "decision_roc",
     "differences",
+    "forecast",
     "power_curve",
     "pseudo_roc",
     "rank_distribution",

@@ -53,8 +53,9 @@ def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -
     ways = [row for row in advice.candidates if row.candidate != "model"]
     rows = [row | {"fuser": row.candidate} for row in ways]
     rows[0]["fuser"] += " (advised)"
+    named = [row | {"fuser": row.uses} for row in advice.table]
     ax = new_axes(6.0, 1.2 + 0.3 * (len(rows) + len(advice.table)))
-    draw_intervals(advice.metric, [*rows, *advice.table], ("expected", "95% interval"), ax)
+    draw_intervals(advice.metric, [*rows, *named], ("expected", "95% interval"), ax)
     ax.axhline(len(rows) - 0.5, color="0.6", linewidth=0.8)
     _write(ax, path, overwrite)
 

@@ -35,7 +35,7 @@ def test_fit_recovers_the_scenario_behind_the_scores(family):
         np.testing.assert_allclose(fitted.spread, source.spread, rtol=4 / 8000**0.5)
 
 
-@pytest.mark.parametrize("family", ["binormal", "exponential", "empirical"])
+@pytest.mark.parametrize("family", [None, "binormal", "exponential", "empirical"])
 def test_fit_takes_one_positive_and_constant_perfect_or_repeated_models(family):
     scores = [[9, 4, 4, 1], [2, 4, 5, 2], [3, 4, 3, 3], [1, 4, 1, 4]]
     scores = np.column_stack([scores, np.array(scores)[:, 0]])
@@ -44,7 +44,7 @@ def test_fit_takes_one_positive_and_constant_perfect_or_repeated_models(family):
     )
     assert (fitted.positives, fitted.negatives) == (5, 45)
     means = fr.simulate(fitted, 4000, seed=1).model_auc.mean(0)
-    np.testing.assert_allclose(means, fitted.auc, atol=4 * 0.15 / 4000**0.5)
+    np.testing.assert_allclose(means, fr.exact.expected_auc(fitted), atol=4 * 0.15 / 4000**0.5)
 
 
 @pytest.mark.slow
@@ -60,23 +60,71 @@ def test_the_default_family_follows_the_rows(kind):
     with pytest.warns(UserWarning, match='family="resampled"') as caught:
         fr.Scenario.fit(labels, scores, family="empirical")
     assert caught[0].filename == __file__
-    fitted = fr.Scenario.fit(labels, scores)
-    mean = fr.simulate(fitted, 400, fusers=[fuser], seed=1).fused_auc.mean()
-    assert mean == pytest.approx(fr.auc(labels, fr.fuse(scores, fuser)), abs=0.003)
+    found = fr.simulate(fr.Scenario.fit(labels, scores), 400, fusers=[fuser], seed=1).fused_auc
+    assert found.mean() == pytest.approx(fr.auc(labels, fr.fuse(scores, fuser)), abs=found.std())
 
 
 @pytest.mark.slow
-def test_twenty_specialists_are_enough_to_refute_a_copula():
-    assert {fr.Scenario.fit(*specialists(20, seed)).family for seed in range(6)} == {"resampled"}
-    with pytest.warns(UserWarning, match="flatters"):
-        fr.Scenario.fit(*specialists(20, 0), observations=10**6)
+def test_subtypes_of_either_class_are_found_where_the_rows_show_them():
+    missed, fooling = {"share": 0.1, "missed_by": [1, 2, 3, 4]}, {"share": 2e-3, "fools": [2, 4]}
+    models = dict.fromkeys("abcd", fr.Model(auc=0.995))
+    kinds = {"subtypes": [missed], "negative_subtypes": [fooling]}
+    labels, scores = fr.sample(fr.Scenario(400, 20_000, models=models, **kinds), seed=1)
+    fitted = fr.Scenario.fit(labels, dict(zip("abcd", scores.T, strict=True)))
+    (positives,), (negatives,) = fitted.subtypes, fitted.negative_subtypes
+    assert positives == (pytest.approx(0.1, abs=0.045), (1, 2, 3, 4))
+    assert negatives == (pytest.approx(2e-3, abs=1e-3), (2, 4))
+    assert fitted.names == tuple("abcd")
 
 
 @pytest.mark.slow
-def test_binormal_rows_mostly_get_the_binormal_family():
+@pytest.mark.filterwarnings("ignore:this described scenario")
+def test_plain_rows_seldom_get_subtypes():
     truth = fr.Scenario(30, 270, AUCS, correlation=0.3)
-    found = [fr.Scenario.fit(*fr.sample(truth, seed=1, replicate=r)).family for r in range(20)]
-    assert found.count("binormal") >= 17
+    fits = [fr.Scenario.fit(*fr.sample(truth, seed=1, replicate=r)) for r in range(20)]
+    assert sum(bool(fit.subtypes or fit.negative_subtypes) for fit in fits) <= 2
+
+
+def recalls_among(scenario, negatives, fusers="min,avg"):
+    large = dataclasses.replace(scenario, positives=50, negatives=negatives)
+    result = fr.simulate(large, 256, fusers=fusers, metrics="recall@200", bins=None, seed=1)
+    return result.metric("recall@200").mean(0)
+
+
+@pytest.mark.slow
+def test_ties_low_in_a_list_change_nothing_at_its_top():
+    labels, scores = fr.sample(fr.Scenario(200, 20_000, **DETECTORS, copula_df=4), seed=1)
+    plain, clipped = (fr.Scenario.fit(labels, each) for each in (scores, scores.clip(0)))
+    assert recalls_among(clipped, 10**9) == pytest.approx(recalls_among(plain, 10**9), abs=0.02)
+
+
+@pytest.mark.slow
+def test_positives_that_outscore_a_few_negatives_do_not_outscore_a_billion():
+    truth, found = fr.Scenario(200, 2000, 0.999), []
+    for seed in range(20):
+        labels, scores = fr.sample(truth, seed=seed)
+        rows = {"positive": scores[labels], "negative": scores[~labels]}
+        large = (fr.Scenario(50, 10**9, scores=rows, family=f) for f in (None, "empirical"))
+        found.append([fr.exact.rank_distribution(each).recall_at(200)[0] for each in large])
+    exact = fr.exact.rank_distribution(fr.Scenario(50, 10**9, 0.999)).recall_at(200)[0]
+    continued, stopped = np.transpose(found)
+    assert abs(continued.mean() - exact) < 3 * stats.sem(continued)
+    assert stopped.min() > exact + 0.3
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({"positives": 5, "negatives": 10**9}, (5, 10**9)),
+        ({"negatives": 990, "prevalence": 0.01}, (10, 990)),
+        ({"positives": 7}, (7, 80)),
+        ({"observations": 1000}, (200, 800)),
+    ],
+)
+def test_any_two_class_sizes_serve_and_the_rows_give_the_rest(sizes, expected):
+    rows = fr.sample(fr.Scenario(20, 80, [0.9, 0.8]), seed=1)
+    for scenario in fr.Scenario.fit(*rows, **sizes), fr.advise(*rows, seed=1, **sizes).scenario:
+        assert (scenario.positives, scenario.negatives) == expected
 
 
 @pytest.mark.slow

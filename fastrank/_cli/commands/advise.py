@@ -5,7 +5,8 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..._base.errors import InputError
+from ..._base.checks import checked_fraction
+from ..._base.errors import InputError, require
 from ..._base.table import FORMATS, write_rows
 from ..flags import add_figure_flags, add_score_flags, add_weight_flag, check_outputs, number
 from ..messages import compile_notice, say
@@ -20,18 +21,19 @@ def add_parser(commands: Any) -> None:
         "advise",
         help="recommend how to rank by your own scores, some of them labelled",
         description="Compare the fixed fusers, each model alone, the best few and learned weights, "
-        "and recommend one. Rows with a blank label serve as reference.",
+        "and recommend one. Rows with a blank label are an unlabelled list, which needs no "
+        "labelled negatives beside it.",
     )
     add_score_flags(parser)
     add_weight_flag(parser)
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="such as ap or tpr@0.01")
     parser.add_argument("--fusers", metavar="A,B", help="default: all that need no parameter")
-    parser.add_argument(
-        "--prevalence", type=float, metavar="SHARE", help="the share of positives in real use"
+    sizes = parser.add_argument_group(
+        "the list in real use", "Give any two, if it is not like the labelled rows."
     )
-    parser.add_argument(
-        "--observations", type=number, metavar="N", help="the rows fused at a time in real use"
-    )
+    for name in "positives", "negatives", "observations":
+        sizes.add_argument(f"--{name}", type=number, metavar="N")
+    sizes.add_argument("--prevalence", type=float, metavar="SHARE", help="the share of positives")
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
     parser.add_argument("--threads", type=number, metavar="T", help="default: all cores")
     parser.add_argument("--format", choices=FORMATS, default="table")
@@ -43,13 +45,21 @@ def add_parser(commands: Any) -> None:
     parser.add_argument(
         "--save", metavar="FUSION", help="write the recommendation, for fuse --using"
     )
+    parser.add_argument(
+        "--fpr", type=float, metavar="RATE", help="give --save and --report an alarm with this rate"
+    )
+    parser.add_argument(
+        "--report", metavar="ADVICE.html", help="write one page for whoever must decide"
+    )
     add_figure_flags(parser, "the expected values")
     parser.set_defaults(execute=_execute)
 
 
 def _list_asked_about(arguments: argparse.Namespace, file: "ScoreFile") -> dict[str, Any]:
-    """The prevalence and the observations: those of the flags, or else those of any weights."""
-    flags = {"prevalence": arguments.prevalence, "observations": arguments.observations}
+    """The list's class sizes: those of the flags, or else those of any weights."""
+    from ..._model.sizes import COUNTS
+
+    flags = {name: value for name in COUNTS if (value := getattr(arguments, name)) is not None}
     if file.scores.weights is None:
         return flags
     data = file.labelled()
@@ -63,7 +73,9 @@ def _list_asked_about(arguments: argparse.Namespace, file: "ScoreFile") -> dict[
         )
     total = float(data.scores.weights.sum())
     weighted = {"prevalence": float(positives.sum()) / total, "observations": round(total)}
-    return weighted | {name: value for name, value in flags.items() if value is not None}
+    if len(flags) > 1 or flags.keys() - weighted.keys():
+        return flags if len(flags) > 1 else flags | {"observations": round(total)}
+    return weighted | flags
 
 
 def _execute(arguments: argparse.Namespace) -> None:
@@ -71,6 +83,11 @@ def _execute(arguments: argparse.Namespace) -> None:
     from ..score_file import read_scores
 
     check_outputs(arguments)
+    if arguments.report:
+        require("matplotlib", "analysis")
+        require("jinja2", "analysis")
+    if arguments.fpr is not None:
+        checked_fraction("--fpr", arguments.fpr)
     file = read_scores(arguments, labelled=True, partial=True)
     assert file.labels is not None
     kept = ~file.labels.other
@@ -85,16 +102,24 @@ def _execute(arguments: argparse.Namespace) -> None:
             threads=arguments.threads,
             **_list_asked_about(arguments, file),
         )
+        fusion = advice.fusion if arguments.fpr is None else advice.alarm(arguments.fpr)
     if arguments.save:
-        advice.fusion.save(arguments.save, overwrite=arguments.overwrite)
+        fusion.save(arguments.save, overwrite=arguments.overwrite)
         say(f"Wrote {arguments.save}; score new rows with fastrank fuse --using.")
     if arguments.format == "table":
         print(advice)
-        print("\nThe intervals are at 95%. observed is on the labelled rows themselves.")
+        print("\nThe intervals are at 95%. observed is on the rows themselves.")
     else:
         say("\n".join([*advice.verdict, *advice.notes]))
         table = advice.candidates if arguments.candidates else advice.table
         write_rows(table, table.columns, arguments.format, sys.stdout)
+    if arguments.report:
+        from ..._base.files import new_file
+        from ..._report.advice import advice_page
+
+        with new_file(arguments.report, arguments.overwrite) as page:
+            page.write(advice_page(advice, arguments.fpr).encode(errors="replace"))
+        say(f"Wrote {arguments.report}.")
     if arguments.figure:
         from ...plot._files import write_advice_figure
 

@@ -43,6 +43,12 @@ def add_parser(commands: Any) -> None:
         "or else all rows",
     )
     parser.add_argument(
+        "--prevalence",
+        type=float,
+        metavar="SHARE",
+        help="of positives hidden among the rows with a blank label, for stack and --fpr",
+    )
+    parser.add_argument(
         "-o",
         "--output",
         default="-",
@@ -78,11 +84,20 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--seed is only for --ties random")
 
 
-def _calibrated(fusion: "Fusion", scores: Any, file: "ScoreFile", fpr: float) -> "Fusion":
-    normal = scores.rows(file.labels.known & ~file.labels.positive) if file.labels else scores
-    fusion = fusion.calibrate(normal, fpr, counts=file.units.counts)
-    which = "negatives" if file.labels else "rows, all taken as normal"
-    say(f"The cutoff is {fusion.cutoff:.12g}, set on {normal.size:,} {which}.")
+def _calibrated(
+    fusion: "Fusion", scores: Any, file: "ScoreFile", fpr: float, prevalence: float | None
+) -> "Fusion":
+    counts, labels = file.units.counts, file.labels
+    negatives = labels.known & ~labels.positive if labels else None
+    if labels and negatives is not None and (prevalence is not None or not negatives.any()):
+        rows, classes = scores.rows(~labels.other), file.partial_labels()[~labels.other]
+        fusion = fusion.calibrate(rows, fpr, labels=classes, prevalence=prevalence, counts=counts)
+        which = f"rows, of which {prevalence or 0:g} of the unlabelled are taken as positive"
+    else:
+        rows = scores if negatives is None else scores.rows(negatives)
+        fusion = fusion.calibrate(rows, fpr, counts=counts)
+        which = "negatives" if labels else "rows, all taken as normal"
+    say(f"The cutoff is {fusion.cutoff:.12g}, set on {rows.size:,} {which}.")
     return fusion
 
 
@@ -103,6 +118,8 @@ def _execute(arguments: argparse.Namespace) -> None:
     learns = bool(asked and asked._learns and not arguments.using)
     if learns and (not arguments.label or arguments.ties == "random"):
         raise InputError(f"{asked} needs --label to learn from, and takes no --ties")
+    if arguments.prevalence is not None and not (arguments.label and (learns or alarmed)):
+        raise InputError("--prevalence is for a stack or --fpr, with known positives in --label")
     with compile_notice():
         fusion = adopted(arguments) if arguments.using else None
         file = read_scores(
@@ -117,9 +134,10 @@ def _execute(arguments: argparse.Namespace) -> None:
         scores = under_saved_names(fusion, file.scores) if fusion else file.scores
         if not fusion and (learns or alarmed or arguments.save):
             labels = file.partial_labels() if learns else None
-            fusion = Fusion.fit(scores, fuser, labels=labels, lower=file.lower)
+            hidden = arguments.prevalence if learns else None
+            fusion = Fusion.fit(scores, fuser, labels=labels, prevalence=hidden, lower=file.lower)
         if fusion and alarmed:
-            fusion = _calibrated(fusion, scores, file, arguments.fpr)
+            fusion = _calibrated(fusion, scores, file, arguments.fpr, arguments.prevalence)
         size: Any
         if fusion:
             fuser, fused, size = fusion.fuser, fusion.score(scores), fusion.observations

@@ -215,7 +215,7 @@ def _check_labelled(field: Field, codes: Integers, hint: str) -> None:
 def labels_of(
     field: Field, said: Classes, hint: str = "", partial: bool = False, blank_hint: str = ""
 ) -> Labels:
-    """Which rows are positive. Unless `partial`, none may be blank.
+    """Which rows are positive. Unless `partial`, none may be blank, and some must be negative.
 
     `hint` ends the refusal of a third class, and `blank_hint` that of a blank.
     """
@@ -235,6 +235,9 @@ def labels_of(
             )
         return np.asarray(codes == keys.index(class_key(name)))
 
+    wanted = "1" if said.positive is None else said.positive
+    if partial and not known.all() and keys == [class_key(wanted)] and not said.negative:
+        return Labels(known, known, names[0], np.zeros_like(known))
     if len(names) == 1:
         raise InputError(
             f"every label in {called} is {shown(names[0])}; both positives and negatives are needed"
@@ -250,7 +253,6 @@ def labels_of(
         raise InputError(
             f"the labels in {called} are {listing(names, 6)}; name the positive one with --positive"
         )
-    wanted = "1" if said.positive is None else said.positive
     positive, other = rows_of("--positive", wanted), np.zeros_like(known)
     if said.negative:
         negative = np.any([rows_of("--negative", name) for name in said.negative], axis=0)
