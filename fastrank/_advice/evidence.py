@@ -58,10 +58,12 @@ class Evidence:
             weights = copies * classes.used * np.where(classes.positive, each, self.reach)
             self.scores = replace(scores, weights=weights)
 
-        absent = scores.missing == "absent"
-        self.stack_scores = replace(self.scores, missing="last") if absent else self.scores
+        # A stack learns best from plain rows, unless they are too unlike the top of the list.
+        stacked = self.scores if self.is_beyond_rows or classes.uses_unlabelled else scores
+        missing = "last" if scores.missing == "absent" else scores.missing
+        self.stack_scores = replace(stacked, missing=missing)
         self._stack_ranks = self._model_ranks(self.stack_scores)[:, self.rows]
-        self._normal_scores = normal_scores(self._stack_ranks, self.scores.observations)
+        self._normal_scores = normal_scores(self._stack_ranks, stacked.observations)
         self._measure = curve_measurer([metric], counts[1])
         self._rankings: dict[Fuser, U32s] = {}
 
@@ -115,7 +117,7 @@ class Evidence:
         """The stack that some of the rows that count give."""
         parameters = {"nonnegative": False, "penalty": usual_penalty(self.labels)}
         copies = None if self.copies is None else self.copies[rows]
-        ranks, size = self._stack_ranks[:, rows], self.scores.observations
+        ranks, size = self._stack_ranks[:, rows], self.stack_scores.observations
         hidden_shares = self._hidden_shares[rows]
         return learn_stack(parameters, ranks, self.labels[rows], size, copies, hidden_shares)
 

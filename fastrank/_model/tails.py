@@ -19,7 +19,7 @@ from .model import Model
 #: A line is fitted to the highest k negatives if there are so many in all. The lines are averaged.
 _NEGATIVES_BY_K = {2: 8, 4: 16, 8: 32, 16: 64, 32: 8000, 64: 16_000}
 #: Each slope leans towards the first number, as much as so many more negatives would.
-_USUAL_SLOPE, _PRIOR_NEGATIVES = 0.85, 5
+_USUAL_SLOPE, _PRIOR_NEGATIVES = 0.75, 5
 #: Where so many negatives were seen above a row, their count weighs as much as the lines.
 _HALF_TRUSTED = 2
 #: A model's curve has a point at least every so much of a height, if it has the positives for it.

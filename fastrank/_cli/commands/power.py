@@ -98,7 +98,7 @@ def _execute(arguments: argparse.Namespace) -> None:
         raise InputError("give --positives to find the power, or --power to find the positives")
     with compile_notice():
         models, pilot = _scenario(arguments)
-        columns = pilot.scores.names or () if pilot else ()
+        columns = pilot.scores.names or () if pilot and not models.names else ()
         names = {name: f"model {place}" for place, name in enumerate(columns, 1)}
         if names:
             listing = ", ".join(f"{name!r} as {label}" for name, label in names.items())
