@@ -58,8 +58,8 @@ class Model:
         tpr: ArrayLike | None = None,
         fpr: ArrayLike | None = None,
         eer: float | None = None,
-        positive: Any = None,
-        negative: Any = None,
+        positive: object = None,
+        negative: object = None,
         spread: float | None = None,
         family: str | None = None,
     ) -> None:

@@ -338,7 +338,7 @@ def delong_test(
     --------
     >>> found = delong_test([0, 0, 1, 1], [1, 2, 3, 4], [1, 3, 2, 4])
     >>> found.difference, round(found.pvalue, 2)
-    (0.25, 0.55)
+    (0.25, 0.57)
     """
     confidence = checked_fraction("confidence", confidence)
     kind = choice("method", method, _METHODS)

@@ -98,6 +98,8 @@ def relation(
     old_points, new_points = _points(stored.catalogue), _points(study._catalogue)
     if lost := collections.Counter(old_points) - collections.Counter(new_points):
         losses.append(f"{lost.total():,} design points that this study lacks")
+        if stored.version < 4 and any("segments" in text for text in lost):
+            losses[-1] += ' (their curves stop at the scores, as family = "empirical" does now)'
         if stored.version < 3 and any("segments" in t and "correlation" not in t for t in lost):
             losses[-1] += " (they ignored their scores' correlation, as correlation = 0 does now)"
     if not losses and (changed := changed_functions(stored, options)):

@@ -23,6 +23,8 @@ _MOST_POSITIVES = 0.05
 _TAILS = np.arange(-8.5, 8.6, 0.25)
 #: No negative among 10**12 has a normal score beyond this, to 16 digits.
 _FURTHEST_NEGATIVE = 11.0
+#: A step of a curve's parameter that is too short to matter, but longer than any rounding.
+_HAIR = 1e-11
 #: Tails and Fourier series are cut where what is left is below exp(-37), or 1e-16.
 CUT = 37.0
 
@@ -88,7 +90,26 @@ def _curve(model: ResolvedModel) -> tuple[Curve, F64s]:
     steps = math.ceil(8 * end / min(1, *(curve.spread for curve in curves)))
     breaks = np.r_[-end - 1, np.linspace(-end, end, steps + 1), end + 1]
     bends = -np.concatenate([curve.corners for curve in curves])
-    return smooth, np.union1d(breaks, bends[abs(bends) < end])
+    breaks = np.union1d(breaks, bends[abs(bends) < end])
+    # Where two corners share a false positive rate, the curve rises straight up.
+    rises = -np.concatenate([c.corners[1:][np.diff(c.corners) == 0] for c in curves])
+    rises = np.unique(rises[abs(rises) < end])
+    return _with_rises(smooth, breaks, rises) if len(rises) else (smooth, breaks)
+
+
+def _with_rises(curve: Curve, breaks: F64s, rises: F64s) -> tuple[Curve, F64s]:
+    """A curve whose true positive rate jumps, with each jump spread over 1 of its parameter."""
+    starts = rises + np.arange(len(rises))
+    bottoms, tops = curve(rises - _HAIR)[0], curve(rises + _HAIR)[0]
+
+    def continuous(s: F64s) -> tuple[F64s, F64s]:
+        at = (starts.searchsorted(s, "right") - 1).clip(0)
+        along = s - starts[at]
+        tpr, fpr = curve(s - at - along.clip(0, 1))
+        on_rise = bottoms[at] + along.clip(0, 1) * (tops - bottoms)[at]
+        return np.where((along >= -_HAIR) & (along <= 1 + _HAIR), on_rise, tpr), fpr
+
+    return continuous, np.union1d(breaks + rises.searchsorted(breaks), starts + 1)
 
 
 def adaptive_nodes(

@@ -15,8 +15,13 @@ FAMILIES = [
     {"auc": 0.3, "spread": 0.3},
     {"auc": 0.85, "family": "exponential"},
     {"auc": 0.2, "family": "exponential"},
+    {"scores": SMOOTH, "family": "empirical"},
+    {"scores": COARSE, "family": "empirical"},
+]
+#: These curves rise straight up in places. Their AUCs are numerical, to eight digits.
+RISING = [
     {"scores": SMOOTH},
-    {"scores": COARSE},
+    {"models": [fr.Model(tpr=[0.1, 0.3, 0.6, 0.9], fpr=[0.01, 0.1, 0.1, 0.5])]},
 ]
 EXTREMES = [
     {"auc": auc} | options
@@ -77,7 +82,7 @@ def test_empirical_against_the_mixture_that_a_binary_detector_makes():
     )
     scores = {"positive": [1, 1, 1, 0], "negative": [1, 0, 0, 0, 0]}
     np.testing.assert_allclose(
-        law(positives, negatives, scores=scores).positive[0], expected, 0, 1e-10
+        law(positives, negatives, scores=scores, family="empirical").positive[0], expected, 0, 1e-10
     )
 
 
@@ -92,8 +97,20 @@ def test_rows_sum_to_one_and_the_mean_rank_gives_the_auc(model, positives, negat
     assert auc == pytest.approx(found.scenario.auc[0], abs=1e-10)
 
 
+@pytest.mark.parametrize("model", RISING)
+@pytest.mark.parametrize(("positives", "negatives"), [(1, 2), (300, 2700)])
+def test_a_curve_that_rises_straight_up_loses_no_positives(model, positives, negatives):
+    found = law(positives, negatives, **model)
+    np.testing.assert_allclose([found.positive.sum(), found.negative.sum()], 1, 0, 1e-9)
+    mean_rank = found.positive[0] @ np.arange(1, positives + negatives + 1)
+    auc = 1 - (mean_rank - (positives + 1) / 2) / negatives
+    assert auc == pytest.approx(found.scenario.auc[0], abs=1e-7)
+    binned = fr.exact.rank_distribution(found.scenario, bins=[1, 3]).positive[0]
+    assert binned[0] == pytest.approx(found.positive[0, :2].sum(), abs=1e-9)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("model", FAMILIES)
+@pytest.mark.parametrize("model", FAMILIES + RISING)
 def test_simulation_follows_the_exact_results(model):
     scenario, count = fr.Scenario(10, 90, **model), 200_000
     result = fr.simulate(scenario, count, fusers=[], seed=1, metrics=["precision@70"])

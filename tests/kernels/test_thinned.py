@@ -24,7 +24,7 @@ TRAITS = {
     "student": {"auc": AUC, "copula_df": 4, "family": "exponential", "skew": 0.5},
     "ratings": {"auc": AUC, "ratings": [[1e-4, 0.01, 0.3], 0, 5], "top": [1, 0.01, 0.5]},
     "subtypes": {"subtypes": [{"auc": [0.999, 0.6, 0.9]}, {"auc": [0.6, 0.999, 0.9]}], "top": 0.1},
-    "empirical": {"scores": ROWS},
+    "empirical": {"scores": ROWS, "family": "empirical"},
     "resampled": {"scores": ROWS, "family": "resampled", "top": [1, 1, 0.2]},
 }
 

@@ -61,7 +61,8 @@ def test_observed_scores_are_matched_by_name():
     rows = {"positive": frame[labels], "negative": frame[~labels][["b", "a"]]}
     scenario = fr.Scenario(5, 20, scores=rows)
     assert scenario.correlation.negative == pytest.approx(0.8, abs=0.1)
-    np.testing.assert_allclose(scenario.auc, fr.auc(labels, scores))
+    as_seen = fr.Scenario(5, 20, scores=rows, family="empirical")
+    np.testing.assert_allclose(as_seen.auc, fr.auc(labels, scores))
     turned = rows["negative"]
     for same in [row for _, row in turned.iterrows()], turned.to_dict("list"), pl.LazyFrame(turned):
         assert fr.Scenario(5, 20, scores=rows | {"negative": same}) == scenario
@@ -86,7 +87,7 @@ def test_observed_scores_are_matched_by_name():
         ({"auc": 0.9, "family": "resampled"}, "scores are needed"),
         (RESAMPLED | {"correlation": 0.3}, "correlation applies.*not to 'resampled'"),
         (RESAMPLED | {"spread": 2}, "spread applies"),
-        ({"scores": ROWS, "subtypes": SUBTYPES}, "subtypes applies"),
+        ({"scores": ROWS, "family": "empirical", "subtypes": SUBTYPES}, "subtypes applies"),
     ],
 )
 def test_refusals(arguments, message):

@@ -40,7 +40,7 @@ def test_laws_are_reused_between_calls_and_scenarios(laws):
     again = likelihood.scenario_table(NOTHING_ASSUMED, fr.Scenario(5, 95, [0.9, 0.7]))
     other = likelihood.scenario_table(NOTHING_ASSUMED, fr.Scenario(5, 95, [0.9, 0.7, 0.7]))
     likelihood.scenario_table(NOTHING_ASSUMED, fr.Scenario(6, 94, [0.9]))
-    assert [model.auc for model in laws] == [0.9, 0.7, 0.9]
+    assert [model.curve.auc for model in laws] == pytest.approx([0.9, 0.7, 0.9])
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
 

@@ -84,7 +84,7 @@ def test_the_command_from_flags_and_from_a_file(cli, tmp_path):
     command = "power", path, "--label", "y", "--versus", "b", "--replicates", 300
     status, out, _ = cli(*command, "--figure", figure)
     assert status == 0
-    assert "give power 0.8 to tell minavg from model 2" in out
+    assert "give power 0.8 to tell minavg from b" in out
     assert "In the pilot, minavg leads b by" in out
     assert figure.exists()
     assert "--auc is calibrated" in cli(*command, "--auc", 0.9)[2]

@@ -50,7 +50,7 @@ def test_scores_that_were_simulated_as_independent_resume_only_as_such(tmp_path)
     path, study = released("2-scores", tmp_path)
     with pytest.raises(fr.InputError, match="correlation = 0"):
         fr.run(study.replace(replicates=8), path)
-    text = study.text.replace("[design]", "[design]\ncorrelation = 0")
+    text = study.text.replace("[design]", "[design]\ncorrelation = 0\nfamily = 'empirical'")
     (tmp_path / "study.toml").write_text(text)
     fr.run(fr.Study.read(tmp_path / "study.toml").replace(replicates=8), path)
     assert committed(path) == [8]
