@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.containers import Mask
+from .._base.errors import InputError
 from .._base.scores import Scores
 from .._model.tails import Tail
 from .._observed.fuse import fused_ranks, own_columns
@@ -106,7 +107,12 @@ class Evidence:
             return midranks(np.array(fuser.parameters["weights"]) @ self._normal_scores)
         if fuser in self._rankings:
             return self._rankings[fuser]
-        if self.scores.weights is None:
+        if fuser._rule.staged and self.reach >= 2:
+            raise InputError(
+                f"too few of these negatives would reach the later stages of {fuser} in so long a "
+                "list; simulate it on Scenario.fit, or use plan_cascade"
+            )
+        if self.scores.weights is None or fuser._rule.staged:
             ranks = fused_ranks(self._ranks, [fuser], self.scores)[0, self.rows]
         else:
             fitted = ReferenceFuser(*own_columns(fuser, self.scores), self._continue_ranks)

@@ -15,6 +15,7 @@ MAX_FUSED_COLUMNS = 100_000  # Sums of fixed-point logarithms are 64-bit.
 MAX_REPLICATES = 10**12  # Sums of squares are 128-bit.
 MAX_POINTS = 250_000
 MAX_FUSERS = 256
+MAX_STAGES = 16  # `scratch_bytes` has room for so many.
 MAX_ROC_POINTS = 100_000
 MAX_SUBTYPES = 64
 MAX_GRADES = 256

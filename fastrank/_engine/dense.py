@@ -9,6 +9,7 @@ import numpy as np
 from .._base.limits import MAX_GRADES
 from .._base.threads import on_plain_threads, pool_is_safe
 from .._model.scenario import Scenario, models_of
+from .._rules import cascade
 from .._rules.fuser import make_program
 from .._rules.metrics import kind_of
 from .._rules.programs import MAX_RESULT_ROWS, steps_of
@@ -51,6 +52,8 @@ def _layout(scenario: Scenario, options: Options) -> _Layout:
     table_rows = models if fusers or scenario._dependent else 1
     some_models = any(fuser.parameters["models"] for fuser in options.fusers)
     result_rows = min(3 * fusers, MAX_RESULT_ROWS if some_models else MAX_RESULT_ROWS - 2)
+    cascades = [fuser.parameters for fuser in options.fusers if fuser._rule.staged]
+    result_rows += max((cascade.result_rows(c["keep"], c["combine"]) for c in cascades), default=0)
     if fusers and options.fused_counts:
         result_rows += 1
     # A copula's scales borrow the first result row.
@@ -133,7 +136,8 @@ def _program(scenario: Scenario, options: Options, constants: F64s, layout: _Lay
         quick=counting,
     )
     for step in steps_of(program):
-        sorts_ranks = step.wide and not step.margin and step.reads == steps.RANKS
+        sorts_ranks = step.wide and not step.margin and step.reads == steps.RANKS and step.gate < 0
+        replicates.gated_steps.need_if(step.gate >= 0)
         fuse.counted_steps.need_if(step.margin)
         exact_products.need_if(step.margin and step.kind == steps.LOGARITHM)
         fuse.wide_steps.need_if(sorts_ranks)

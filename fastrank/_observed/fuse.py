@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.checks import checked_integer, choice
-from .._base.containers import check_same_order
+from .._base.containers import Column, check_same_order
 from .._base.errors import InputError
 from .._base.limits import MAX_FUSED_COLUMNS
 from .._base.scores import (
@@ -30,17 +30,18 @@ from .._rules.fuser import (
 )
 from .._rules.fusers import RULES
 from .._rules.programs import steps_of, table_rows
-from ..kernels._arrays import F64s, U32s
+from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._columns import fuse_all
 from ..kernels._pass.fuse import broken_ties, formulas, wide_steps
 from ..kernels._pass.steps import TABLE
+from .cascade import through_stages
 from .inputs import rows_of_groups
 from .ranking import doubled_ranks, midranks, scratch
 from .reference import ReferenceColumns, ReferenceFuser, program_for
 
 FuserLike = str | Callable[..., float]
 #: The fusers that take `missing="absent"`.
-SKIP_ABSENT = tuple(name for name, rule in RULES.items() if rule.skips_absent)
+SKIP_ABSENT = tuple(name for name, rule in RULES.items() if rule.skips_absent and not rule.staged)
 
 
 def check_fusable(
@@ -86,7 +87,10 @@ def fused_ranks(
     out = np.empty((len(fusers), size), np.uint32)
     by_rank = []
     for index, fuser in enumerate(fusers):
-        if fuser._rule.reads_scores or (scores and scores.weights is not None):
+        if fuser._rule.staged:
+            assert scores is not None
+            out[index] = midranks(-_ranks_by(*own_columns(fuser, scores), tie_seed))
+        elif fuser._rule.reads_scores or (scores and scores.weights is not None):
             assert scores is not None
             out[index] = midranks(-ReferenceFuser(*own_columns(fuser, scores)).reference_ranks)
             if tie_seed is not None:  # The `min` of one model keeps its order.
@@ -105,6 +109,31 @@ def fused_ranks(
         check_succeeded(program, some)
         out[by_rank] = fused
     return out
+
+
+def _ranks_by(
+    fuser: Fuser,
+    scores: Scores,
+    tie_seed: int | None,
+    threads: int | None = None,
+    row_numbers: I64s | None = None,
+) -> Column:
+    """The doubled ranks under a fuser of all these columns."""
+
+    def rank_stage(number: int, own: Fuser, rows: Scores) -> Column:
+        own_seed = None if tie_seed is None else tie_seed + (number << 192)
+        return _ranks_by(own, rows, own_seed, threads)
+
+    if fuser._rule.staged:
+        return through_stages(fuser, scores, rank_stage, row_numbers)[0]
+    if scores.weights is not None:
+        return ReferenceFuser(fuser, scores).reference_ranks
+    return np.asarray(fused_ranks(doubled_ranks(scores, threads), [fuser], scores, tie_seed)[0])
+
+
+def gaps_checked(fuser: Fuser, scores: Scores, name: str = "scores") -> Scores:
+    """As `Scores.gaps_checked`, but a cascade is left to check the rows that reach each stage."""
+    return scores if fuser._rule.staged else scores.gaps_checked(name)
 
 
 def complete_rows(scores: Scores) -> tuple[Scores, Any]:
@@ -199,7 +228,7 @@ def fuse(
     missing : {"error", "drop", "last", "neutral", "absent"}
         As in `ranks`. With "drop", a row that lacks a fused model's score gives NaN and does not
         count towards N. With "absent", a model adds nothing to `rrf`, `ecr` or `vote` for a row
-        that it lacks.
+        that it lacks. A `cascade` needs a model's score only for the rows that reach its stage.
     lower : bool, or list of str or int
         As in `ranks`. A column that the fuser's own `lower` names too is turned only once.
     sample_weight : array_like of shape (N,), optional
@@ -226,17 +255,14 @@ def fuse(
         raise InputError("a weighted row's copies all tie, so its ties cannot be broken at random")
     rule = Fuser(fuser)
     rule, used = own_columns(rule, given.turned(lower_columns(given, lower, [rule])))
-    complete_rows(used.gaps_checked())
+    complete_rows(gaps_checked(rule, used))
 
     out = np.full(used.size, np.nan)
     for number, rows in enumerate(rows_of_groups(groups, used.size)):
         part, kept = used.rows(rows).complete()
         if not part.observations:
             continue
-        if part.weights is None:
-            own_seed = None if tie_seed is None else tie_seed + (number << 128)
-            doubled: Any = fused_ranks(doubled_ranks(part, threads), [rule], part, own_seed)[0]
-        else:
-            doubled = ReferenceFuser(rule, part).reference_ranks
+        own_seed = None if tie_seed is None else tie_seed + (number << 128)
+        doubled = _ranks_by(rule, part, own_seed, threads, None if groups is None else rows)
         out[kept if groups is None else rows[kept]] = part.observations + 1 - doubled / 2
     return out

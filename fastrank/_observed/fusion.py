@@ -15,7 +15,8 @@ from .._base.scores import Columns, MissingRule, ScoresLike, as_scores
 from .._rules.fuser import Fuser, fused_models, with_lower
 from .._rules.stack import normal_scores
 from ..kernels._arrays import F64s
-from .fuse import FuserLike, complete_rows, lower_columns, own_columns
+from .cascade import ReferenceCascade
+from .fuse import FuserLike, complete_rows, gaps_checked, lower_columns, own_columns
 from .inputs import partial_labels
 from .matching import matched
 from .reference import Apart, ReferenceFuser, ReferenceRanks
@@ -79,8 +80,9 @@ class Fusion:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         fuser, used = own_columns(recipe.fuser, recipe.reference.turned(recipe.lower))
-        self._reference = complete_rows(used.gaps_checked("reference"))[0]
-        self._fitted = ReferenceFuser(fuser, self._reference)
+        self._reference = complete_rows(gaps_checked(fuser, used, "reference"))[0]
+        fit = ReferenceCascade if fuser._rule.staged else ReferenceFuser
+        self._fitted: ReferenceCascade | ReferenceFuser = fit(fuser, self._reference)
 
     @classmethod
     def fit(
@@ -136,7 +138,7 @@ class Fusion:
         turned, corrections = lower_columns(given, lower, [rule]), None
         rule = with_lower(rule, ())
         used = own_columns(rule, given.turned(turned))[1]
-        used, kept = complete_rows(used.gaps_checked("reference"))
+        used, kept = complete_rows(gaps_checked(rule, used, "reference"))
         if labels is not None:
             if not rule._learns:
                 raise InputError(
@@ -168,7 +170,7 @@ class Fusion:
     @property
     def observations(self) -> float:
         """N, the number of reference rows or the sum of their weights."""
-        return self._fitted.columns.size
+        return self._fitted.size
 
     @property
     def used(self) -> tuple[int, ...]:
@@ -216,10 +218,14 @@ class Fusion:
         """
         used, (_, reference, lower, corrections, alarm) = self.used, self._recipe
         rows, alone = matched(data, reference, used, sample_weight)
+        rows = gaps_checked(self._recipe.fuser, rows)
         rows = rows.turned({at for at, model in enumerate(used) if model in lower})
         complete, kept = rows.complete()
         scores, log_odds = np.full(rows.size, np.nan), None
         if not complete.size:
+            return _Scored(scores, rows.weights, alone, log_odds)
+        if isinstance(self._fitted, ReferenceCascade):
+            scores[kept] = self.observations + 1 - self._fitted.place(complete, apart) / 2
             return _Scored(scores, rows.weights, alone, log_odds)
         inputs, shifts = self._fitted.inputs(complete, apart), np.zeros(complete.size)
         ranks = self._fitted.fused(inputs)

@@ -39,4 +39,4 @@ def matched(
                 + (flat if scores.flat else f", not (rows, {scores.models})")
             )
         scores = scores.select(used)
-    return replace(scores, missing=reference.missing).gaps_checked(), alone
+    return replace(scores, missing=reference.missing), alone

@@ -177,6 +177,7 @@ class ReferenceFuser:
         self, fuser: Fuser, reference: Scores, correct: Callable[[F64s], F64s] | None = None
     ) -> None:
         self.columns, self._fuser = ReferenceColumns(reference), fuser
+        self.size = self.columns.size
         ranks = self.columns.ranks(reference)
         self._program = program_for([fuser], ranks, reference.weights)
         self._steps, self._rows = steps_of(self._program), table_rows(self._program)
@@ -200,6 +201,10 @@ class ReferenceFuser:
         best = _HUGE if self._scales else 1
         inputs = np.where(np.array(weights) < 0, 2 * self.columns.size + 1, best)
         return float(self.fused(inputs[:, None])[0])
+
+    def place(self, rows: Scores, apart: Apart = None) -> F64s:
+        """The doubled fused ranks of some rows."""
+        return self.fused(self.inputs(rows, apart))
 
     def fused(self, inputs: F64s) -> F64s:
         """The doubled fused ranks of rows with these `inputs`."""

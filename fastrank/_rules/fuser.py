@@ -110,7 +110,17 @@ class Fuser(str):
 
     @property
     def _rule(self) -> Rule:
-        return OWN_CODE if self.function else RULES[self.name]
+        """Its record. A cascade reads whatever the fuser of its stages does."""
+        rule = OWN_CODE if self.function else RULES[self.name]
+        if rule.staged and (combine := self.parameters["combine"]):
+            shared = "reads_scores", "reads_moments", "bytes_a_rank"
+            return rule._replace(**{field: getattr(combine._rule, field) for field in shared})
+        return rule
+
+    def _of_first(self, models: int) -> "Fuser":
+        """The same fuser of only the first so many models."""
+        known = self._rule.parameters.items()
+        return Fuser(self, **{key: p.of_first(self.parameters[key], models) for key, p in known})
 
     def prepare(self, models: int, observations: int) -> Program:
         """Make this fuser ready for `fastrank.kernels.fuse_ranks`.
@@ -129,11 +139,19 @@ class Fuser(str):
         --------
         >>> prepared = Fuser("minavg").prepare(models=3, observations=1000)
         """
-        if self.function or self._rule.tables or self._rule.reads_scores:
+        if self.function or self._rule.tables or self._rule.reads_scores or self._rule.staged:
             raise InputError(f"{self} cannot be prepared for fuse_ranks; use simulate or fuse")
         models = checked_integer("models", models, 1, MAX_FUSED_COLUMNS)
         size = checked_integer("observations", observations, 1, MAX_ROWS)
         return make_program([self], models, size, 2, False, {})
+
+
+def _literal(node: ast.expr, name: str, key: str) -> Any:
+    """A parameter's value. A fuser's label needs no quotes, which a shell would take away."""
+    parameter = RULES[name].parameters.get(key)
+    if parameter and parameter.is_fuser and isinstance(node, ast.Name | ast.Call):
+        return ast.unparse(node)
+    return ast.literal_eval(node)
 
 
 def _parse(label: str) -> tuple[str, dict[str, Any]]:
@@ -149,7 +167,7 @@ def _parse(label: str) -> tuple[str, dict[str, Any]]:
             )
             pairs += [(str(keyword.arg), keyword.value) for keyword in call.keywords]
             if len(dict(pairs)) == len(pairs):
-                return name, {key: ast.literal_eval(value) for key, value in pairs}
+                return name, {key: _literal(value, name, key) for key, value in pairs}
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         pass
     raise InputError(
@@ -168,6 +186,7 @@ def _checked(name: str, given: dict[str, Any]) -> dict[str, Any]:
         if value is REQUIRED:
             raise InputError(f"the fuser {name} needs its {key}, as in {name}({key}=...)")
         unset = value is None and parameter.default is None
+        value = Fuser(value) if parameter.is_fuser and not unset else value
         checked[key] = None if unset else parameter.check(f"{name}'s {key}", value)
     return checked
 
@@ -192,12 +211,16 @@ def _checked_for_function(function: Any, given: dict[str, Any]) -> tuple[str, di
     return name, checked
 
 
+def _spelt(value: Any) -> str:
+    if isinstance(value, Fuser):
+        return repr(value.label)
+    return str(list(value) if isinstance(value, tuple) else value)
+
+
 def _assignments(parameters: Mapping[str, Any], defaults: Mapping[str, Any]) -> list[str]:
     """The parameters that differ from their defaults, as a label writes them."""
     return [
-        f"{key}={list(value) if isinstance(value, tuple) else value}"
-        for key, value in parameters.items()
-        if value != defaults.get(key)
+        f"{key}={_spelt(value)}" for key, value in parameters.items() if value != defaults.get(key)
     ]
 
 
@@ -274,6 +297,8 @@ def check_fits(fuser: Fuser, models: int, names: Sequence[str] | None = None) ->
         if value is not None and (why := parameter.objection(value, count)):
             fused = "it fuses" if fuser.parameters["models"] else "there are"
             raise InputError(f"{fuser} {why}, but {fused} {count} models")
+        if value is not None and parameter.is_fuser:
+            check_fits(value, count)
 
 
 def make_program(

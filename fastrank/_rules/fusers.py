@@ -11,7 +11,7 @@ from .._model.scenario import Scenario
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._pass import steps
 from ..kernels._pass.steps import MAX, MIN, UNIT_SCORES, WEIGHTED, Z_SCORES
-from . import likelihood, stack
+from . import cascade, likelihood, stack
 from .custom import fuser_address
 from .programs import Builder
 
@@ -26,6 +26,9 @@ class Parameter(NamedTuple):
     check: Callable[[str, Any], Any]  # of what to call it and its value; returns its one spelling
     #: Why a value does not suit a number of models, if it does not.
     objection: Callable[[Any, int], str | None] = lambda value, models: None
+    #: What is left of a value for the first so many models, as a cascade's early stages have them.
+    of_first: Callable[[Any, int], Any] = lambda value, models: value
+    is_fuser: bool = False  # whether its value is another fuser, which `check` gets as a `Fuser`
 
 
 class Tables(NamedTuple):
@@ -55,6 +58,8 @@ class Rule(NamedTuple):
     skips_absent: bool = False
     #: Whether `Fusion.fit` learns its `weights` from labels.
     learns: bool = False
+    #: Whether it is a cascade, whose later models need scores only for the rows that reach them.
+    staged: bool = False
 
 
 def _plain(number: float) -> float:
@@ -80,6 +85,10 @@ def _signed_weights(what: str, value: Any) -> tuple[float, ...]:
 
 def _one_each(weights: Any, models: int) -> str | None:
     return f"has {len(weights)} weights" if len(weights) != models else None
+
+
+def _first_weights(weights: Any, models: int) -> Any:
+    return weights and weights[:models]
 
 
 def _offset(what: str, value: Any) -> float:
@@ -108,11 +117,12 @@ def _models(what: str, value: Any) -> tuple[int | str, ...]:
 
 #: Every fuser takes these parameters, besides those of its rule.
 COMMON = {"models": Parameter(None, _models), "lower": Parameter(None, _models)}
-_WEIGHTS = Parameter(None, _weights, _one_each)
+_WEIGHTS = Parameter(None, _weights, _one_each, _first_weights)
 _PLACE = Parameter(
     REQUIRED,
     partial(checked_integer, least=1, most=MAX_FUSED_COLUMNS),
     lambda k, models: f"needs {k} models" if k > models else None,
+    min,
 )
 #: A table of eight bytes a rank is built with up to three temporaries.
 _TABLE_BYTES = 32
@@ -147,7 +157,9 @@ RULES: dict[str, Rule] = {
         {"weight": Parameter(REQUIRED, partial(_fraction, zero=True, one=True))},
     ),
     "order": Rule(lambda b, k: b.order(k - 1, k - 1), {"k": _PLACE}),
-    "weighted": Rule(Builder.weighted, {"weights": Parameter(REQUIRED, _weights, _one_each)}),
+    "weighted": Rule(
+        Builder.weighted, {"weights": Parameter(REQUIRED, _weights, _one_each, _first_weights)}
+    ),
     "vote": Rule(
         Builder.vote,
         {"weights": _WEIGHTS, "top": Parameter(0.1, partial(_fraction, one=True))},
@@ -156,7 +168,7 @@ RULES: dict[str, Rule] = {
     "stack": Rule(
         lambda b, weights, table, **_: b.table(table, weights),
         {
-            "weights": Parameter(None, _signed_weights, _one_each),
+            "weights": Parameter(None, _signed_weights, _one_each, _first_weights),
             "nonnegative": Parameter(False, truth),
             "penalty": Parameter(None, _offset),
         },
@@ -179,6 +191,17 @@ RULES: dict[str, Rule] = {
             likelihood.knots,
         ),
         bytes_a_rank=_TABLE_BYTES,
+    ),
+    "cascade": Rule(
+        cascade.add_steps,
+        {
+            "models": COMMON["models"],  # Its label begins with these.
+            "keep": Parameter((), cascade.checked_keep, cascade.too_few_cuts),
+            "combine": Parameter(None, cascade.checked_combine, is_fuser=True),
+        },
+        nanoseconds=2,
+        skips_absent=True,
+        staged=True,
     ),
 }
 

@@ -1,8 +1,9 @@
 """Build the programs that the fusion kernels run: their steps, weights and tables."""
 
+import contextlib
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -16,7 +17,7 @@ from ..kernels._pass.logarithms import LOG_BITS, fill_logarithms
 from ..kernels._pass.steps import Program, Step
 
 #: Besides the models' rows, a table needs one each for the steps that fusers can share (min, max
-#: and avg), two for a blend of some of the models, and one for all other steps.
+#: and avg), two for a blend of some of the models, and one for all other steps. A cascade has more.
 MAX_RESULT_ROWS = 6
 #: A step that reads other steps must not reuse their tie-breaks.
 _SECOND_TIE_STREAM = 256
@@ -49,7 +50,7 @@ class Builder:
 
     def __init__(self, models: int, size: float, unit: int, weighted: bool, quick: bool) -> None:
         self.models, self.size, self.unit = models, size, unit
-        self._weighted, self._quick = weighted, quick
+        self.weighted_rows, self._quick, self._gate = weighted, quick, -1
         self._steps: list[Step] = []
         self._integers: list[I64s] = [np.empty(0, np.int64)]
         self._reals: list[F64s] = [np.empty(0)]
@@ -65,6 +66,9 @@ class Builder:
     def _past_last_rank(self) -> float:
         """The rank of an absent score."""
         return self.unit * (self.size + 1)
+
+    def _row(self, name: str) -> int:
+        return self._rows.setdefault(name, self.models + len(self._rows))
 
     def add(
         self,
@@ -85,7 +89,7 @@ class Builder:
         step = Step(
             kind=kind,
             reads=reads,
-            row=self._rows.setdefault(row, self.models + len(self._rows)),
+            row=self._row(row),
             column=-1,
             shared=False,
             wide=scale is None or scale * (2 * self.size + 1) >= 2**32,
@@ -99,6 +103,8 @@ class Builder:
             integers_end=sum(map(len, self._integers)),
             reals_at=reals_at,
             reals_end=sum(map(len, self._reals)),
+            gate=self._gate,
+            keep=-1,
         )
         self._steps.append(step)
         return len(self._steps) - 1
@@ -107,6 +113,28 @@ class Builder:
         """Change a step's fields."""
         self._steps[index] = self._steps[index]._replace(**fields)
         return index
+
+    @contextlib.contextmanager
+    def stage(self, gate: int, description: str) -> Iterator[None]:
+        """Add steps that rank only what passes an earlier one, or all if `gate` is -1."""
+        first, before = len(self._steps), (self.size, self.unit, self._quick, self.inputs)
+        if gate >= 0:
+            self._gate, self.size, self.unit = gate, max(self._steps[gate].keep, 1), 2
+            self._quick &= self.weighted_rows
+        yield
+        self._gate, (self.size, self.unit, self._quick, self.inputs) = -1, before
+        for place, index in enumerate(range(first, len(self._steps))):
+            fingerprint = zlib.crc32(f"step {place} of{description}".encode())
+            self.mark(index, fingerprint=fingerprint, tie_stream=kinds.NO_TIE_STREAM)
+
+    def end_stage(self, index: int, number: int, row: str) -> None:
+        """Make a step the last of a stage. Only those break their ties at random."""
+        self.mark(index, row=self._row(row), tie_stream=kinds.FIRST_STAGE_STREAM + number)
+
+    def ranked(self, model: int, row: str) -> int:
+        """Rank by one model, and return the row that then has those ranks."""
+        self.mark(self.add(kinds.MIN, scale=1, inputs=[model], row=row), shared=True)
+        return self._row(row)
 
     def base(self, kind: int) -> int:
         """The least rank, the greatest or the plain sum. Fusers of all models share these steps."""
@@ -155,20 +183,22 @@ class Builder:
         """The weight of the models that put an observation below their top."""
         whole = self._whole_weights(weights, self.size + 1)
         last = decimal(top) * Fraction(self.size) * self.unit
-        cut = float(last) if self._weighted else math.floor(last)
+        cut = float(last) if self.weighted_rows else math.floor(last)
+        if self._gate >= 0:  # `stretch_ranks` may round a rank that lies just at the cut.
+            cut = float(last) * (1 + 2**-48)
         return self.add(kinds.VOTE, [whole], [cut], scale=int(sum(whole) // self.size) + 1)
 
     def table(self, table: Any, weights: Sequence[float] | None = None) -> int:
         """A sum of look-ups by rank, each times its weight if there are any.
 
         `table` has an entry for each rank, or a row of them for each model. For rows that have
-        weights it is the knots that `Tables.knots` gives.
+        weights, and in a cascade, it is the knots that `Tables.knots` gives.
         """
         factors = np.ones(len(self.inputs))
         if weights is not None:
             factors = np.array(weights, np.float64) / (max(map(abs, weights)) or 1)
             factors = np.rint(factors / (math.fsum(abs(factors)) or 1) * 2.0**_WEIGHT_BITS)
-        if self._weighted:
+        if self.weighted_rows or self._gate >= 0:
             return self.add(kinds.CURVE, reals=[self._past_last_rank, factors, table])
         if table.ndim == 2:
             table = table[self.inputs]
@@ -191,7 +221,7 @@ class Builder:
         whole = self._whole_weights(weights, math.log(2 * self.size + 2) * 2.0 ** (LOG_BITS - 1))
         quick = set(whole) == {1} and self._can_be_quick(self.size)
         length = math.ceil(self._past_last_rank)
-        if quick or self._weighted:
+        if quick or self.weighted_rows:
             length = min(length, _SHORT_TABLE)
         table = np.empty(length, np.int64)
         fill_logarithms(table)

@@ -140,6 +140,8 @@ def thinned_sample(
         seed=settled_seed(seed), method="thinned", common=common, fusers=[fuser], bins=None
     ).for_scenario(checked_scenario(scenario))
     check_suits(options, scenario)
+    if options.fusers[0]._rule.staged:
+        raise InputError('each stage of a cascade has other rows; keep="ranks" shows its result')
     if not options.drawn.thins:
         raise InputError('this scenario is too small to thin; use sample(..., method="thinned")')
     inputs, weights = weighted_rows(scenario, options, replicate)

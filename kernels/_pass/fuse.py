@@ -13,7 +13,19 @@ from .._sort.midranks import break_ties, rank_narrow, rank_wide
 from .._sort.scratch import Scratch
 from .._vector.simd import U32, Memory, Strip, Value, Variable, emit, loop, strips
 from .counting import count_step
-from .steps import MAX, MIN, MIN_PLUS_SUM, ORDER, TABLE, VOTE, WEIGHTED, Program, operands, step_at
+from .steps import (
+    MAX,
+    MIN,
+    MIN_PLUS_SUM,
+    NO_TIE_STREAM,
+    ORDER,
+    TABLE,
+    VOTE,
+    WEIGHTED,
+    Program,
+    operands,
+    step_at,
+)
 from .values import order_statistics, step_values, sum_tables
 
 
@@ -144,9 +156,9 @@ def settle_ties(
     row: U32s, program: Program, index: int, draw: tuple[np.uint64, int], work: Scratch
 ) -> None:
     """Order a step's ties at random, if the program asks for it. `draw` is a key and replicate."""
-    if program.random_ties:
-        stream = FUSED_TIES + step_at(program, index).tie_stream
-        broken_ties(row, tie_salt(draw[0], stream, draw[1]), work)
+    stream = step_at(program, index).tie_stream
+    if program.random_ties and stream != NO_TIE_STREAM:
+        broken_ties(row, tie_salt(draw[0], FUSED_TIES + stream, draw[1]), work)
 
 
 @inline
@@ -158,13 +170,13 @@ def run_step(
     A step with a `margin` writes only what `count_step` does.
     """
     step = step_at(program, index)
-    row = ranks[step.row, : program.size]
+    row, (inputs, _, _) = ranks[step.row, : program.size], operands(program, step)
     if step.margin:
         counted_steps(ranks, program, index, positives, work)
     elif step.wide:
         wide_steps(ranks, program, index, row, work)
-    elif program.models == program.unit == 1 and step.kind != VOTE:
-        _doubled(ranks, row)  # These steps all keep a lone model's order.
+    elif program.unit == inputs.size == 1 and step.kind != VOTE:
+        _doubled(ranks[inputs[0]], row)  # These steps all keep a lone model's order.
     else:
         _arithmetic(ranks, program, index, row)
         rank_narrow(row, row.size if step.shared or program.random_ties else wanted, work)

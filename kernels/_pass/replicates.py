@@ -28,6 +28,7 @@ from .sampling import Sampler, sample_keys
 from .scores import hide_unlisted, keys_to_scores, run_score_step
 from .sharing import own_keys, own_ranks, rank_jointly
 from .sparse import draw_positive_ranks
+from .stages import run_gated_step
 from .steps import RANKS, Program, step_at
 from .ties import Reporting, rank_tied
 
@@ -41,6 +42,7 @@ tied_ranks, sparse_ranks = Deferred(rank_tied), Deferred(draw_positive_ranks)
 joint_ranks, shared_ranks = Deferred(rank_jointly), Deferred(own_ranks)
 curves, placements, tests = Deferred(measure_curve), Deferred(place), Deferred(test_rankers)
 score_steps, hidden_scores = Deferred(run_score_step), Deferred(hide_unlisted)
+gated_steps = Deferred(run_gated_step)
 
 
 class Job(NamedTuple):
@@ -178,7 +180,9 @@ def _one_replicate(
     for index in range(len(program.steps)):
         step = step_at(program, index)
         ranker, ranks = models + step.column, table[step.row, : job.size]
-        if step.reads == RANKS:
+        if step.gate >= 0:
+            gated_steps(table, space.scores, program, index, work)
+        elif step.reads == RANKS:
             run_step(table, program, index, positives, job.wanted, work)
         else:
             score_steps(space.scores, program, index, ranks, work)

@@ -3,6 +3,9 @@
 A table has a row for each model and then rows for results. A step reads some rows, computes a
 value for every observation, and ranks those values into its own row. The lowest value ranks
 first. So `minavg` is three steps: `min`, `avg`, and the sum of the rows that those two wrote.
+
+A cascade's stage ends in a step that has a `keep`. That is the *gate* of the next stage's steps,
+which rank only the observations at its top. The others stay where the gate put them.
 """
 
 from typing import NamedTuple
@@ -26,9 +29,14 @@ CURVE = 11  # reals: the rank past the last, a weight for each input, and two ta
 SCORE_SUM = 12  # reals: a weight for each input
 SCORE_MAX = 13
 INTEGER_KINDS = VOTE, TABLE, RECIPROCAL, LOGARITHM, CURVE
+#: These kinds compare a rank with the number of observations.
+SIZED_KINDS = VOTE, DECAY, CURVE
 
-#: What a step reads: ranks, scores of mean 0 and standard deviation 1, or scores from 0 to 1.
-RANKS, Z_SCORES, UNIT_SCORES = range(3)
+#: What a step reads: ranks, scores of mean 0 and standard deviation 1, scores from 0 to 1, or the
+#: scores as they are.
+RANKS, Z_SCORES, UNIT_SCORES, RAW_SCORES = range(4)
+#: A step that has this `tie_stream` keeps its ties. A cascade's stages count up from the second.
+NO_TIE_STREAM, FIRST_STAGE_STREAM = -1, 512
 
 
 class Step(NamedTuple):
@@ -49,6 +57,8 @@ class Step(NamedTuple):
     integers_end: int
     reals_at: int
     reals_end: int
+    gate: int  # the earlier step whose top it ranks, or -1
+    keep: int  # the most observations that go on to the next stage, or -1
 
 
 FAILED = Step._fields.index("failed")
@@ -72,7 +82,7 @@ def step_at(program: Program, index: int) -> Step:
     at = program.steps[index]
     return Step(
         at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7],
-        at[8], at[9], at[10], at[11], at[12], at[13], at[14],
+        at[8], at[9], at[10], at[11], at[12], at[13], at[14], at[15], at[16],
     )  # fmt: skip
 
 

@@ -104,7 +104,8 @@ def _add_row(row: F64s, weight: float, out: F64s) -> None:
 @inner
 def _add_terms(row: F64s, at: int, program: Program, index: int, out: I64s) -> None:
     """Add one input's part to a step whose value is a sum of integers."""
-    step, unit = step_at(program, index), program.unit
+    step = step_at(program, index)
+    unit = program.unit if step.gate < 0 else 2  # Ranks among survivors are always doubled.
     inputs, integers, reals = operands(program, step)
     if step.kind == kinds.VOTE:
         cut, weight = reals[0], integers[at]

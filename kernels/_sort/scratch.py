@@ -62,7 +62,8 @@ def scratch_bytes(size: int, models: int) -> int:
     # Ranking by columns takes up to 7 words a key, and a few spare columns.
     tally = tally_words(size) + (4 * CAPACITY if size > CAPACITY else 0)
     # A step needs up to a tile of float64 for each model, and two more for its scale.
-    tally = max(tally, 2 * (TILE + 2) * models)
+    # One in a cascade needs one for each row of results too, and as many again to sort in.
+    tally = max(tally, 2 * (TILE + 2) * (models + 48))
     return int(64 + _SMALL_BYTES + 8 * padded(size) + max(17 * padded(size), 4 * padded(tally)))
 
 

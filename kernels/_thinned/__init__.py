@@ -11,4 +11,5 @@ A replicate holds a few rows, and each stands for some of the observations:
 
 A model's rank is counted within its head, and beyond that follows from its distribution function.
 A fused rank is the sum of the weights of the rows above. `replicates.py` adds them up.
+A cascade has a step for each stage, and `gates.py` says which rows go on from one to the next.
 """

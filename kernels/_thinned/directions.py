@@ -24,7 +24,7 @@ from .._vector.primitives import clear, fill
 from .._vector.simd import F32, LANES, U32, Memory, Value, emit, loop
 from .particles import evaluate
 from .pools import show_row
-from .state import Lines, Target, Workspace
+from .state import DROPPED, Lines, Target, Workspace
 
 f32 = np.float32
 #: The series of 2**x, for x from 0 to 1.
@@ -118,7 +118,7 @@ def draw_along(
     key: np.uint64,
     space: Workspace,
 ) -> None:
-    """Add rows to a pool, in some sweeps of `count` each. Rows that lie in a head are dropped."""
+    """Add some sweeps of `count` rows to a pool. Those in a head or past a cut are left out."""
     population, batch, lines, drawn = target.population, space.batch, space.lines, space.drawn
     inputs, _, _ = operands(target.program, step_at(target.program, target.step))
     points, distances = viewed(batch.points, f32), lines.distances[:count]
@@ -139,5 +139,5 @@ def draw_along(
             drawn.values[pooled] = batch.values[i]
             drawn.weights[pooled] = negatives / sweeps / lines.densities[i]
             show_row(drawn, pooled, points, batch.table, inputs, i)
-            pooled += batch.highest[i] <= f32(population.threshold)
+            pooled += (batch.highest[i] <= f32(population.threshold)) & (batch.values[i] < DROPPED)
     drawn.size[0] = pooled

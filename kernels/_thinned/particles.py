@@ -2,21 +2,22 @@
 
 import numpy as np
 
-from .._arrays import F64s
-from .._jit.decorators import inner
+from .._arrays import F32s, F64s
+from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import draw_scales, join
 from .._pass.knots import interpolate, interpolate_lanes
-from .._pass.steps import RANKS, Program, operands, step_at
+from .._pass.steps import FIRST_STAGE_STREAM, RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import clear, copy
 from .._vector.simd import F32, LANES, U32, Memory, Value, emit, loop
+from .gates import follows_model, gated_values
 from .model_ranks import doubled_ranks
 from .pools import expected_rank
 from .rows import correlate, report_rows
 from .scores import score_particles
-from .state import Batch, Pools, Population, Rows, Target
+from .state import DROPPED, Batch, Pools, Population, Rows, Target
 from .tails import count_below
 
 f32 = np.float32
@@ -97,6 +98,68 @@ def _rank_by_step(
 ranked_by_step = Deferred(_rank_by_step)
 
 
+@inline
+def _read_scores(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
+    """Replace the ranks under a step's models by the scores that it reads."""
+    inputs, _, _ = operands(target.program, step_at(target.program, target.step))
+    for row in inputs:
+        normals, scale = viewed(batch.normals[row], f32), pools.scales[target.step, row]
+        scored_particles(target.population, row, normals, scale, rows, batch.table[row, :count])
+
+
+@inline
+def _share_of_tie(cdf: F64s, stage: int, luck: F32s, i: int) -> float:
+    """How far down its tie a row is in a stage. Two stages have a normal each; others reuse them."""
+    normal = np.float64(luck[stage % 2, i])
+    return interpolate(cdf, normal) if stage < 2 else float(normal * 1021 * stage % 1)
+
+
+@inner
+def _rank_in_stage(target: Target, pools: Pools, batch: Batch, count: int) -> None:
+    """Write the doubled ranks of a batch's values under a cascade's step, and apply any cut."""
+    program, index, values = target.program, target.step, batch.values[:count]
+    step, luck = step_at(program, index), viewed(batch.points, f32)[-2:]
+    table, weight_below = pools.values[index, : pools.sizes[index]], pools.with_held[index]
+    count_below(table, values, batch.entries[:count])
+    is_random = program.random_ties and step.keep >= 0
+    for i in range(count):
+        if not batch.dropped[i]:
+            stage, entry = step.tie_stream - FIRST_STAGE_STREAM, batch.entries[i]
+            share = _share_of_tie(target.population.cdf, stage, luck, i) if is_random else 0.5
+            rank = expected_rank(table, weight_below, entry, values[i], share)
+            through = weight_below[entry + (entry < table.size and table[entry] == values[i])]
+            batch.table[step.row, i] = rank
+            if step.keep >= 0 and (rank / 2 - 1 if is_random else through) > pools.cuts[index]:
+                batch.dropped[i] = DROPPED + int(rank)
+
+
+@inner
+def _through_stages(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
+    """Write a batch's values under a gated step, by running its cascade's steps from the first."""
+    population, program, last, kind = target
+    first = last
+    while step_at(program, first).gate >= 0:
+        first = step_at(program, first).gate
+    clear(batch.dropped)
+    for index in range(first, last + 1):
+        step, own = step_at(program, index), Target(population, program, index, kind)
+        if follows_model(population, step):
+            ranks = batch.table[program.integers[step.inputs_at]]
+            for i in range(count):
+                batch.dropped[i] = DROPPED + int(ranks[i]) if ranks[i] > 2 * step.keep else 0
+        elif step.shared or index == last:
+            if step.reads != RANKS:
+                _rank_by_models(population, kind, rows, batch, count)  # Scores overwrite the ranks.
+                _read_scores(own, rows, pools, batch, count)
+            values = batch.values[:count]
+            gated_values(batch.table, program, index, pools, batch.dropped, values, batch.spare)
+            if index < last:
+                _rank_in_stage(own, pools, batch, count)
+
+
+through_stages = Deferred(_through_stages)
+
+
 @inner
 def evaluate(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
     """Write all that follows from the first `count` of a batch's points, which are whole tiles."""
@@ -104,14 +167,15 @@ def evaluate(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int)
     step = step_at(program, index)
     inputs, _, _ = operands(program, step)
     _rank_by_models(population, kind, rows, batch, count)
+    if step.gate >= 0:
+        through_stages(target, rows, pools, batch, count)
+        return
+    if step.reads != RANKS:
+        _read_scores(target, rows, pools, batch, count)
     for at in range(inputs.size):
-        row = inputs[at]
-        if step.reads != RANKS:
-            normals, scale = viewed(batch.normals[row], f32), pools.scales[index, row]
-            scored_particles(population, row, normals, scale, rows, batch.table[row, :count])
-        elif row >= program.models:
+        if inputs[at] >= program.models:
             earlier = index - 1
-            while step_at(program, earlier).row != row:
+            while step_at(program, earlier).row != inputs[at]:
                 earlier -= 1
             tie_dimension = program.models + (population.df > 0) + at
             ranked_by_step(population.cdf, program, earlier, tie_dimension, pools, batch, count)

@@ -13,8 +13,8 @@ from .._pass.variates import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .pools import expected_rank
-from .state import Rows
-from .tails import Walk, count_below, count_to, walk_from
+from .state import DROPPED, Rows
+from .tails import Walk, count_below, count_in, count_to, walk_from
 
 #: A later step reads a held row's own rank up to here. Further down it reads the rank that the pool
 #: expects, as it does for its own pool's rows, so that chance does not move the two apart.
@@ -31,6 +31,7 @@ class Remainder(NamedTuple):
     values: I64s  # the pool's, which are empty if the held rows stand for every observation
     expected: F64s
     with_held: F64s
+    factor: float  # by which `expected` is multiplied in this replicate
     arrivals: F64s
     head: int  # the expected number up to which they are drawn
     total: int
@@ -38,22 +39,13 @@ class Remainder(NamedTuple):
 
 
 @inline
-def _arrived(table: F64s, value: float) -> int:
-    low, size = 0, table.size + 1
-    while size > 1:
-        low += size // 2 * (table[np.uint64(low + size // 2 - 1)] < value)
-        size -= size // 2
-    return low
-
-
-@inline
 def _negatives_before(
     remainder: Remainder, entry: int, walk: Walk, normal: float
 ) -> tuple[int, Walk]:
     """How many of these negatives have a lower value than an entry, and the walk that far."""
-    expected = remainder.expected[entry]
+    expected = remainder.factor * remainder.expected[entry]
     if expected <= remainder.head:
-        return _arrived(remainder.arrivals, expected), walk
+        return count_in(remainder.arrivals, expected), walk
     walk = count_to(walk, expected, normal)
     return walk.above, walk
 
@@ -64,7 +56,7 @@ def show_arrivals(remainder: Remainder) -> None:
     for entry in range(remainder.values.size):
         expected = remainder.expected[entry]
         is_drawn = expected <= remainder.head
-        remainder.counts[entry] = _arrived(remainder.arrivals, expected) if is_drawn else -1
+        remainder.counts[entry] = count_in(remainder.arrivals, expected) if is_drawn else -1
     remainder.counts[remainder.values.size] = remainder.total
 
 
@@ -100,18 +92,19 @@ def place_rows(
 ) -> None:
     """Rank the held rows by `rows.values`, and write the positives' `places`.
 
-    `ranks`, unless it is empty, gets every row's doubled midrank. If `ties` has a key that is not
-    0, ties are ordered at random. With a pool, `rows.scatter` must have been drawn.
+    `ranks`, unless it is empty, gets every row's doubled midrank, and `rows.spans` are written. If
+    `ties` has a key that is not 0, ties are ordered at random. With a pool, `rows.scatter` must
+    have been drawn. Rows that have dropped out of a cascade keep what an earlier stage wrote.
     """
     held, places, scatter = rows.held[0], rows.places, viewed(rows.scatter, np.float32)
     values, order, pooled = rows.values, rows.order[:held], remainder.values
     sort_order(values[:held], order, work)
     entries = rows.entries[: held if ranks.size else positives]
     count_below(pooled, values, entries)
-    all_expected = remainder.expected[pooled.size] if pooled.size else 0.0
+    all_expected = remainder.factor * remainder.expected[pooled.size] if pooled.size else 0.0
     walk = walk_from(remainder.head, remainder.arrivals.size, all_expected, remainder.total)
     start = held_above = placed = 0
-    while start < held:
+    while start < held and values[order[start]] < DROPPED:
         first = order[start]
         value, stop, weight = values[first], start + 1, rows.weights[first]
         while stop < held and values[order[stop]] == value:
@@ -144,6 +137,7 @@ def place_rows(
                     above, through = rows.distinct[at - start] - 1, rows.distinct[at - start]
                 if ranks.size:
                     ranks[row] = above + through + 1
+                    rows.spans[row, 0], rows.spans[row, 1] = above, through
                 if ranks.size and pooled.size and bottom > _OWN_RANKS:
                     share = ((above + through) / 2 - top) / (bottom - top)
                     ranks[row] = expected_rank(pooled, remainder.with_held, entry, value, share)

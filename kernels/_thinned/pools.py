@@ -7,7 +7,7 @@ from .._jit.decorators import inline, inner
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
 from .._vector.primitives import copy
-from .state import Drawn, Pools, Rows
+from .state import DROPPED, Drawn, Pools, Rows
 
 
 @inline
@@ -31,6 +31,8 @@ def tabulate_pool(index: int, drawn: Drawn, rows: Rows, pools: Pools, work: Scra
     size, weight, held_above = 0, 0.0, 0
     expected[0] = with_held[0] = 0.0
     for row in order:
+        if values[row] >= DROPPED:
+            break
         if not size or values[row] != table[size - 1]:
             table[size], size = values[row], size + 1
             if drawn.sources.size:

@@ -12,10 +12,12 @@ from .._pass.measure import auc_of_rank_sum, measure_vertices
 from .._pass.outputs import STOP, Outputs, Recording, record_replicate, rows_of, take_turn
 from .._pass.record import count_ranks
 from .._pass.scores import scale_of
-from .._pass.steps import RANKS, Program, operands, step_at
+from .._pass.steps import NO_TIE_STREAM, RANKS, RAW_SCORES, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import bit_length
+from . import gates
 from .directions import Directions, draw_along
+from .gates import follows_model
 from .model_ranks import tabulate_ranks
 from .placing import Remainder, place_rows, show_arrivals, spread_over_tie
 from .pools import tabulate_pool
@@ -23,7 +25,7 @@ from .resampled import draw_counts, rank_resampled
 from .rows import draw_rows, draw_run, rank_model
 from .scores import measure_scale, score_rows
 from .splitting import draw_by_splitting
-from .state import ARRIVALS, BINS, PARTICLES, SCATTER, TIES, Population, Target, Workspace
+from .state import ARRIVALS, BINS, LOWEST, PARTICLES, SCATTER, TIES, Population, Target, Workspace
 from .tails import address_of, draw_arrivals, draw_scatter
 
 #: After so many replicates the pools have twice the particles, and so on at each fourfold. What
@@ -31,7 +33,10 @@ from .tails import address_of, draw_arrivals, draw_scatter
 FIRST_GROWTH, MAX_GROWTH, MOST_GROWN = 4096, 16, 1 << 18
 
 drawn_counts, resampled_ranks = Deferred(draw_counts), Deferred(rank_resampled)
-scored_rows = Deferred(score_rows)
+scored_rows, survivors_scale = Deferred(score_rows), Deferred(gates.scale_among_survivors)
+placed_by_model, closed_gate = Deferred(gates.place_by_model), Deferred(gates.close_gate)
+stage_values, drawn_survivors = Deferred(gates.gated_values), Deferred(gates.draw_survivors)
+weighed_survivors = Deferred(gates.weigh_survivors)
 
 
 class Effort(NamedTuple):
@@ -132,12 +137,18 @@ def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: b
     """Write the scores that a step reads. Replicates that share a pool share its scales."""
     rows, held, step = space.rows, space.rows.held[0], step_at(job.program, index)
     inputs, _, _ = operands(job.program, step)
-    for model in inputs:
+    for at in range(inputs.size):
+        model = inputs[at]
         scale, scores = space.pools.scales[index, model], rows.scores[model, :held]
-        if job.population.sampler.rows.size:
+        if step.reads == RAW_SCORES:
+            scale[0], scale[1] = 0.0, 1.0
+        elif job.population.sampler.rows.size:
             for i in range(held):
-                rows.nodes[1, i] = rows.weights[i]
+                rows.nodes[1, i] = 0 if step.gate >= 0 and rows.dropped[i] else rows.weights[i]
             scale[0], scale[1] = scale_of(scores, rows.nodes[1], step.reads)
+        elif anew and step.gate >= 0:
+            address = address_of(job.population, LOWEST, step.fingerprint, replicate)
+            survivors_scale(job.program, index, at, address, space.pools, scale)
         elif anew:
             measure_scale(job.population, replicate, model, step.reads, rows, held, scale)
         for i in range(held):
@@ -147,42 +158,63 @@ def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: b
 standardised = Deferred(_standardise)
 
 
+@inline
+def _draw_remainder(job: Job, space: Workspace, replicate: int, index: int) -> Remainder:
+    """The negatives that a replicate does not hold, as far as they reach a step."""
+    population, rows, pools = job.population, space.rows, space.pools
+    step, size = step_at(job.program, index), pools.sizes[index]
+    total = population.negatives - (rows.held[0] - population.draw.positives)
+    arrivals, head, factor = 0, population.head, 1.0
+    if _effort_at(job, index, 0).sweep_size:
+        address = address_of(population, ARRIVALS, step.fingerprint, replicate)
+        if step.gate < 0:
+            arrivals = draw_arrivals(rows, head, address)
+        else:
+            total, pooled = rows.survivors[1], pools.expected[index, size]
+            head, factor = head + (total == head), total / pooled if pooled > 0 else 0.0
+            drawn_survivors(rows, head, address, rows.survivors[2:])
+            arrivals = rows.survivors[2]
+        address = address_of(population, SCATTER, step.fingerprint, replicate)
+        draw_scatter(rows, 2 * population.draw.positives, address)
+    return Remainder(
+        pools.values[index, :size],
+        pools.expected[index],
+        pools.with_held[index],
+        factor,
+        rows.arrivals[:arrivals],
+        head,
+        total,
+        space.drawn.counts,
+    )
+
+
 @inner
 def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
     """Rank the held rows by one step. If `anew`, first draw its pool."""
     population, program, rows, pools = job.population, job.program, space.rows, space.pools
-    step, held, positives = step_at(program, index), rows.held[0], population.draw.positives
+    step, held, spare = step_at(program, index), rows.held[0], space.batch.spare
     if step.reads != RANKS:
         standardised(job, space, replicate, index, anew)
     table = rows.table if step.reads == RANKS else rows.scaled
-    step_values(table, program, index, rows.values[:held], space.batch.spare)
+    if step.gate < 0:
+        step_values(table, program, index, rows.values[:held], spare)
+    else:
+        stage_values(table, program, index, pools, rows.dropped, rows.values[:held], spare)
 
-    arrivals = 0
-    if _effort_at(job, index, 0).sweep_size:
-        if anew:
-            growth = 1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2
-            key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
-            drawn_pool(job, space, index, key, growth)
-        address = address_of(population, ARRIVALS, step.fingerprint, replicate)
-        arrivals = draw_arrivals(rows, population.head, address)
-        address = address_of(population, SCATTER, step.fingerprint, replicate)
-        draw_scatter(rows, 2 * positives, address)
-    remainder = Remainder(
-        pools.values[index, : pools.sizes[index]],
-        pools.expected[index],
-        pools.with_held[index],
-        rows.arrivals[:arrivals],
-        population.head,
-        population.negatives - (held - positives),
-        space.drawn.counts,
-    )
+    if anew and _effort_at(job, index, 0).sweep_size:
+        growth = 1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2
+        key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
+        drawn_pool(job, space, index, key, growth)
+        if step.gate >= 0 and not space.interrupted[0]:
+            weighed_survivors(index, rows, pools)
+    remainder = _draw_remainder(job, space, replicate, index)
     if remainder.counts.size:
         show_arrivals(remainder)
     ties = address_of(population, TIES, step.fingerprint, replicate)
-    if not program.random_ties:
+    if not program.random_ties or step.tie_stream == NO_TIE_STREAM:
         ties = np.uint64(0), 0, 0
     ranks = rows.table[step.row, : held if step.shared else 0]
-    place_rows(rows, positives, remainder, ranks, ties, space.scratch)
+    place_rows(rows, population.draw.positives, remainder, ranks, ties, space.scratch)
 
 
 @inner
@@ -215,10 +247,15 @@ def _one_replicate(
     for index in range(len(program.steps)):
         if space.interrupted[0]:
             return
-        _run_step(job, space, replicate, index, begins_run or job.unshared[index] > 0)
-        column = step_at(program, index).column
-        if column >= 0:
-            _measure(job, space, replicate, program.models + column, values, kept, counts)
+        step, anew = step_at(program, index), begins_run or job.unshared[index] > 0
+        if follows_model(population, step):
+            placed_by_model(population, replicate, program.integers[step.inputs_at], rows, work)
+        else:
+            _run_step(job, space, replicate, index, anew)
+        if step.keep >= 0:
+            closed_gate(program, index, anew, rows, space.pools)
+        if step.column >= 0:
+            _measure(job, space, replicate, program.models + step.column, values, kept, counts)
 
 
 @kernel

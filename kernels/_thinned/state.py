@@ -13,6 +13,9 @@ from .._sort.scratch import Scratch
 HEADS, HEAD_NORMALS, CUTS, LOWEST, COUNTS, PARTICLES, ARRIVALS, TIES, BINS, SCATTER = (
     use << 32 for use in range(1, 11)
 )
+#: A row that has dropped out of a cascade has this value, which is past that of any other, plus
+#: the doubled rank at which it dropped out.
+DROPPED = 0x7FF0000000000001
 
 
 class Kinds(NamedTuple):
@@ -89,6 +92,9 @@ class Rows(NamedTuple):
     entries: I64s  # (rows,): where the rows' values would stand in a pool
     places: Places
     distinct: I64s  # (rows,): to work in, such as for the ranks within one tie
+    spans: I64s  # (rows, 2): as `above` and `through`, under the latest step that others read
+    dropped: I64s  # (rows,): each one's value if it has dropped out of a cascade, or 0
+    survivors: I64s  # (3,): those that passed its last cut, those of them not held, and a spare
 
 
 class Pools(NamedTuple):
@@ -99,6 +105,8 @@ class Pools(NamedTuple):
     expected: F64s  # (steps, entries + 1): the pool's weight below each value, and then all of it
     with_held: F64s  # the same with the held rows of the replicate that drew it, for shared steps
     scales: F64s  # (steps, models, 2): the origin and factor of standardised scores
+    cuts: F64s  # (steps,): the rank in `with_held` down to which rows pass a gate
+    survivors: I64s  # (steps,): how many passed it in the replicate that drew the pool
 
 
 class Drawn(NamedTuple):
@@ -128,6 +136,7 @@ class Batch(NamedTuple):
     guides: F32s  # what orders equal values
     earlier_values: I64s  # under a step that the target reads
     entries: I64s  # where those would stand in that step's pool
+    dropped: I64s  # as in `Rows`
     spare: F64s  # for `step_values`
 
 

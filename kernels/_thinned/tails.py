@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._arrays import I64s
+from .._arrays import F64s, I64s
 from .._jit.decorators import inline, inner
 from .._jit.views import viewed
 from .._pass.variates import Address
@@ -81,9 +81,19 @@ def draw_scatter(rows: Rows, count: int, address: Address) -> None:
     fill_normals(rows.scatter, count, address[0], 0, 0)
 
 
+@inline
+def count_in(table: F64s | I64s, value: float) -> int:
+    """How many entries of a rising table lie below a value."""
+    low, size = 0, table.size + 1
+    while size > 1:
+        low += size // 2 * (table[np.uint64(low + size // 2 - 1)] < value)
+        size -= size // 2
+    return low
+
+
 @inner
 def count_below(table: I64s, values: I64s, out: I64s) -> None:
-    """Write how many entries of a rising table lie below each value.
+    """Write `count_in` of each value.
 
     The searches advance side by side, so that none waits for its own last comparison.
     """

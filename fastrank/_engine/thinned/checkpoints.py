@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels._arrays import F64s, I64s
+from ...kernels._thinned.state import DROPPED
 from ..methods import effective_positives
 from .trials import Sample, Trial
 
@@ -48,7 +49,8 @@ def checkpoints(trial: Trial, samples: Sequence[Sample]) -> Checkpoints:
     seen = np.sort(np.concatenate([trial.held_values, *(sample.values for sample in samples)]))
     wanted = negatives * _STEP ** np.arange(1, math.log(negatives, 1 / _STEP) + 1)
     reached = seen[ranks_of(seen)[:-1].searchsorted(wanted)]
-    values = np.unique(np.concatenate([reached, reached - 1]))
+    # In a cascade, only the rows that reach a step need its pool.
+    values = np.unique(np.concatenate([reached, reached - 1]).clip(max=DROPPED - 1))
     values = values[ranks_of(values) < 0.9 * negatives]  # The lowest tie holds all that is left.
     ranks = ranks_of(values)
     depths = np.log(np.maximum(negatives / ranks, 1 / _STEP))

@@ -11,7 +11,7 @@ from ..._model.correlation import matrices
 from ..._model.keying import pooled_normals
 from ..._model.scenario import Scenario, models_of
 from ..._rules.fuser import check_succeeded, make_program
-from ..._rules.programs import steps_of
+from ..._rules.programs import steps_of, table_rows
 from ...kernels._arrays import F32s, F64s, I64s
 from ...kernels._pass.knots import KNOTS, normal_knots
 from ...kernels._pass.outputs import NEXT, STOP, TURN
@@ -130,6 +130,8 @@ def _is_unshared(step: Step, scenario: Scenario) -> bool:
     """Whether a step's values rest on a replicate's own chances, so that it needs its own pool."""
     if step.reads == RANKS:
         return bool(scenario.ratings)
+    if step.gate >= 0:
+        return scenario._tied
     # Where the positives and a head are over a hundredth of all, they move a model's moments.
     moves_moments = 100 * (scenario.positives + head_size(scenario)) > scenario.negatives
     sizes = scenario.positives, scenario.negatives, head_size(scenario)
@@ -153,6 +155,17 @@ def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
     particles.reported_particles.need_if(pooled and population.tied)
     particles.ranked_by_step.need_if(pooled and any(step.shared for step in steps))
     replicates.drawn_pool.need_if(pooled)
+    if any(step.keep >= 0 for step in steps):
+        particles.through_stages.need_if(pooled)
+        replicates.survivors_scale.need_if(reads_scores)
+        for kernel in (
+            replicates.placed_by_model,
+            replicates.closed_gate,
+            replicates.stage_values,
+            replicates.drawn_survivors,
+            replicates.weighed_survivors,
+        ):
+            kernel.need()
     replicates.drawn_counts.need_if(scenario.scores)
     replicates.resampled_ranks.need_if(scenario.scores)
     replicates.scored_rows.need_if(reads_scores)
@@ -190,7 +203,8 @@ def with_plans(job: Job, plans: Sequence[StepPlan]) -> tuple[Job, Extent]:
             job.row_counts[index, kind, : len(plan.axes)] = plan.row_counts
             grown[index] += (plan.room or plan.particles) * most_growth(plan.particles)
     width = max((plan.sweep_size for plan in every), default=0)
-    return job, Extent(steps, _reads_scores(job.program), max(grown, default=0), width, dimensions)
+    sizes = max(grown, default=0), width, dimensions, table_rows(job.program) - job.program.models
+    return job, Extent(steps, _reads_scores(job.program), *sizes)
 
 
 def run_kernel(kernel: Any, calls: Sequence[tuple[Any, ...]], spaces: Sequence[Workspace]) -> None:

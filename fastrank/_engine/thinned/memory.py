@@ -32,6 +32,7 @@ class Extent(NamedTuple):
     pool_rows: int  # the most that any step's pool has
     width: int = 0  # the most rows that are evaluated at once
     dimensions: int = 0  # a negative's independent normals
+    result_rows: int = MAX_RESULT_ROWS  # of a table
     shows_points: bool = False  # whether `Drawn` keeps those, for a pilot
     shows_inputs: bool = False  # whether it keeps what a step reads, for `thinned_sample`
 
@@ -63,7 +64,7 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
         mixed=new(u32, models, padded(head)),
         normals=new(f64, models, held),
         weights=new(i64, held),
-        table=new(f64, models + MAX_RESULT_ROWS, padded(held)),
+        table=new(f64, models + extent.result_rows, padded(held)),
         expected_ranks=new(f32, models, KNOTS + 1),
         scores=new(f64, scored, held),
         scaled=new(f64, scored, held),
@@ -77,6 +78,9 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
         entries=new(i64, held),
         places=Places(new(i64, positives), new(i64, positives), new(i64, positives)),
         distinct=new(i64, held),
+        spans=new(i64, held, 2),
+        dropped=new(i64, held),
+        survivors=new(i64, 3),
     )
 
 
@@ -87,6 +91,8 @@ def _pools(new: _New, models: int, entries: int, extent: Extent) -> Pools:
         expected=new(f64, extent.steps, entries + 1),
         with_held=new(f64, extent.steps, entries + 1),
         scales=new(f64, extent.steps, models, 2),
+        cuts=new(f64, extent.steps),
+        survivors=new(i64, extent.steps),
     )
 
 
@@ -109,11 +115,12 @@ def _batch(new: _New, models: int, extent: Extent) -> Batch:
         points=new(u32, extent.dimensions, extent.width),
         normals=new(u32, models + 1, extent.width),
         highest=new(f32, extent.width),
-        table=new(f64, models + MAX_RESULT_ROWS, extent.width),
+        table=new(f64, models + extent.result_rows, extent.width),
         values=new(i64, extent.width),
         guides=new(f32, extent.width),
         earlier_values=new(i64, extent.width),
         entries=new(i64, extent.width),
+        dropped=new(i64, extent.width),
         spare=new(f64, TILE * models),
     )
 
@@ -167,6 +174,7 @@ def make_workspace(scenario: Scenario, extent: Extent) -> Workspace:
     check_memory(workspace_bytes(scenario, extent), "use fewer positives or fusers")
     space = _workspace(lambda dtype, *shape: np.zeros(shape, dtype), scenario, extent)
     space.rows.weights.fill(1)
-    space.rows.table.fill(1)  # Vector code reads whole tiles of ranks, and divides by them.
+    for table in space.rows.table, space.batch.table:
+        table.fill(1)  # Vector code reads whole tiles of ranks, and divides by them.
     buffer: Any = space.scratch
     return space._replace(scratch=carve(buffer, _sorted_rows(scenario, extent)))

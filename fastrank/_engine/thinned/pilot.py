@@ -1,6 +1,6 @@
 """Choose how to draw each of a fuser's pools, and check that choice.
 
-A fuser is computed in one to three *steps*, and each has a pool of weighted rows for the negatives
+A fuser is computed in a few *steps*, and each has a pool of weighted rows for the negatives
 that a replicate does not hold one by one. There are two ways to draw one, with different faults.
 
 - Along *directions* it is quick, but blind to a region of high values that lies near none of them.
@@ -210,6 +210,9 @@ def _known_plans(scenario: Scenario, ties: str) -> dict[object, StepPlan]:
 
 
 def _step_plan(scenario: Scenario, alone: Options, job: Job, earlier: list[StepPlan]) -> StepPlan:
+    step = steps_of(job.program)[len(earlier)]
+    if step.keep >= 0 and step.gate < 0 and not scenario._tied:
+        return ()  # A cascade's first stage is then its model's own ranking.
     small = _SMALL_KIND * scenario.models * head_size(scenario)
     return [
         _pilot(Trial(scenario, alone, job, earlier, kind))
