@@ -12,11 +12,13 @@ from fastrank._engine.options import checked_options
 from fastrank._rules.fuser import make_program
 from fastrank._rules.programs import table_rows
 from fastrank.kernels import make_scratch
+from fastrank.kernels._jit import needs
+from fastrank.kernels._jit.deferred import need
 from fastrank.kernels._pass.draw import draw_keys
 from fastrank.kernels._pass.fuse import run_step
 from fastrank.kernels._pass.record import count_ranks
 from fastrank.kernels._random import fill_words
-from fastrank.kernels._sort.ranking import long_rankings, rank_distinct
+from fastrank.kernels._sort.ranking import rank_distinct
 from fastrank.kernels._sort.scratch import padded
 
 from .speed import headline, nanoseconds, replicates_for
@@ -53,7 +55,7 @@ def stage_nanoseconds(size: int) -> dict[str, float]:
     table = np.empty((table_rows(program), padded(size)), np.uint32)
     count, work = replicates_for(scenario, 10**7), make_scratch(size, scenario.models)
     arguments = count, draw, program, table, np.zeros((scenario.models, size), np.int64), work
-    long_rankings.need()
+    need(needs.LONG_LISTS)
     # In this order, the last two stages find ranks in the table.
     seconds = best_seconds({str(stage): partial(_repeat, stage, *arguments) for stage in STAGES}, 9)
     scale = 1e9 / (count * size * scenario.models)

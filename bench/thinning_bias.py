@@ -84,7 +84,7 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
         # Pools do not grow within the first replicates, so each pair takes a new key.
         draw = job.population.draw._replace(key=np.uint64(rng.integers(2**63) + pair))
         job = job._replace(population=job.population._replace(draw=draw))
-        outputs = make_outputs(scenario, options, range(1, 2), 1)
+        outputs = make_outputs(scenario._outline, options, range(1, 2), 1)
         outputs.cursor[[NEXT, STOP, TURN]] = 1, 2, 1
         simulate(job, space, outputs, 0)
         thinned.append(outputs.values[0, :, case.models :])

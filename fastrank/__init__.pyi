@@ -17,22 +17,25 @@ from ._observed.fuse import ranks as ranks
 from ._observed.fusion import Fusion as Fusion
 from ._observed.roc import Roc as Roc
 from ._observed.roc import roc as roc
+from ._planning.budgets import CascadePlan as CascadePlan
+from ._planning.budgets import CascadePlans as CascadePlans
+from ._planning.budgets import plan_cascade as plan_cascade
+from ._planning.power import Power as Power
+from ._planning.power import SampleSize as SampleSize
+from ._planning.power import positives_for_power as positives_for_power
+from ._planning.power import power as power
+from ._results import Results as Results
+from ._results import load as load
 from ._rules.fuser import Fuser as Fuser
 from ._rules.metrics import Metric as Metric
 from ._rules.perceptrons import advisor_weights as advisor_weights
 from ._run import run as run
 from ._simulation.blocks import Block as Block
 from ._simulation.blocks import blocks as blocks
-from ._simulation.power import Power as Power
-from ._simulation.power import SampleSize as SampleSize
-from ._simulation.power import positives_for_power as positives_for_power
-from ._simulation.power import power as power
 from ._simulation.sample import sample as sample
 from ._simulation.sample import thinned_sample as thinned_sample
 from ._simulation.simulate import simulate as simulate
 from ._simulation.study import Study as Study
-from ._store.results_file import Results as Results
-from ._store.results_file import load as load
 
 __version__: str
 __all__: list[str]

@@ -15,6 +15,7 @@ from ._base.errors import InputError
 from ._base.preparing import heard_by
 from ._engine.constants import make_constants
 from ._engine.options import Options, Relation
+from ._results import Results
 from ._simulation.executors import Executor, check_executor, workers_of
 from ._simulation.rounds import Rounds
 from ._simulation.study import Study, checked_study
@@ -26,7 +27,6 @@ from ._store.header import read_header
 from ._store.lock import exclusive
 from ._store.own_code import fingerprint
 from ._store.reader import Stored
-from ._store.results_file import Results
 from ._store.resume import begun_in, copy_results, is_outdated, relation, settled_options
 from ._store.writer import Writer
 from .kernels._arrays import F64s, I64s

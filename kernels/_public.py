@@ -8,18 +8,22 @@ import math
 import numpy as np
 
 from ._arrays import F64s, U32s
+from ._jit import needs
 from ._jit.decorators import allocating, inline, kernel
+from ._jit.deferred import need_in_kernels
 from ._jit.views import viewed
-from ._pass.fuse import need_formulas, need_wide_steps, run_steps
+from ._pass.fuse import run_steps
 from ._pass.measure import auc_of_rank_sum, rank_sum
 from ._pass.steps import Program, step_at
 from ._pass.values import float_key
 from ._random import TILE, fill_normals
 from ._sort.leaf import key_range
 from ._sort.midranks import rank_wide
-from ._sort.ranking import need_long_rankings
 from ._sort.scratch import Scratch, carve, padded, scratch_bytes
 from ._vector.primitives import copy
+
+_need_long_lists = need_in_kernels(needs.LONG_LISTS)
+_need_any_program = need_in_kernels(needs.LONG_LISTS | needs.WIDE_STEPS | needs.FORMULAS)
 
 
 @allocating
@@ -117,7 +121,7 @@ def rank_scores(scores: F64s, out: U32s, scratch: Scratch) -> None:
         if math.isnan(scores[i]):
             raise ValueError("scores hold NaN")
         values[i] = float_key(scores[i])
-    need_long_rankings()
+    _need_long_lists()
     rank_wide(values, out, scratch)
 
 
@@ -184,8 +188,6 @@ def fuse_ranks(table: U32s, fuser: Program, out: U32s, scratch: Scratch) -> None
         low, high = key_range(table[model])
         if low < 2 or high > 2 * size:
             raise ValueError("the models' rows must hold doubled midranks")
-    need_long_rankings()
-    need_wide_steps()
-    need_formulas()
+    _need_any_program()
     last = run_steps(table, fuser, 0, (np.uint64(0), 0), scratch)
     copy(table[step_at(fuser, last).row], out)

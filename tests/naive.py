@@ -98,6 +98,21 @@ def fuse_scores(scores, name, weights=None):
     return ranks(scaled.max(1) if name == "zmax" else np.average(scaled, 1, weights))
 
 
+def cascade(scores, keep, rank_stage=lambda seen: ranks(seen[:, -1])):
+    """A funnel's midranks. `rank_stage` ranks a stage's rows by the models that they have seen."""
+    size, rows = len(scores), np.arange(len(scores))
+    keys = np.zeros((size, 2))
+    for stage in range(scores.shape[1]):
+        own = rank_stage(scores[rows, : stage + 1]) if stage else ranks(scores[:, 0])
+        keys[rows] = np.c_[np.full(len(rows), -stage), own]
+        if stage < len(keep):
+            most = Fraction(str(keep[stage])) * (size if keep[stage] < 1 else 1)
+            rows = rows[[(own <= rank).sum() <= most for rank in own]]
+        if not len(rows):
+            break
+    return _rerank(list(map(tuple, keys)))
+
+
 def metric(labels, ranks, label):
     """A metric, by scikit-learn or from its definition."""
     from sklearn import metrics

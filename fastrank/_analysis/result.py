@@ -4,7 +4,7 @@ import dataclasses
 import html
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,7 +113,7 @@ class Result:
         """
         numbers, method = np.arange(self._numbers.start, self._numbers.stop), self._options.drawn
         return (
-            numbers // method.run_length(self.scenario) % STREAMS
+            numbers // method.run_length(self.scenario._outline) % STREAMS
             if method.evenly_spread
             else numbers
         )
@@ -303,7 +303,7 @@ class Result:
         streams = self.stream if method.evenly_spread else np.zeros(self.replicates, np.int64)
         totals, independent = (
             np.bincount(streams, minlength=STREAMS if method.evenly_spread else 1).tolist(),
-            self.replicates / method.run_length(self.scenario),
+            self.replicates / method.run_length(self.scenario._outline),
         )
         counts = (np.bincount(streams[column], minlength=len(totals)).tolist() for column in hits.T)
         return [probability_estimate(own, totals, independent, confidence) for own in counts]
@@ -463,4 +463,4 @@ def result_of(
         "metrics": tuple(map(str.__str__, options.metrics)),
         "until": options.until and tuple((str.__str__(goal), x) for goal, x in options.until),
     }
-    return Result(scenario, factors or {}, replace(options, **labels), replicates, *computed)
+    return Result(scenario, factors or {}, options.changed(**labels), replicates, *computed)

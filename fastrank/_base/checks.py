@@ -1,6 +1,7 @@
 """The checks by which input is accepted at the edge."""
 
 import difflib
+import functools
 import math
 import numbers
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -23,6 +24,8 @@ def _item(array: Any) -> Any:
 
 def real(name: str, value: Any) -> float:
     """Accept a finite number."""
+    if type(value) is float and math.isfinite(value):
+        return value
     if getattr(value, "ndim", None) == 0 and not isinstance(value, numbers.Real):
         value = _item(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
@@ -87,6 +90,8 @@ def keyed(name: str, table: Any, keys: Collection[str]) -> dict[str, Any]:
 
 def is_list(value: object) -> bool:
     """Whether a value is a list, tuple, range or array, as opposed to one item."""
+    if type(value) in (list, tuple):
+        return True
     if isinstance(value, (float, int, str, bytes, Mapping)):
         return False
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
@@ -102,6 +107,7 @@ def decimal(number: float) -> Fraction:
     return Fraction(repr(number))
 
 
+@functools.lru_cache(256)
 def nearest_count(fraction: float, total: int) -> int:
     """The nearest whole number to a fraction of a total, free of binary rounding. Halves go up."""
     return math.floor(decimal(fraction) * total + Fraction(1, 2))

@@ -16,6 +16,7 @@ MAX_REPLICATES = 10**12  # Sums of squares are 128-bit.
 MAX_POINTS = 250_000
 MAX_FUSERS = 256
 MAX_STAGES = 16  # `scratch_bytes` has room for so many.
+MAX_BUDGETS = 100
 MAX_ROC_POINTS = 100_000
 MAX_SUBTYPES = 64
 MAX_GRADES = 256

@@ -17,6 +17,11 @@ def number(text: str) -> float:
     return int(text) if text.replace("_", "").isdecimal() else float(text)
 
 
+def numbers(text: str) -> list[float]:
+    """Read comma-separated numbers."""
+    return [number(part) for part in text.split(",")]
+
+
 def _names(text: str) -> list[str]:
     """Comma-separated column names. One that holds a comma goes in double quotes."""
     return [name for name in next(csv.reader([text], skipinitialspace=True)) if name.strip()]
@@ -103,9 +108,11 @@ def add_column_flags(parser: Any, what: str) -> None:
     _add_columns(parser, "--exclude", f"columns that are not {what}")
 
 
-def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = False) -> None:
+def add_score_flags(
+    parser: Any, *, labelled: bool = True, optional: bool = False, metavar: str = "SCORES.csv"
+) -> None:
     """Declare the file, and the flags that `read_scores` reads."""
-    add_sheet_flags(parser, optional=optional)
+    add_sheet_flags(parser, metavar, optional)
     parser.add_argument(
         "--label",
         metavar="COLUMN",
@@ -123,6 +130,23 @@ def add_score_flags(parser: Any, *, labelled: bool = True, optional: bool = Fals
         help="refuse missing scores (the default), drop their rows, rank them last or midway, "
         "or let them add nothing to rrf, ecr and vote",
     )
+
+
+def add_size_flags(parser: Any) -> None:
+    """Declare the flags that `sizes_from` reads."""
+    sizes = parser.add_argument_group(
+        "the list in real use", "Give any two, if it is not like the labelled rows."
+    )
+    for name in "positives", "negatives", "observations":
+        sizes.add_argument(f"--{name}", type=number, metavar="N")
+    sizes.add_argument("--prevalence", type=float, metavar="SHARE", help="the share of positives")
+
+
+def sizes_from(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Those of the list's sizes that were given."""
+    from .._model.sizes import COUNTS
+
+    return {name: value for name in COUNTS if (value := getattr(arguments, name)) is not None}
 
 
 def add_group_flag(parser: Any) -> None:

@@ -1,6 +1,8 @@
 """A sheet as labels and score columns, with an account of what was taken and left."""
 
 import argparse
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +11,7 @@ from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.scores import Scores, stacked_gaps
+from .._observed.cascade import MissingScoreError
 from .._observed.inputs import Labelled
 from .._observed.units import Units, checked_units
 from ..kernels._arrays import F64s, Integers
@@ -31,12 +34,28 @@ class ScoreFile:
     labels: Labels | None
     groups: tuple[Integers, list[str]] | None  # each row's, and their names
     units: Units
+    is_funnel: bool = False  # whether a cascade is to say which rows need which scores
 
     @property
     def are_lists(self) -> bool:
         """Whether each model lists only some rows, so that only some fusers suit them."""
         missing = self.scores.missing
         return missing == "absent" or (missing == "error" and self.sheet.has_trec(RUN))
+
+    @contextlib.contextmanager
+    def naming_cells(self, rows: Mask | None = None) -> Iterator[None]:
+        """Within this, a score that a cascade lacks among some rows is named by its cell."""
+        try:
+            yield
+        except MissingScoreError as error:
+            fields = {field.name: field for field in self.taken}
+            if error.column not in fields:
+                raise
+            row = error.row if rows is None else int(np.flatnonzero(rows)[error.row])
+            raise InputError(
+                f"{fields[error.column].cell(row)}, a missing score, but that row reached this "
+                "stage of the cascade; keep fewer rows, or use --missing last"
+            ) from None
 
     def partial_labels(self) -> Integers:
         """1, 0, or NaN for a row without a label."""
@@ -87,7 +106,7 @@ def _report_missing(file: ScoreFile) -> None:
         )
 
     lacking = np.asarray(scores.absent.any(axis=0))
-    if scores.missing == "error":
+    if scores.missing == "error" and not file.is_funnel:
         row = int(lacking.argmax())
         raise InputError(
             f"{list(file.taken)[scores.absent[:, row].argmax()].cell(row)}, a missing "
@@ -138,7 +157,11 @@ def _completed(labels: Labels, queries: Integers) -> Labels:
 
 
 def read_scores(
-    arguments: argparse.Namespace, *, labelled: bool = False, partial: bool = False
+    arguments: argparse.Namespace,
+    *,
+    labelled: bool = False,
+    partial: bool = False,
+    is_funnel: bool = False,
 ) -> ScoreFile:
     """Read what `add_score_flags` declared, and say on standard error what was found.
 
@@ -183,8 +206,10 @@ def read_scores(
     columns = [values for values, _ in taken.values()]
     missing = arguments.missing or ("absent" if are_lists and gaps is not None else "error")
     scores = Scores(columns, gaps, missing, names, weights=weights)
-    file = ScoreFile(sheet, taken, scores, sorted(map(fields.index, lower)), labels, groups, units)
-    if scores.missing == "error":
+    file = ScoreFile(
+        sheet, taken, scores, sorted(map(fields.index, lower)), labels, groups, units, is_funnel
+    )
+    if scores.missing == "error" and not is_funnel:
         _report_missing(file)
 
     say(f"{found}.\nScores: {listing(names)}.")

@@ -65,7 +65,7 @@ def _warm_up(jobs: Sequence[Callable[[], None]], optional: slice) -> None:
     for job in jobs:
         job()
     for kernel in every_deferred()[optional]:
-        kernel.need()
+        kernel.fill()
 
 
 def compile_everything(processes: int) -> Path:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._model.scenario import Scenario
 from .._rules.fuser import check_succeeded
-from .._rules.metrics import failure, is_own_code
+from .._rules.metrics import failure
 from ..kernels._arrays import F64s, Integers
 from ..kernels._pass.outputs import (
     FAILED_METRIC,
@@ -14,9 +14,10 @@ from ..kernels._pass.outputs import (
     STOP,
     TURN,
 )
+from . import dense, thinned
 from .options import Options
 from .outputs import make_outputs
-from .plan import pass_of, replicate_seconds, tally_bytes
+from .plan import replicate_seconds, tally_bytes
 from .sums import Tally, moment_rows
 
 _CALL_SECONDS = 0.05
@@ -50,21 +51,21 @@ def compute(
     """Compute a piece. After each kernel call, `report` is told how many replicates are done."""
     scenario, constants, start, end = piece
     # The replicates of a run share their negatives, so work is cut up only between runs.
-    run_length = options.drawn.run_length(scenario)
-    runs, run_seconds = (
-        (end - start) // run_length,
-        replicate_seconds(scenario, options) * run_length,
-    )
-    # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
-    thread_seconds = _THREAD_SECONDS + 1e-9 * tally_bytes(scenario, options)
-    threads = max(1, min(threads, runs, int(runs * run_seconds / thread_seconds)))
+    run_length = options.drawn.run_length(scenario._outline)
+    runs = (end - start) // run_length
+    run_seconds = replicate_seconds(scenario, options) * run_length
+    if threads > 1:
+        # Each thread has its own sums, which take about a nanosecond a byte to make and merge.
+        thread_seconds = _THREAD_SECONDS + 1e-9 * tally_bytes(scenario, options)
+        threads = max(1, min(threads, runs, int(runs * run_seconds / thread_seconds)))
 
-    program, run_kernel = pass_of(scenario, options).prepare(scenario, options, constants, threads)
-    outputs = make_outputs(scenario, options, range(start, end), threads)
+    prepare = thinned.prepare if options.drawn.thins else dense.prepare
+    program, run_kernel = prepare(scenario, options, constants, threads)
+    outputs = make_outputs(scenario._outline, options, range(start, end), threads)
     cursor = outputs.cursor
 
     # A user's own code may be slow, so its first call is the shortest possible.
-    own_code = any(map(is_own_code, (*options.fusers, *options.metrics)))
+    own_code = options.has_own_code
     runs_a_call = 1 if own_code else int(_CALL_SECONDS / run_seconds) + 1
     done = start
     while done < end:
@@ -84,10 +85,11 @@ def compute(
         if report:
             report(done - start)
 
-    # This leaves out the spare rows that keep threads' sums on different cache lines.
-    moments = outputs.moments[:, : moment_rows(options.metrics)[-1].stop]
-    total, *others = map(Tally, outputs.counts, moments, outputs.histogram)
-    if others:
+    total = Tally(outputs.counts[0], outputs.moments[0], outputs.histogram[0])
+    if threads > 1:
+        # This leaves out the spare rows that keep threads' sums on different cache lines.
+        moments = outputs.moments[:, : moment_rows(options.metrics)[-1].stop]
+        total, *others = map(Tally, outputs.counts, moments, outputs.histogram)
         total = total.copy()  # A copy lets the other threads' arrays go.
         for other in others:
             total.absorb(other)

@@ -40,13 +40,15 @@ def make_constants(scenario: Scenario, options: Options, earlier: F64s | None = 
     for fuser in _tabled(options):
         assert fuser._rule.tables
         parts.append(fuser._rule.tables.simulated(fuser.parameters, scenario))
-    return np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def split_constants(
-    constants: F64s, scenario: Scenario, options: Options
-) -> tuple[F64s, dict[Fuser, F64s]]:
-    """The scores' constants, and each fuser's table by rank."""
-    scores, tables = np.split(constants, [score_constant_count(scenario)])
-    by_fuser = tables.reshape(-1, scenario.observations + 1)
-    return scores, dict(zip(_tabled(options), by_fuser, strict=True))
+def fuser_tables(constants: F64s, scenario: Scenario, options: Options) -> dict[Fuser, F64s]:
+    """Each fuser's table by rank."""
+    by_fuser = constants[score_constant_count(scenario) :].reshape(-1, scenario.observations + 1)
+    return dict(zip(_tabled(options), by_fuser, strict=True))
+
+
+def score_constants(constants: F64s, scenario: Scenario, options: Options) -> F64s:
+    """The constants that do not belong to a fuser."""
+    return constants[: len(constants) - len(_tabled(options)) * (scenario.observations + 1)]

@@ -7,25 +7,26 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.seeds import stream_key
-from .._model.correlation import PerClass, cholesky, matrices
+from .._model.correlation import Correlation, PerClass, cholesky, matrices
 from .._model.keying import cut_keys, kernel_models
 from .._model.scenario import Scenario, models_of, stable_aucs, stream_name
-from ..kernels._arrays import F32s, F64s
-from ..kernels._pass import draw as drawing
+from ..kernels._arrays import F32s, F64s, U32s
+from ..kernels._jit import needs
+from ..kernels._jit.deferred import need
 from ..kernels._pass import models as kinds
-from ..kernels._pass import sampling
 from ..kernels._pass.copula import Copula
 from ..kernels._pass.draw import Draw
 from ..kernels._pass.knots import normal_knots, octave_knots
 from ..kernels._pass.lattice import generating_vector
 from ..kernels._pass.sampling import Sampler
 from ..kernels._pass.ties import Reporting
-from .constants import score_constant_count
+from .constants import score_constants
 from .options import Options
 
 #: Student's t is tabulated until its tail probability falls below this.
 _RAREST = 1e-16
-_NO_ROWS = np.empty((0, 0), np.uint32)
+_NO_KEYS, _NO_ROWS = np.empty(0, np.uint32), np.empty((0, 0), np.uint32)
+_NO_AXES = np.empty((0, 0), np.float32)
 
 
 class Draws(NamedTuple):
@@ -72,8 +73,15 @@ def _axes(mixing: F32s, aucs: tuple[float, ...]) -> F32s:
     return np.array(axes, np.float32)
 
 
+@functools.lru_cache(64)
+def _shares(positives: tuple[float, ...], look_alikes: tuple[float, ...]) -> tuple[U32s, F64s]:
+    """The word at which each subtype but the first begins, and the look-alikes' shares."""
+    starts = (np.cumsum(positives[:-1]) * 2**32).clip(max=2**32 - 1)
+    return starts.astype(np.uint32), np.array(look_alikes, np.float64)
+
+
 def _sampler(scenario: Scenario, options: Options, mixing: F32s) -> Sampler:
-    lattice, axes = np.empty(0, np.uint32), np.empty((0, 0), np.float32)
+    lattice, axes = _NO_KEYS, _NO_AXES
     if options.drawn.evenly_spread:
         lattice = generating_vector(scenario.models + bool(scenario.copula_df) + 1)
         if scenario.subtypes or scenario.scores:
@@ -83,15 +91,25 @@ def _sampler(scenario: Scenario, options: Options, mixing: F32s) -> Sampler:
         if mixing.size and not options.common:
             axes = _axes(mixing, stable_aucs(scenario))
     first, rows = models_of(scenario)[0], scenario.scores
-    starts = np.cumsum([share for share, _ in first.positives[:-1]])
-    shares = (starts * 2**32).clip(max=2**32 - 1).astype(np.uint32)
-    look_alikes = np.array([share for share, _ in first.look_alikes], np.float64)
+    shares = _shares(
+        tuple([share for share, _ in first.positives]),
+        tuple([share for share, _ in first.look_alikes]),
+    )
     keys, positive_rows = (rows.keys, len(rows.positive)) if rows else (_NO_ROWS, 0)
-    return Sampler(lattice, axes, shares, look_alikes, keys, positive_rows)
+    return Sampler(lattice, axes, *shares, keys, positive_rows)
+
+
+@functools.lru_cache(64)
+def _untied(models: int, observations: int) -> Reporting:
+    """How models report that have no grades and list everything."""
+    zeros = np.zeros(models + 1, np.int64)
+    return Reporting(_NO_KEYS, zeros, np.full(models, observations, np.int64), zeros[1:])
 
 
 def _reporting(scenario: Scenario, constants: F64s, ready: kinds.Models) -> Reporting:
     models, rows = models_of(scenario), scenario.scores
+    if not scenario._outline.tied:
+        return _untied(len(models), scenario.observations)
     return Reporting(
         cuts=cut_keys(models, constants, ready, rows),
         starts=np.cumsum([0, *(len(model.cuts) for model in models)]),
@@ -100,30 +118,49 @@ def _reporting(scenario: Scenario, constants: F64s, ready: kinds.Models) -> Repo
     )
 
 
+@functools.lru_cache(64)
+def _skews(skew: float | tuple[float, ...], models: int) -> F64s:
+    return np.full(models, skew, np.float64)
+
+
+@functools.lru_cache(16)
+def _mixing(correlation: Correlation, models: int) -> F32s:
+    if not correlation:
+        return np.empty((0, 0, 0), np.float32)
+    return np.array(list(map(cholesky, matrices(correlation, models))), np.float32)
+
+
+def _needs_of(scenario: Scenario, ready: kinds.Models) -> int:
+    """What a scenario's models need of the kernels."""
+    return needs.those(
+        (needs.TIES, scenario._outline.tied),
+        (needs.CORRELATION, scenario.correlation),
+        (needs.COPULA, scenario.copula_df),
+        (needs.WARPS, ready.warps.size),
+        (needs.SUBTYPES, scenario.subtypes),
+        (needs.LOOK_ALIKES, scenario.negative_subtypes),
+        (needs.RESAMPLING, scenario.scores),
+    )
+
+
 def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
     """Prepare a scenario, and compile or load the optional kernels that its draws reach."""
     assert options.seed is not None
-    constants = constants[: score_constant_count(scenario)]
-    skews = np.full(scenario.models, scenario.skew, np.float64)
-    ready = kernel_models(models_of(scenario), constants, skews, scenario.scores)
-    mixing = np.empty((0, 0, 0), np.float32)
-    if scenario.correlation:
-        factors = map(cholesky, matrices(scenario.correlation, scenario.models))
-        mixing = np.array(list(factors), np.float32)
-    draw = Draw(
-        key=stream_key("common" if options.common else stream_name(scenario), options.seed),
-        positives=scenario.positives,
-        negatives=scenario.negatives,
-        models=ready,
-        mixing=mixing,
-        run=options.drawn.run_length(scenario),
-        positive_copula=_copula(class_dfs(scenario).positive),
-        negative_copula=_copula(class_dfs(scenario).negative),
+    constants, models = score_constants(constants, scenario, options), models_of(scenario)
+    ready = kernel_models(models, constants, _skews(scenario.skew, len(models)), scenario.scores)
+    mixing, (positive_df, negative_df) = (
+        _mixing(scenario.correlation, len(models)),
+        class_dfs(scenario),
     )
-    drawing.correlated.need_if(scenario.correlation)
-    drawing.joined.need_if(scenario.copula_df)
-    kinds.looked_up.need_if(ready.warps.size)
-    sampling.subtyped.need_if(scenario.subtypes)
-    sampling.mixed.need_if(scenario.negative_subtypes and not options.drawn.thins)
-    sampling.resampled.need_if(scenario.scores)
+    draw = Draw(
+        stream_key("common" if options.common else stream_name(scenario), options.seed),
+        scenario.positives,
+        scenario.negatives,
+        ready,
+        mixing,
+        options.drawn.run_length(scenario._outline),
+        _copula(positive_df),
+        _copula(negative_df),
+    )
+    need(_needs_of(scenario, ready))
     return Draws(draw, _sampler(scenario, options, mixing), _reporting(scenario, constants, ready))

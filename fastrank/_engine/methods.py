@@ -6,7 +6,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from .._base.limits import MAX_ROWS, MAX_THINNED_POSITIVES
-from .._model.scenario import Scenario, models_of, stable_aucs
+from .._model.scenario import Outline, Scenario, models_of, stable_aucs
 from .._rules.metrics import kind_of
 from ..kernels._pass.lattice import STREAMS
 from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
@@ -92,15 +92,14 @@ class Method(NamedTuple):
     #: What it cannot draw of a scenario, if anything.
     objection: Callable[[Scenario], str | None] = lambda scenario: None
 
-    def run_length(self, scenario: Scenario) -> int:
+    def run_length(self, outline: Outline) -> int:
         """How many replicates share their negatives, or their pools."""
         if self.thins:
-            return 1 if scenario.scores else THINNED_RUN
+            return 1 if outline.resampled else THINNED_RUN
         # Replicates that share their negatives see them mirrored, so those must be symmetric.
-        is_symmetric = scenario._smooth and not scenario.negative_subtypes
-        if not (self.evenly_spread and is_symmetric) or scenario._tied:
+        if not (self.evenly_spread and outline.symmetric) or outline.tied:
             return 1
-        ratio = scenario.negatives / scenario.positives
+        ratio = outline.negatives / outline.positives
         return next((run for least, run in _RUNS.items() if ratio >= least), 1)
 
     def bias(self, metric: str, replicates: int) -> float:

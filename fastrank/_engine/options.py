@@ -1,17 +1,18 @@
 """Every option that shapes results, as one field with its check and its rule for resuming."""
 
 import enum
+import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._base.bins import AUTO_BINS, Bins, checked_bins, default_bins
 from .._base.checks import checked_integer, choice, is_list, real, truth
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_REPLICATES
 from .._base.seeds import settled_seed
-from .._model.scenario import Scenario, models_of
+from .._model.scenario import Outline, Scenario, models_of
 from .._rules.fuser import (
     DEFAULT_FUSERS,
     TIE_RULES,
@@ -29,6 +30,7 @@ from .._rules.metrics import (
     ranker_labels,
 )
 from .methods import METHODS, Method, settled_method
+from .reuse import per_outline
 
 DEFAULT_REPLICATES = 1000
 #: With `until`, the most replicates unless others are given.
@@ -138,7 +140,7 @@ class Options:
         partial(checked_integer, "replicates", least=1, most=MAX_REPLICATES),
         _may_grow,
     )
-    fusers: tuple[Fuser, ...] = _option(checked_fusers(DEFAULT_FUSERS), checked_fusers, _may_gain)
+    fusers: tuple[Fuser, ...] = _option(DEFAULT_FUSERS, checked_fusers, _may_gain)
     seed: int | None = _option(None, settled_seed)
     ties: str = _option(
         "midrank", partial(choice, "tie rule", choices=TIE_RULES), called="tie rule"
@@ -153,12 +155,33 @@ class Options:
     until: Until | None = _option(None, _checked_until, _may_tighten)
     common: bool = _option(False, partial(truth, "common"))
 
+    if TYPE_CHECKING:  # These are not options, but follow from them.
+        #: Those that decide what each replicate computes and records, with any functions.
+        shaping: ClassVar[tuple[Any, ...]]
+        has_own_code: ClassVar[bool]  # whether any fuser or metric is a user's function
+        _settled: ClassVar[dict[tuple[str, Bins], "Options"]]  # what `for_scenario` has returned
+
     def for_scenario(self, scenario: Scenario) -> "Options":
         """These options with their method and bins settled, as the engine needs them."""
         fuses, until = bool(self.fusers), bool(self.until)
         method = settled_method(self.method, scenario, self.metrics, fuses, until)
         bins = default_bins(scenario.observations) if self.bins == AUTO_BINS else self.bins
-        return replace(self, method=method, bins=bins)
+        if (method, bins) not in self._settled:
+            self._settled[method, bins] = self.changed(method=method, bins=bins)
+        return self._settled[method, bins]
+
+    def changed(self, **options: Any) -> "Options":
+        """As `dataclasses.replace`, which would take a tenth of a small simulation's time."""
+        other = object.__new__(Options)
+        vars(other).update(vars(self), **options)
+        other.__post_init__()
+        return other
+
+    def __post_init__(self) -> None:
+        labels = self.fusers + self.metrics
+        functions = [function for each in labels if (function := getattr(each, "function", None))]
+        vars(self).update(_settled={}, has_own_code=bool(functions))
+        vars(self)["shaping"] = *_SHAPING(self), *functions
 
     @property
     def drawn(self) -> Method:
@@ -178,7 +201,7 @@ class Options:
 
     def seeded(self, fallback: int | None = None) -> "Options":
         """These options with a seed: their own, else `fallback`, else a fresh one."""
-        return self if self.seed is not None else replace(self, seed=settled_seed(fallback))
+        return self if self.seed is not None else self.changed(seed=settled_seed(fallback))
 
     def stored(self) -> dict[str, Any]:
         """These options in JSON's types, as `checked_options` and `from_stored` take them."""
@@ -215,6 +238,8 @@ class Options:
 
 _CHECKS = {option.name: option.metadata["check"] for option in fields(Options)}
 _DEFAULTS = {option.name: option.default for option in fields(Options)}
+_SHAPING = operator.attrgetter(*(n for n in _DEFAULTS if n not in ("seed", "replicates", "until")))
+_USUAL = Options()
 #: For the others, None asks for the default.
 _NONE_IS_GIVEN = ("bins", "fusers", "ties", "keep", "fused_counts", "common")
 
@@ -231,7 +256,7 @@ def checked_options(**given: Any) -> Options:
         watched = [winner_metric(key) or key for key, _ in until]
         known: Any = found.get("metrics", ("auc",))
         found["metrics"] = checked_metrics([*known[1:], *(m for m in watched if m not in known)])
-    options = Options(**found)
+    options = _USUAL.changed(**found)
     if until and any(winner_metric(key) for key, _ in until) and len(options.fusers) < 2:
         raise InputError('until="winner" needs at least two fusers')
     placed = [metric for metric in options.metrics if kind_of(metric)[0].placed]
@@ -245,9 +270,6 @@ def checked_options(**given: Any) -> Options:
 
 def _check_fuser_suits(fuser: Fuser, options: Options, scenario: Scenario) -> None:
     count, names = scenario.models, scenario.names
-    check_fits(fuser, count, names)
-    if names and fuser in names:
-        raise InputError(f"a model and a fuser are both called {fuser}; rename the model")
     if any(scenario.auc[model] < 0.5 for model in turned_models(fuser, count, names)):
         raise InputError(
             f"the lower in {fuser} is about real columns, and turns no simulated model round; "
@@ -265,19 +287,29 @@ def _check_fuser_suits(fuser: Fuser, options: Options, scenario: Scenario) -> No
             )
 
 
-def check_suits(options: Options, scenario: Scenario) -> None:
-    """Refuse settled options that cannot be applied to this scenario."""
+@per_outline
+def _check_outline(outline: Outline, options: Options) -> None:
     for fuser in options.fusers:
-        _check_fuser_suits(fuser, options, scenario)
+        check_fits(fuser, outline.models, outline.names)
+        if outline.names and fuser in outline.names:
+            raise InputError(f"a model and a fuser are both called {fuser}; rename the model")
     for metric in options.metrics[1:]:
-        rankers = ranker_labels(scenario.models, options.fusers, scenario.names)
-        check_metric_fits(metric, scenario.observations, rankers, scenario.models)
-        if kind_of(metric)[0].placed and min(scenario.positives, scenario.negatives) < 2:
+        rankers = ranker_labels(outline.models, options.fusers, outline.names)
+        check_metric_fits(metric, outline.observations, rankers, outline.models)
+        if kind_of(metric)[0].placed and min(outline.positives, outline.negatives) < 2:
             raise InputError(f"{metric} rests on DeLong's variance, which needs two of each class")
         if kind_of(metric)[0].placed and options.drawn.thins:
             raise InputError(
                 f'{metric} rests on every negative\'s rank, which method="thinned" does not find'
             )
+
+
+def check_suits(options: Options, scenario: Scenario) -> None:
+    """Refuse settled options that cannot be applied to this scenario."""
+    _check_outline(scenario._outline, options)
+    for fuser in options.fusers:
+        if fuser.parameters["lower"] or fuser._rule.tables or fuser._rule.reads_moments:
+            _check_fuser_suits(fuser, options, scenario)
     if why := options.drawn.objection(scenario):
         raise InputError(f'method="{options.method}" {why}')
     if scenario.observations * options.replicates >= 2**63:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.bins import bin_count, rank_edges
-from .._model.scenario import Scenario
+from .._model.scenario import Outline
 from .._rules.metrics import BEST, kind_of, metric_rows, ranker_labels, ranker_place
-from ..kernels._pass import record
-from ..kernels._pass.measure import OTHER_METRICS, Gauge, other_metrics
-from ..kernels._pass.outputs import CURSOR, Outputs, Recording, histograms
+from ..kernels._jit import needs
+from ..kernels._pass.measure import OTHER_METRICS, TPR, Gauge
+from ..kernels._pass.outputs import CURSOR, Outputs, Recording
 from ..kernels._pass.record import HISTOGRAM_BINS, moment_columns
 from .options import Options
+from .reuse import per_outline
 from .sums import fixed_bits, histogram_density, moment_rows
 
 #: So many numbers are left between threads' arrays, so that they share no cache line.
@@ -46,43 +47,50 @@ def rank_shape(options: Options, positives: int, models: int) -> tuple[int, int]
     return models + len(options.fusers), positives if options.kept.ranks else 0
 
 
-def make_recording(scenario: Scenario, options: Options) -> Recording:
-    """What the kernel is to record. This compiles or loads what that takes."""
-    metrics, rankers = (
-        options.metrics,
-        ranker_labels(scenario.models, options.fusers, scenario.names),
-    )
+def make_recording(outline: Outline, options: Options) -> tuple[Recording, int]:
+    """What the kernel is to record, and what that needs of it."""
+    metrics, rankers = options.metrics, ranker_labels(outline.models, options.fusers, outline.names)
     gauges = []
-    for metric, (code, limit) in zip(
-        metrics, metric_rows(metrics, scenario.negatives), strict=True
-    ):
+    found = needs.those(
+        (needs.HISTOGRAMS, not options.kept.rows),
+        (needs.RANDOM_TIES, options.fusers and options.fused_counts),
+    )
+    for metric, (code, limit) in zip(metrics, metric_rows(metrics, outline.negatives), strict=True):
         (kind, argument), bits = kind_of(metric), fixed_bits(metric)
         versus = kind.versus(argument) if kind.versus else BEST
-        place = -1 if versus == BEST else ranker_place(versus, rankers, scenario.models)
+        place = -1 if versus == BEST else ranker_place(versus, rankers, outline.models)
         scale = 0 if bits is None else 2.0**bits
-        density = histogram_density(metric, scenario.positives)
+        density = histogram_density(metric, outline.positives)
         gauges.append(Gauge(code, limit, place, scale, density))
-        other_metrics.need_if(code >= OTHER_METRICS)
-        record.exact_sums.need_if(bits is None)
-    histograms.need_if(not options.kept.rows)
-    size = scenario.observations
+        found |= needs.those(
+            (needs.PLACEMENTS, kind.placed),
+            (needs.CURVES, code >= TPR),
+            (needs.RARER_METRICS, code >= OTHER_METRICS),
+            (needs.EXACT_SUMS, bits is None),
+        )
+    size = outline.observations
     one_bin_a_rank = bin_count(options.bins, size) == size
     edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
-    run = options.drawn.run_length(scenario) if options.by_stream else 0
-    return Recording(np.array(gauges, np.float64), edges, scenario.models, run)
+    run = options.drawn.run_length(outline) if options.by_stream else 0
+    return Recording(np.array(gauges, np.float64), edges, outline.models, run), found
 
 
-def make_outputs(scenario: Scenario, options: Options, replicates: range, threads: int) -> Outputs:
+@per_outline
+def shapes_of(outline: Outline, options: Options) -> tuple[Shapes, tuple[int, int]]:
+    """A scenario's `shapes`, and its `rank_shape`."""
+    ranks = rank_shape(options, outline.positives, outline.models)
+    return shapes(options, outline.observations, outline.models), ranks
+
+
+def make_outputs(outline: Outline, options: Options, replicates: range, threads: int) -> Outputs:
     """Empty arrays for some replicates' results."""
-    count = len(replicates)
-    shape = shapes(options, scenario.observations, scenario.models)
+    count, kept, (shape, ranks) = len(replicates), options.kept, shapes_of(outline, options)
     (metrics, rankers), (rows, *sums) = shape.row, shape.moments
-    ranks = rank_shape(options, scenario.positives, scenario.models)
     return Outputs(
         cursor=np.zeros(len(CURSOR), np.int64),
         first=replicates.start,
-        values=np.empty((count if options.kept.rows else 0, metrics, rankers)),
-        ranks=np.empty((count if options.kept.ranks else 1, *ranks), np.int64),
+        values=np.empty((count if kept.rows else 0, metrics, rankers)),
+        ranks=np.empty((count if kept.ranks else 1, *ranks), np.int64),
         latest=np.empty((threads, metrics + _SPACING, rankers)),
         counts=np.zeros((threads, *shape.counts), np.int64),
         moments=np.zeros((threads, rows + (2 if threads > 1 else 0), *sums), np.uint64),

@@ -1,48 +1,50 @@
-"""Which pass computes a scenario's replicates, and how much memory and time they take."""
+"""How much memory and time a scenario's replicates take."""
 
 import itertools
 import math
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import replace
-from types import ModuleType
 from typing import Any
 
 from .._base.limits import check_memory, memory_bytes
-from .._model.scenario import Scenario
+from .._model.scenario import Outline, Scenario
 from . import dense, thinned
 from .methods import METHODS
 from .options import Options
-from .outputs import rank_shape, shapes
-
-
-def pass_of(scenario: Scenario, options: Options) -> ModuleType:
-    """The module that prepares a scenario's pass. `dense` and `thinned` have the same names."""
-    return thinned if options.drawn.thins else dense
+from .outputs import shapes_of
+from .reuse import per_outline
 
 
 def replicate_seconds(scenario: Scenario, options: Options) -> float:
     """A rough guess. It decides how work is cut up, and so no result depends on it."""
-    return float(pass_of(scenario, options).replicate_seconds(scenario, options))
+    if options.drawn.thins:
+        return thinned.replicate_seconds(scenario, options)
+    return dense.replicate_seconds(scenario._outline, options)
+
+
+@per_outline
+def _kept_bytes(outline: Outline, options: Options) -> tuple[int, int]:
+    (_, *sums), (rankers, positives) = shapes_of(outline, options)
+    metrics = len(options.metrics) if options.kept.rows else 0
+    return 8 * sum(map(math.prod, sums)), 8 * rankers * (metrics + positives)
 
 
 def tally_bytes(scenario: Scenario, options: Options) -> int:
     """The size of one set of sums."""
-    _, *sums = shapes(options, scenario.observations, scenario.models)
-    return 8 * sum(map(math.prod, sums))
+    return _kept_bytes(scenario._outline, options)[0]
 
 
 def row_bytes(scenario: Scenario, options: Options) -> int:
     """What is kept of each replicate."""
-    rankers, positives = rank_shape(options, scenario.positives, scenario.models)
-    metrics = len(options.metrics) if options.kept.rows else 0
-    return 8 * rankers * (metrics + positives)
+    return _kept_bytes(scenario._outline, options)[1]
 
 
 def thread_bytes(scenario: Scenario, options: Options) -> int:
     """The most that one thread needs."""
-    buffers: int = pass_of(scenario, options).buffer_bytes(scenario, options)
-    return buffers + tally_bytes(scenario, options)
+    if options.drawn.thins:
+        return thinned.buffer_bytes(scenario, options) + tally_bytes(scenario, options)
+    return dense.buffer_bytes(scenario._outline, options) + tally_bytes(scenario, options)
 
 
 def _smaller_jobs(scenario: Scenario, options: Options) -> dict[str, dict[str, Any]]:

@@ -4,6 +4,7 @@ The constants are each curve's, model by model, and then the probits of any rati
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,7 +43,8 @@ def model_constants(models: Sequence[ResolvedModel]) -> F64s:
         from scipy.special import ndtr
 
         parts.append(ndtr(normal_knots()))
-    return np.concatenate([*parts, [probit(rate) for model in models for rate in model.cuts]])
+    parts += [np.array(list(map(probit, model.cuts))) for model in models if model.cuts]
+    return np.concatenate(parts)
 
 
 def _by_curve(models: Sequence[ResolvedModel], constants: F64s) -> list[list[tuple[Smooth, F64s]]]:
@@ -60,25 +62,24 @@ def _by_curve(models: Sequence[ResolvedModel], constants: F64s) -> list[list[tup
 
 def _gain(extent: float) -> float:
     """The power of two that fits normals within ±`extent` into 32-bit keys."""
-    return float(2.0 ** (31 - np.frexp(max(extent, _ROOM))[1]))
+    return 2.0 ** (31 - math.frexp(max(extent, _ROOM))[1])
 
 
 def _smooth(models: Sequence[ResolvedModel], constants: F64s, skews: F64s) -> Models:
-    of_keys = [max(curve.keys for curve in model.curves) for model in models]
-    of_scores = [model.curve.scores for model in models]
-    shape = len(models), len(models[0].curves), KNOTS
-    warps, unwarps = _NO_TABLES
+    by_curve = _by_curve(models, constants)
+    of_keys = [max([curve.keys for curve, _ in curves]) for curves in by_curve]
+    of_scores = [curves[0][0].scores for curves in by_curve]
+    shape, (warps, unwarps), scores = (len(models), len(by_curve[0]), KNOTS), _NO_TABLES, _NO_SCORES
     if max(of_keys) != kinds.LINEAR:
         warps = np.zeros(shape, np.float32)
         unwarps = np.zeros(shape) if max(of_keys) == kinds.STEEP else unwarps
-    scores = (
-        np.zeros((len(models), SCORE_KNOTS)) if kinds.TABLED_SCORES in of_scores else _NO_SCORES
-    )
-    affine = []
-    for model, curves in enumerate(_by_curve(models, constants)):
+    if kinds.TABLED_SCORES in of_scores:
+        scores = np.zeros((len(models), SCORE_KNOTS))
+    affine: list[float] = []
+    for model, curves in enumerate(by_curve):
         if of_keys[model] == kinds.LINEAR:
             lines = [(own.item(), curve.spread) for curve, own in curves]
-            gain = _gain(max(abs(shift) + _ROOM * slope for shift, slope in lines))
+            gain = _gain(max([abs(shift) + _ROOM * slope for shift, slope in lines]))
         else:
             for group, (curve, own) in enumerate(curves):
                 warps[model, group], unwarp = curve.warps(own)
@@ -87,10 +88,11 @@ def _smooth(models: Sequence[ResolvedModel], constants: F64s, skews: F64s) -> Mo
             lines, gain = [(0.0, 1.0)] * len(curves), _gain(float(abs(warps[model]).max()))
         if of_scores[model] == kinds.TABLED_SCORES:
             scores[model] = curves[0][0].score_table(curves[0][1])
-        lines.append((0.0, 1.0))
-        affine.append([(gain * slope, MIDDLE_KEY - round(shift * gain)) for shift, slope in lines])
-    both = np.array([of_keys, of_scores], np.int64).T.copy()
-    return Models(both, np.array(affine, np.float64), warps, unwarps, _NO_STRETCHES, scores, skews)
+        for shift, slope in *lines, (0.0, 1.0):
+            affine += gain * slope, float(MIDDLE_KEY - round(shift * gain))
+    both = np.array(list(zip(of_keys, of_scores, strict=True)), np.int64)
+    lines_by_model = np.array(affine).reshape(len(models), -1, 2)
+    return Models(both, lines_by_model, warps, unwarps, _NO_STRETCHES, scores, skews)
 
 
 def kernel_models(
@@ -116,8 +118,8 @@ def cut_keys(
 ) -> U32s:
     """The key at which each grade but the highest begins, one model after another."""
     ends = list(itertools.accumulate(len(model.cuts) for model in models))
-    probits, keys = constants[len(constants) - ends[-1] :], [np.empty(0)]
-    for index, model in enumerate(models if ends[-1] else ()):
+    probits, keys = constants[len(constants) - ends[-1] :], []
+    for index, model in enumerate(models):
         rates = np.array(model.cuts)
         if rows:  # A tie goes whole to the grade in which its middle lies.
             own = rows.keys[index]

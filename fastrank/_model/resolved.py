@@ -33,7 +33,7 @@ class ResolvedModel(NamedTuple):
     @property
     def curves(self) -> list[Curve]:
         """Every group's, but the ordinary negatives'."""
-        return [curve for _, curve in (*self.positives, *self.look_alikes)]
+        return [curve for _, curve in self.positives + self.look_alikes]
 
     @property
     def negatives(self) -> Groups:

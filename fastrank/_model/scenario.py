@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from numpy.typing import ArrayLike
 
@@ -40,6 +40,23 @@ _with_digests = json.JSONEncoder(default=lambda rows: rows.digest).encode
 SCENARIO_KEYS = (*COUNTS, "auc", "good_fraction", "models", *_DEFAULTS)
 
 FamilyName = Literal["binormal", "exponential", "empirical", "resampled"]
+
+
+class Outline(NamedTuple):
+    """A scenario without its numbers: all that decides the dense pass's program and buffers."""
+
+    positives: int
+    negatives: int
+    observations: int
+    models: int
+    names: tuple[str, ...] | None
+    tied: bool
+    dependent: bool
+    has_copula: bool
+    symmetric: bool  # whether its negatives are normal, and so look the same when mirrored
+    of_kinds: bool  # whether each observation is first given a subtype or a row
+    resampled: bool
+    nanoseconds: float  # to draw a score
 
 
 @dataclass(frozen=True, init=False, repr=False, slots=True)
@@ -134,6 +151,7 @@ class Scenario:
     names: tuple[str, ...] | None
     described: tuple[Model, ...] | None
     _resolved: tuple[ResolvedModel, ...] = field(init=False, compare=False)
+    _outline: Outline = field(init=False, compare=False)
 
     def __init__(
         self,
@@ -208,10 +226,15 @@ class Scenario:
 
         if correlation is None:
             correlation = fields["correlation"]
-        fields["correlation"] = checked_correlation(correlation, count)
-        fields["copula_df"] = traits.checked_copula_df(copula_df)
-        fields["spread"] = traits.checked_spread(spread, count)
-        fields["skew"] = traits.checked_skew(skew, count)
+        # What is left at its default needs no check.
+        if correlation is not _DEFAULTS["correlation"]:
+            fields["correlation"] = checked_correlation(correlation, count)
+        if copula_df is not None:
+            fields["copula_df"] = traits.checked_copula_df(copula_df)
+        if spread is not _DEFAULTS["spread"]:
+            fields["spread"] = traits.checked_spread(spread, count)
+        if skew is not _DEFAULTS["skew"]:
+            fields["skew"] = traits.checked_skew(skew, count)
         if names is not None:
             fields["names"] = checked_names(names, count)
         if negative_subtypes is not None:
@@ -229,8 +252,9 @@ class Scenario:
         for name, value in fields.items():
             object.__setattr__(self, name, value)
         object.__setattr__(self, "_resolved", _resolve(self))
-        for model, bend in zip(self._resolved, _each(self.skew, count), strict=True):
-            if bend and model.curve.scores != NORMAL_SCORES:
+        object.__setattr__(self, "_outline", _outline(self))
+        for model, bend in enumerate(_each(self.skew, count) if self.skew else ()):
+            if bend and self._resolved[model].curve.scores != NORMAL_SCORES:
                 raise InputError("skew bends normal scores, and not those of a distribution")
 
     @classmethod
@@ -375,12 +399,13 @@ def definition(scenario: Scenario, rows: bool = True) -> dict[str, Any]:
         fields["auc"] = list(scenario.auc)
     for name, default in _DEFAULTS.items():
         value = getattr(scenario, name)
+        if value is default or value in (default, DESCRIBED):
+            continue
         if isinstance(value, PerClass):
-            fields[name] = {key: each for key, each in value._asdict().items() if each is not None}
-        elif value not in (default, DESCRIBED):
-            fields[name] = value
-    for name in fields.keys() & {"subtypes", "negative_subtypes"}:
-        fields[name] = [{"share": k.share, k._fields[1]: list(k[1])} for k in fields[name]]
+            value = {key: each for key, each in value._asdict().items() if each is not None}
+        elif name in ("subtypes", "negative_subtypes"):
+            value = [{"share": k.share, k._fields[1]: list(k[1])} for k in value]
+        fields[name] = value
     if scenario.scores and rows:
         fields["scores"] = scenario.scores.table()
     return fields
@@ -426,11 +451,29 @@ def _resolve(scenario: Scenario) -> tuple[ResolvedModel, ...]:
             imitated = positives = tuple((s.share, make(s[1][at], spreads[at])) for s in subtypes)
         else:
             imitated = positives = ((1.0, make((observed or scenario.auc)[at], spreads[at])),)
-        look_alikes = look_alike_groups(imitated, at, scenario.negative_subtypes or ())
+        kinds = scenario.negative_subtypes
+        look_alikes = look_alike_groups(imitated, at, kinds) if kinds else ()
         found.append(
             ResolvedModel(positives, look_alikes, cuts, None if tops[at] == 1 else tops[at])
         )
     return tuple(found)
+
+
+def _outline(scenario: Scenario) -> Outline:
+    return Outline(
+        scenario.positives,
+        scenario.negatives,
+        scenario.positives + scenario.negatives,
+        len(scenario.auc),
+        scenario.names,
+        scenario._tied,
+        scenario._dependent,
+        bool(scenario.copula_df),
+        scenario._smooth and not scenario.negative_subtypes,
+        bool(scenario.subtypes or scenario.negative_subtypes or scenario.scores),
+        bool(scenario.scores),
+        scenario._resolved[0].curve.nanoseconds,
+    )
 
 
 def models_of(scenario: Scenario) -> tuple[ResolvedModel, ...]:

@@ -29,11 +29,10 @@ from .._rules.fuser import (
     turned_models,
 )
 from .._rules.fusers import RULES
-from .._rules.programs import steps_of, table_rows
+from .._rules.programs import needs_of, table_rows
 from ..kernels._arrays import F64s, I64s, U32s
 from ..kernels._columns import fuse_all
-from ..kernels._pass.fuse import broken_ties, formulas, wide_steps
-from ..kernels._pass.steps import TABLE
+from ..kernels._jit.deferred import need
 from .cascade import through_stages
 from .inputs import rows_of_groups
 from .ranking import doubled_ranks, midranks, scratch
@@ -99,9 +98,7 @@ def fused_ranks(
             by_rank.append(index)
     if some := [fusers[index] for index in by_rank]:
         program = program_for(some, ranks, None, tie_seed is not None, names)
-        broken_ties.need_if(program.random_ties)
-        wide_steps.need_if(any(step.wide for step in steps_of(program)))
-        formulas.need_if(any(step.kind > TABLE for step in steps_of(program)))
+        need(needs_of(program))
         table, fused = np.empty((table_rows(program), size), np.uint32), out[by_rank]
         table[:models] = ranks
         key = stream_key("fused ties", tie_seed or 0)

@@ -11,8 +11,9 @@ from .._base.scores import Scores
 from .._base.threads import checked_threads
 from ..kernels._arrays import Bytes, F64s, Integers, U32s
 from ..kernels._columns import float_keys, rank_columns
+from ..kernels._jit import needs
+from ..kernels._jit.deferred import need
 from ..kernels._sort.network import CAPACITY
-from ..kernels._sort.ranking import long_rankings
 from ..kernels._sort.scratch import scratch_bytes
 from .reference import ReferenceColumns, ReferenceRanks, among_all
 
@@ -23,7 +24,7 @@ _THREAD_CELLS = 1 << 18
 
 def scratch(size: int, models: int = 1) -> Bytes:
     """Working memory for ranking or fusing `size` rows, whose sort is compiled if need be."""
-    long_rankings.need_if(size > CAPACITY)
+    need(needs.LONG_LISTS if size > CAPACITY else 0)
     return np.empty(scratch_bytes(size, models), np.uint8)
 
 

@@ -12,8 +12,8 @@ from .._analysis.crossover import crossover
 from .._analysis.result import Result
 from .._analysis.stopping import RISK
 from .._base.table import Row, Table
+from .._results import Results
 from .._simulation.design import describe
-from .._store.results_file import Results
 from ..plot._factors import ordered
 from .factors import main_factors
 

@@ -9,10 +9,10 @@ from markupsafe import Markup
 
 from .. import __version__
 from .._base.table import Row, Table, counted, estimate_text, level_text
+from .._results import Results, methods_text
 from .._simulation.design import describe
 from .._simulation.study import length_text, skipped_text
 from .._simulation.tasks import own_functions
-from .._store.results_file import Results, methods_text
 from ..plot._factors import level_name
 from ..plot._style import metric_name
 from . import rerun

@@ -8,8 +8,8 @@ import tomli_w
 
 from .._base.errors import InputError
 from .._engine.options import checked_options
+from .._results import Results
 from .._simulation.study import until_text
-from .._store.results_file import Results
 
 STUDY_FILE = "study.toml"
 #: The keys of a study file that hold a user's scores, or the ROC curves that were made from them.

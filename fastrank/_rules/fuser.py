@@ -15,7 +15,6 @@ from ..kernels._pass.steps import Program
 from .fusers import COMMON, OWN_CODE, REQUIRED, RULES, Rule
 from .programs import Builder, steps_of
 
-DEFAULT_FUSERS = ("min", "avg", "minavg")
 TIE_RULES = ("midrank", "random")
 
 
@@ -57,6 +56,7 @@ class Fuser(str):
     parameters: Mapping[str, Any]
     function: Callable[..., float] | None
     _own_name: str | None
+    _rule: Rule
 
     def __new__(cls, label: str | Callable[..., float], /, **parameters: object) -> "Fuser":
         if isinstance(label, Fuser) and not parameters:
@@ -82,7 +82,7 @@ class Fuser(str):
             )
         self = super().__new__(cls, text)
         vars(self).update(name=name, parameters=MappingProxyType(checked))
-        vars(self).update(function=function, _own_name=own_name)
+        vars(self).update(function=function, _own_name=own_name, _rule=_rule_of(name, checked))
         return self
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -107,15 +107,6 @@ class Fuser(str):
     def _learns(self) -> bool:
         """Whether it has weights yet to learn from labels."""
         return self._rule.learns and self.parameters["weights"] is None
-
-    @property
-    def _rule(self) -> Rule:
-        """Its record. A cascade reads whatever the fuser of its stages does."""
-        rule = OWN_CODE if self.function else RULES[self.name]
-        if rule.staged and (combine := self.parameters["combine"]):
-            shared = "reads_scores", "reads_moments", "bytes_a_rank"
-            return rule._replace(**{field: getattr(combine._rule, field) for field in shared})
-        return rule
 
     def _of_first(self, models: int) -> "Fuser":
         """The same fuser of only the first so many models."""
@@ -144,6 +135,15 @@ class Fuser(str):
         models = checked_integer("models", models, 1, MAX_FUSED_COLUMNS)
         size = checked_integer("observations", observations, 1, MAX_ROWS)
         return make_program([self], models, size, 2, False, {})
+
+
+def _rule_of(name: str, parameters: Mapping[str, Any]) -> Rule:
+    """A fuser's record. A cascade reads whatever the fuser of its stages does."""
+    rule = RULES.get(name, OWN_CODE)
+    if rule.staged and (combine := parameters["combine"]):
+        shared = "reads_scores", "reads_moments", "bytes_a_rank"
+        return rule._replace(**{field: getattr(combine._rule, field) for field in shared})
+    return rule
 
 
 def _literal(node: ast.expr, name: str, key: str) -> Any:
@@ -256,6 +256,9 @@ def checked_fusers(fusers: Any) -> tuple[Fuser, ...]:
         mend = '; tell them apart with Fuser(function, name="...")' if twice.function else ""
         raise InputError(f"fusers lists {twice} twice{mend}")
     return checked
+
+
+DEFAULT_FUSERS = checked_fusers(["min", "avg", "minavg"])
 
 
 def fused_models(fuser: Fuser, models: int, names: Sequence[str] | None = None) -> list[int]:

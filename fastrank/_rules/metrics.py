@@ -359,7 +359,8 @@ def checked_metric(label: Any) -> str:
 
 def checked_metrics(labels: Any) -> tuple[str, ...]:
     """Accept a list of labels, or one comma-separated string. `auc` always comes first."""
-    labels = () if labels is None else labels
+    if labels is None or (type(labels) is tuple and not labels):
+        return ("auc",)
     items = split_labels(labels) if type(labels) is str else listed(labels)
     checked_integer("the number of metrics", len(items), 0, MAX_METRICS)
     checked = {"auc": "auc"}

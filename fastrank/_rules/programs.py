@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.checks import decimal
 from ..kernels._arrays import F64s, I64s
+from ..kernels._jit import needs
 from ..kernels._pass import steps as kinds
 from ..kernels._pass.counting import MAX_KEY_BITS
 from ..kernels._pass.logarithms import LOG_BITS, fill_logarithms
@@ -262,6 +263,22 @@ class Builder:
 def steps_of(program: Program) -> list[Step]:
     """A program's steps, by name."""
     return list(map(Step._make, program.steps.tolist()))
+
+
+def needs_of(program: Program) -> int:
+    """What a program needs of the kernels."""
+    found = needs.RANDOM_TIES if program.random_ties and len(program.steps) else 0
+    for step in steps_of(program):
+        sorts_ranks = step.wide and not step.margin and step.reads == kinds.RANKS and step.gate < 0
+        found |= needs.those(
+            (needs.SCORES, step.reads != kinds.RANKS),
+            (needs.WIDE_STEPS, sorts_ranks),
+            (needs.FORMULAS, sorts_ranks and step.kind > kinds.TABLE),
+            (needs.QUICK_KEYS, step.margin),
+            (needs.BLENDS, step.shared),
+            (needs.STAGES, step.keep >= 0),
+        )
+    return found
 
 
 def table_rows(program: Program) -> int:

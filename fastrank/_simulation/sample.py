@@ -11,12 +11,13 @@ from .._base.errors import InputError
 from .._base.limits import MAX_REPLICATES, MAX_ROWS, check_memory
 from .._base.seeds import Seed, settled_seed
 from .._engine.constants import make_constants
-from .._engine.dense import prepare_source
+from .._engine.dense import source_of
 from .._engine.draws import make_draws
 from .._engine.options import check_suits, checked_options
 from .._engine.thinned import weighted_rows
 from .._model.scenario import Scenario, checked_scenario
 from ..kernels._arrays import F64s, I64s, U32s
+from ..kernels._jit.deferred import need
 from ..kernels._pass.inspection import replicate_scores
 from ..kernels._pass.ties import Reporting
 from ..kernels._sort.scratch import padded, scratch_bytes
@@ -84,7 +85,8 @@ def sample(
     check_memory((16 * models + 64) * size, "use fewer observations or models")
 
     draw, sampler, reporting = make_draws(scenario, options, make_constants(scenario, options))
-    source = prepare_source(scenario, options)
+    source, of_source = source_of(scenario._outline, options)
+    need(of_source)
     width = padded(size + (draw.run - 1) * draw.positives)
     keys = np.empty(((2 if draw.run > 1 else 1) * models + 3, width), np.uint32)
     scores, scratch = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)

@@ -127,9 +127,10 @@ def simulate(
         return stop * row_bytes(scenario, options) * (1 + bool(parts))
 
     while done < stop:
-        check_memory_for(scenario, options, lambda o: row_needs(o) + thread_bytes(scenario, o))
-        spare = memory_bytes() * 3 // 4 - row_needs(options)
-        affordable = min(threads, max(1, spare // thread_bytes(scenario, options)))
+        each, spare = thread_bytes(scenario, options), memory_bytes() * 3 // 4 - row_needs(options)
+        if each > spare:
+            check_memory_for(scenario, options, lambda o: row_needs(o) + thread_bytes(scenario, o))
+        affordable = min(threads, max(1, spare // each))
         with heard_by(progress, done, stop):
             if constants is None:
                 constants = make_constants(scenario, options)

@@ -143,7 +143,7 @@ class Study:
         """
         study, changes = copy.copy(self), keyed("study", options, _OPTIONS)
         vars(study).pop("_written", None)
-        kept = dict(vars(self._options))
+        kept = {name: getattr(self._options, name) for name in _OPTIONS}
         gains_until = changes.get("until") is not None and not self._options.until
         if gains_until or not self._replicates_given:
             kept["replicates"] = None

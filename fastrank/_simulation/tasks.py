@@ -138,9 +138,8 @@ class Dispatcher:
                 by_time = cost * self._slowdown / task.seconds
                 each_fills = max(by_time, row_bytes(scenario, options) / _TASK_BYTES)
                 end = start + int((1 - task.filled) / each_fills) + 1
-                end += -end % options.drawn.run_length(
-                    scenario
-                )  # Replicates that share draws stay together.
+                # Replicates that share draws stay together.
+                end += -end % options.drawn.run_length(scenario._outline)
                 end = min(FIRST_REPLICATES if own_code and not start else end, stop)
                 task.indices.append(index)
                 task.pieces.append((Piece(scenario, numbers, start, end), options))

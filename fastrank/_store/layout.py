@@ -56,8 +56,12 @@ def _starts(
     catalogue: Catalogue, settled: list[Options], room: I64s, folder: Path
 ) -> dict[str, I64s]:
     """Where each scenario's part of each dataset starts. Refuses what the disk cannot hold."""
-    shapes = list(map(part_shapes, settled, catalogue.sizes))
-    lengths = {name: np.array([math.prod(own[name]) for own in shapes]) for name in shapes[0]}
+    known: dict[Any, dict[str, int]] = {}
+    keys = [(own.shaping, sizes) for own, sizes in zip(settled, catalogue.sizes, strict=True)]
+    for key, options in zip(keys, settled, strict=True):
+        if key not in known:
+            known[key] = {name: math.prod(s) for name, s in part_shapes(options, key[1]).items()}
+    lengths = {name: np.array([known[key][name] for key in keys]) for name in known[keys[0]]}
     lengths["constants"] = np.array(list(map(constant_count, catalogue.built, settled)))
     copies = dict.fromkeys(SLOTTED, 2) | dict.fromkeys(ROWS, room)
     size = sum((lengths[n] * float(DTYPES[n].itemsize) * copies.get(n, 1)).sum() for n in DTYPES)

@@ -4,6 +4,7 @@ from .._base.errors import require as _require
 
 _require("matplotlib", "analysis")
 
+from ._budget import budget_curve  # noqa: E402
 from ._forecast import forecast  # noqa: E402
 from ._fusers import compare, differences  # noqa: E402
 from ._map import winner_map  # noqa: E402
@@ -13,6 +14,7 @@ from ._ranks import rank_distribution  # noqa: E402
 from ._roc import decision_roc, roc  # noqa: E402
 
 __all__ = [
+    "budget_curve",
     "compare",
     "decision_roc",
     "differences",

@@ -11,8 +11,8 @@ from .._analysis.bands import are_numbers, spans_decades
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError, shown
 from .._base.table import Band, short_level
+from .._results import Results
 from .._simulation.design import describe, plain
-from .._store.results_file import Results
 from ._style import literal, literals
 
 _MOST_TICKS = 8

@@ -13,6 +13,7 @@ from .._advice.advise import Advice
 from .._base.errors import InputError
 from .._base.files import checked_new_file, new_file
 from .._observed.roc import Roc
+from ._budget import budget_curve
 from ._intervals import draw_intervals
 from ._power import power_curve
 from ._roc import roc
@@ -63,3 +64,8 @@ def write_advice_figure(advice: Advice, path: Any, *, overwrite: bool = False) -
 def write_power_figure(source: Any, path: Any, *, overwrite: bool = False) -> None:
     """Write a power curve."""
     _write(power_curve(source, ax=new_axes(6.0, 4.4)), path, overwrite)
+
+
+def write_budget_figure(plans: Any, path: Any, *, overwrite: bool = False) -> None:
+    """Write results against money."""
+    _write(budget_curve(plans, ax=new_axes(6.0, 4.4)), path, overwrite)

@@ -12,7 +12,7 @@ from .._analysis.estimates import critical_t
 from .._analysis.pooling import FuserMeans
 from .._analysis.result import known_ranker
 from .._base.table import Band
-from .._store.results_file import Results, fuser_pair
+from .._results import Results, fuser_pair
 from ._factors import (
     factor_name,
     fuser_means,

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from .._analysis.bands import are_numbers
 from .._analysis.pooling import FuserMeans
 from .._base.errors import InputError
-from .._store.results_file import Results
+from .._results import Results
 from ._factors import fuser_means, label_levels, numeric_axis, ordered
 from ._style import (
     COLOURS,

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._base.errors import InputError
-from .._simulation.power import Power, SampleSize
+from .._planning.power import Power, SampleSize
 from ._style import COLOURS, GUIDE, legend, literal, prepared
 
 

@@ -1,8 +1,8 @@
 """Kernels that are compiled only for the jobs that need them.
 
 Numba compiles everything that a kernel could call. A `Deferred` one is called through a slot
-instead, which stays empty until Python asks for it. So a feature adds nothing to the first run
-of a job that does not use it.
+instead, which stays empty until a job has the `needs` that lead to it. So a feature adds nothing
+to the first run of a job that does not use it.
 """
 
 import ctypes
@@ -26,15 +26,41 @@ def _declare(module: str, name: str, arguments: tuple[Any, ...]) -> None:
     _BY_KERNEL[getattr(importlib.import_module(module), name)].slot(arguments)
 
 
-def _need(module: str, name: str) -> None:
-    _BY_KERNEL[getattr(importlib.import_module(module), name)].need()
+class _Needs:
+    """The needs of this process's jobs so far."""
+
+    asked = 0
+    met = 0  # It differs only while kernels are compiled or loaded.
+
+
+def need(needs: int) -> None:
+    """Compile or load every kernel that these needs lead to, for its callers present and future."""
+    if needs & ~_Needs.met:
+        with global_compiler_lock:
+            _Needs.asked |= needs
+            for deferred in list(_BY_KERNEL.values()):
+                if deferred.is_needed:
+                    deferred.fill()
+            _Needs.met |= needs
+
+
+def need_in_kernels(needs: int) -> Callable[[], None]:
+    """A `need` for kernels to call. It runs when they are compiled or loaded, not after."""
+    hook = partial(need, needs)
+
+    def write(context: Any, *_: Any) -> None:
+        context.active_code_library._reload_init.add(hook)
+        hook()
+
+    callable_in_kernels(hook, types.none, types.unliteral, write)
+    return hook
 
 
 class Deferred:
-    """Stands for a kernel that returns nothing. Call `need` before a job that may reach it."""
+    """Stands for a kernel that returns nothing, and that only a job with all `needs` reaches."""
 
-    def __init__(self, kernel: Any) -> None:
-        self._kernel, self._needed = kernel, False
+    def __init__(self, kernel: Any, needs: int) -> None:
+        self._kernel, self._needs = kernel, needs
         self._slots: dict[tuple[Any, ...], ctypes.c_void_p] = {}
         _BY_KERNEL[kernel] = self
         callable_in_kernels(self, types.none, types.unliteral, self._lower)
@@ -43,30 +69,16 @@ class Deferred:
         """Only kernels can call it."""
         raise TypeError("a deferred kernel is for other kernels to call")
 
-    def need(self) -> None:
-        """Compile or load the kernel for its callers, present and future."""
-        if not self._needed:
-            with global_compiler_lock:
-                for arguments in list(self._slots):
-                    self._fill(arguments)
-                self._needed = True
+    @property
+    def is_needed(self) -> bool:
+        """Whether some job may reach it."""
+        return not self._needs & ~_Needs.asked
 
-    def need_if(self, reached: object) -> None:
-        """Call `need` if a job will reach the kernel."""
-        if reached:
-            self.need()
-
-    def need_in_kernels(self) -> Callable[[], None]:
-        """A `need` for kernels to call. It runs when they are compiled or loaded, not after."""
-        function = self._kernel.py_func
-        hook = partial(_need, function.__module__, function.__name__)
-
-        def write(context: Any, *_: Any) -> None:
-            context.active_code_library._reload_init.add(hook)
-            hook()
-
-        callable_in_kernels(hook, types.none, types.unliteral, write)
-        return hook
+    def fill(self) -> None:
+        """Compile or load the kernel for the callers that it has so far."""
+        for arguments, slot in list(self._slots.items()):
+            if not slot.value:
+                self._fill(arguments)
 
     def _fill(self, arguments: tuple[Any, ...]) -> None:
         self._kernel.compile(arguments)
@@ -79,7 +91,7 @@ class Deferred:
         if arguments not in self._slots:
             self._slots[arguments] = ctypes.c_void_p()
             binding.add_symbol(symbol, ctypes.addressof(self._slots[arguments]))
-        if self._needed:
+        if self.is_needed:
             self._fill(arguments)
         return symbol
 

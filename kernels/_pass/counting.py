@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import I64s, U32s
+from .._jit import needs
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -56,7 +57,7 @@ def _add_logarithms(ranks: U32s, inputs: I64s, table: I64s, observation: int, ou
         out[0] += factored_logarithm(int(np.int64(ranks[row, observation])), table)
 
 
-exact_products = Deferred(_add_logarithms)
+exact_products = Deferred(_add_logarithms, needs.QUICK_KEYS)
 
 
 @inner

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import F32s, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._random import fill_normals
@@ -58,7 +59,8 @@ def _join_models(draw: Draw, model: int, table: U32s, row: int) -> None:
     join(draw.negative_copula, scales[first:], normals[first:])
 
 
-correlated, joined = Deferred(_mix_models), Deferred(_join_models)
+correlated = Deferred(_mix_models, needs.CORRELATION)
+joined = Deferred(_join_models, needs.COPULA)
 
 
 @inline

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._arrays import I64s, Integers, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import as_rows, viewed
@@ -127,8 +128,7 @@ def _through_floats(ranks: U32s, program: Program, index: int, out: I64s, work: 
         step_values(tile, program, index, values, floats[:0])
 
 
-formulas = Deferred(_through_floats)
-need_formulas = formulas.need_in_kernels()
+formulas = Deferred(_through_floats, needs.FORMULAS)
 
 
 @inner
@@ -147,8 +147,9 @@ def _wide_step(ranks: U32s, program: Program, index: int, row: U32s, work: Scrat
     rank_wide(values, row, work)
 
 
-wide_steps, counted_steps, broken_ties = map(Deferred, (_wide_step, count_step, break_ties))
-need_wide_steps = wide_steps.need_in_kernels()
+wide_steps = Deferred(_wide_step, needs.WIDE_STEPS)
+counted_steps = Deferred(count_step, needs.QUICK_KEYS)
+broken_ties = Deferred(break_ties, needs.RANDOM_TIES)
 
 
 @inline

@@ -44,6 +44,14 @@ def interpolate_lanes(table: Memory, normals: Value) -> tuple[Value, Value]:
     return (place - floor).call("fma", high - low, low), high - low
 
 
+@inline
+def position_after(table: F32s | F64s, low: int, value: float) -> float:
+    """`position_in`, given the last knot that is not above the value."""
+    start = table[np.uint64(low)]
+    rise = table[np.uint64(low + 1)] - start
+    return float(low + (min(max((value - start) / rise, 0.0), 1.0) if rise else 0.0))
+
+
 @inner
 def position_in(table: F32s | F64s, value: float) -> float:
     """Where a rising table reaches a value, counted in knots, with straight lines between."""
@@ -51,8 +59,7 @@ def position_in(table: F32s | F64s, value: float) -> float:
     while size > 1:
         low += size // 2 * (table[np.uint64(low + size // 2)] <= value)
         size -= size // 2
-    rise = table[low + 1] - table[low]
-    return float(low + (min(max((value - table[low]) / rise, 0.0), 1.0) if rise else 0.0))
+    return position_after(table, low, value)
 
 
 @inline

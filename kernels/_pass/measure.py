@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import F64s, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner, kernel
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -282,7 +283,7 @@ def _write_other_metric(curve: F64s, kind: int, limit: float, out: F64s) -> None
     out[0] = _other_metric(curve, kind, limit)
 
 
-other_metrics = Deferred(_write_other_metric)
+other_metrics = Deferred(_write_other_metric, needs.RARER_METRICS)
 
 
 class Gauge(NamedTuple):

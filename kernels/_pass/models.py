@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import F32s, F64s, I64s, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -135,7 +136,7 @@ def _look_up(models: Models, model: int, group: int, keys: U32s) -> None:
         keys[i] = np.int64(_observed_key(stretches, interpolate(cdf, -latents[i])))
 
 
-looked_up = Deferred(_look_up)
+looked_up = Deferred(_look_up, needs.WARPS)
 
 
 @inline

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from .._arrays import F64s, I64s, U64s
+from .._jit import needs
 from .._jit.decorators import inline
 from .._jit.deferred import Deferred
 from .._vector.simd import Memory, Value, emit
@@ -15,7 +16,7 @@ from .record import add_moments, count_values
 #: raised an error.
 NEXT, STOP, TURN, FAILED_METRIC, FAILED_THREAD = CURSOR = range(5)
 
-histograms = Deferred(count_values)
+histograms = Deferred(count_values, needs.HISTOGRAMS)
 
 
 class Recording(NamedTuple):

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba.extending import register_jitable
 
 from .._arrays import F64s, I64s, U32s, U64s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._vector.simd import U64, Memory, Value, emit
@@ -74,7 +75,7 @@ def _add_exactly(moments: U64s, row: int, column: int, value: float, square: int
     _add_term(moments, row, column, low * low, place)
 
 
-exact_sums = Deferred(_add_exactly)
+exact_sums = Deferred(_add_exactly, needs.EXACT_SUMS)
 
 
 class MomentColumns(NamedTuple):

@@ -10,6 +10,7 @@ import numpy as np
 from numba import prange
 
 from .._arrays import Bytes, F64s, I64s, U32s
+from .._jit import needs
 from .._jit.closures import closure
 from .._jit.decorators import allocating, driver, inline, inner, inner_allocating
 from .._jit.deferred import Deferred
@@ -37,12 +38,18 @@ EVERY_THREAD = -1
 #: How a model's ranks come about: by `draw_keys`, `sample_keys`, `own_ranks` or alone.
 PLAIN, SAMPLED, SHARED, SPARSE = range(4)
 
-plain_keys, sampled_keys = Deferred(draw_keys), Deferred(sample_keys)
-tied_ranks, sparse_ranks = Deferred(rank_tied), Deferred(draw_positive_ranks)
-joint_ranks, shared_ranks = Deferred(rank_jointly), Deferred(own_ranks)
-curves, placements, tests = Deferred(measure_curve), Deferred(place), Deferred(test_rankers)
-score_steps, hidden_scores = Deferred(run_score_step), Deferred(hide_unlisted)
-gated_steps = Deferred(run_gated_step)
+plain_keys = Deferred(draw_keys, needs.PLAIN_DRAWS)
+sampled_keys = Deferred(sample_keys, needs.SAMPLED_DRAWS)
+tied_ranks = Deferred(rank_tied, needs.TIES)
+sparse_ranks = Deferred(draw_positive_ranks, needs.SPARSE_DRAWS)
+joint_ranks = Deferred(rank_jointly, needs.SHARED_DRAWS)
+shared_ranks = Deferred(own_ranks, needs.SHARED_DRAWS)
+curves = Deferred(measure_curve, needs.CURVES)
+placements = Deferred(place, needs.PLACEMENTS)
+tests = Deferred(test_rankers, needs.PLACEMENTS)
+score_steps = Deferred(run_score_step, needs.SCORES)
+hidden_scores = Deferred(hide_unlisted, needs.SCORES | needs.TIES)
+gated_steps = Deferred(run_gated_step, needs.STAGES)
 
 
 class Job(NamedTuple):
@@ -112,7 +119,7 @@ def _draw_scores(job: Job, replicate: int, space: Workspace, work: Scratch) -> N
         keys_to_scores(draw, job.reporting, model, table[model], space.scores[model])
 
 
-drawn_scores = Deferred(_draw_scores)
+drawn_scores = Deferred(_draw_scores, needs.SCORES)
 
 
 @inline
@@ -246,7 +253,7 @@ def _on_threads(function: int, arguments: int, threads: int, cursor: I64s) -> No
             cursor[FAILED_THREAD] = 1
 
 
-thread_pool = Deferred(_on_threads)
+thread_pool = Deferred(_on_threads, needs.THREADS)
 
 
 @allocating

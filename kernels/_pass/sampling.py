@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import F32s, F64s, U32s
+from .._jit import needs
 from .._jit.decorators import inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -77,7 +78,9 @@ def _mixed_keys(draw: Draw, sampler: Sampler, replicate: int, model: int, keys: 
     normals_to_keys(draw.models, model, -1, keys[start:])
 
 
-resampled, subtyped, mixed = Deferred(_resample), Deferred(subtype_keys), Deferred(_mixed_keys)
+resampled = Deferred(_resample, needs.RESAMPLING)
+subtyped = Deferred(subtype_keys, needs.SUBTYPES)
+mixed = Deferred(_mixed_keys, needs.LOOK_ALIKES)
 
 
 @inner

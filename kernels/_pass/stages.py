@@ -15,7 +15,7 @@ from .values import step_values
 
 @inner
 def stretch_ranks(table: F64s, program: Program, index: int, survivors: int, count: int) -> None:
-    """Scale the ranks that a step reads, if it was made for `keep` rows and a tie let fewer pass."""
+    """Scale the ranks that a step reads, if it was made for more rows than a tie let pass."""
     step = step_at(program, index)
     keep, (inputs, _, _) = step_at(program, step.gate).keep, operands(program, step)
     if step.kind in SIZED_KINDS and 0 < survivors < keep:

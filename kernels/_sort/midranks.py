@@ -43,7 +43,7 @@ def rank_narrow(values: U32s, wanted: int, work: Scratch) -> None:
 def rank_wide(values: I64s, out: U32s, work: Scratch) -> None:
     """Write the doubled midranks of 64-bit values, the lowest first.
 
-    For more than CAPACITY values, the caller must have asked for `long_rankings`.
+    For more than CAPACITY values, the caller must need LONG_LISTS.
     """
     low = high = values[0]
     for i in range(values.size):

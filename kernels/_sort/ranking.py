@@ -8,6 +8,7 @@ pieces fit the network. Longer inputs are first cut into parts that fit the cach
 import numpy as np
 
 from .._arrays import I64s, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -86,8 +87,7 @@ def _rank_long(keys: U32s, ties: Ties, work: Scratch) -> None:
 
 
 #: A simulation compiles these only if it has over CAPACITY observations.
-long_rankings = Deferred(_rank_long)
-need_long_rankings = long_rankings.need_in_kernels()
+long_rankings = Deferred(_rank_long, needs.LONG_LISTS)
 
 
 @inline

@@ -5,9 +5,6 @@ rows as at the top, it counts from the nearer end: the knots from 0 upwards hold
 those from 0 downwards hold the rank less one past the last. The knot at 0 is there both ways.
 """
 
-import numpy as np
-
-from .._arrays import F32s
 from .._jit.decorators import inline, inner
 from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT
 from .._vector.primitives import clear
@@ -43,18 +40,24 @@ def tabulate_ranks(population: Population, rows: Rows) -> None:
             below += in_cell
 
 
-@inline
-def doubled_rank(table: F32s, normal: float, observations: int) -> float:
-    """Twice the whole rank that a model's table gives a normal."""
-    entry, fraction = _cell(normal)
-    low = np.float64(table[np.uint64(entry)])
-    rank = np.floor(low + fraction * (table[np.uint64(entry + 1)] - low))
-    return float(2 * (rank if entry > _MIDDLE else rank + (observations + 1)))
+@emit
+def held_ranks(table: Memory, normals: Memory, observations: Value, out: Memory) -> None:
+    """Write twice the whole rank that a model's table gives whole tiles of float64 normals."""
+    past_last = (observations + 1).to(F64).splat(LANES)
+    for at in loop(normals.size, LANES):
+        within = normals.load(at).call("maxnum", -float(LIMIT)).call("minnum", LIMIT - 2.0**-20)
+        place = (within + float(LIMIT)) * float(KNOTS_PER_UNIT)
+        knot = place.to(U32)
+        is_upper = knot.compare(">=", _MIDDLE)
+        low, high = (end.to(F64) for end in table.pairs(knot + is_upper.to(U32)))
+        rank = (low + (place - knot.to(F64, signed=True)) * (high - low)).call("floor")
+        rank = is_upper.select(rank, rank + past_last)
+        out.store(at, rank + rank)
 
 
 @emit
 def doubled_ranks(table: Memory, normals: Memory, observations: Value, out: Memory) -> None:
-    """As `doubled_rank`, for whole tiles of float32 normals."""
+    """As `held_ranks`, in float32."""
     past_last = (observations + 1).to(F64).splat(LANES)
     for at in loop(normals.size, LANES):
         place = normals.load(at) * float(KNOTS_PER_UNIT)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._arrays import F32s, F64s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -22,7 +23,8 @@ from .tails import count_below
 
 f32 = np.float32
 
-scored_particles, reported_particles = Deferred(score_particles), Deferred(report_rows)
+scored_particles = Deferred(score_particles, needs.SCORES)
+reported_particles = Deferred(report_rows, needs.TIES)
 
 
 @emit
@@ -95,7 +97,7 @@ def _rank_by_step(
         ranks[i] = expected_rank(table, weight_below, entries[i], values[i], share)
 
 
-ranked_by_step = Deferred(_rank_by_step)
+ranked_by_step = Deferred(_rank_by_step, needs.BLENDS)
 
 
 @inline
@@ -109,7 +111,7 @@ def _read_scores(target: Target, rows: Rows, pools: Pools, batch: Batch, count: 
 
 @inline
 def _share_of_tie(cdf: F64s, stage: int, luck: F32s, i: int) -> float:
-    """How far down its tie a row is in a stage. Two stages have a normal each; others reuse them."""
+    """How far down its tie a row is in a stage. Two stages have a normal each; more reuse them."""
     normal = np.float64(luck[stage % 2, i])
     return interpolate(cdf, normal) if stage < 2 else float(normal * 1021 * stage % 1)
 
@@ -157,7 +159,7 @@ def _through_stages(target: Target, rows: Rows, pools: Pools, batch: Batch, coun
                 _rank_in_stage(own, pools, batch, count)
 
 
-through_stages = Deferred(_through_stages)
+through_stages = Deferred(_through_stages, needs.STAGES)
 
 
 @inner

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import F64s, I64s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
@@ -36,6 +37,7 @@ class Remainder(NamedTuple):
     head: int  # the expected number up to which they are drawn
     total: int
     counts: I64s  # as `Drawn.counts`
+    is_staged: bool  # whether the step is a cascade's
 
 
 @inline
@@ -83,7 +85,25 @@ def _break_tie(start: int, stop: int, tie: tuple[int, int], address: Address, ro
     spread_over_tie(tie[0], tie[1], address, rows.distinct[: members.size])
 
 
-broken_tie = Deferred(_break_tie)
+broken_tie = Deferred(_break_tie, needs.RANDOM_TIES)
+
+
+@inner
+def sort_survivors(rows: Rows, pooled: I64s, out: I64s, work: Scratch) -> None:
+    """Write `rows.order` and `rows.entries` for a cascade's survivors, and their number."""
+    count, members, values = 0, rows.members, rows.distinct
+    for row in range(rows.held[0]):
+        members[count], values[count] = row, rows.values[row]
+        count += rows.values[row] < DROPPED
+    out[0] = count
+    if count:
+        sort_order(values[:count], rows.order[:count], work)
+        count_below(pooled, values, rows.entries[:count])
+    for at in range(count - 1, -1, -1):
+        rows.order[at], rows.entries[members[at]] = members[rows.order[at]], rows.entries[at]
+
+
+sorted_survivors = Deferred(sort_survivors, needs.STAGES)
 
 
 @inner
@@ -92,20 +112,32 @@ def place_rows(
 ) -> None:
     """Rank the held rows by `rows.values`, and write the positives' `places`.
 
-    `ranks`, unless it is empty, gets every row's doubled midrank, and `rows.spans` are written. If
-    `ties` has a key that is not 0, ties are ordered at random. With a pool, `rows.scatter` must
-    have been drawn. Rows that have dropped out of a cascade keep what an earlier stage wrote.
+    `ranks`, unless it is empty, gets every row's doubled midrank. If `ties` has a key that is not
+    0, ties are ordered at random. With a pool, `rows.scatter` must have been drawn. In a cascade,
+    `rows.spans` are written too, and rows that have dropped out keep what an earlier stage wrote.
     """
     held, places, scatter = rows.held[0], rows.places, viewed(rows.scatter, np.float32)
     values, order, pooled = rows.values, rows.order[:held], remainder.values
-    sort_order(values[:held], order, work)
     entries = rows.entries[: held if ranks.size else positives]
-    count_below(pooled, values, entries)
+    if remainder.is_staged:
+        sorted_survivors(rows, pooled, rows.survivors[2:], work)
+        held = rows.survivors[2]
+    else:
+        sort_order(values[:held], order, work)
+        count_below(pooled, values, entries)
     all_expected = remainder.factor * remainder.expected[pooled.size] if pooled.size else 0.0
     walk = walk_from(remainder.head, remainder.arrivals.size, all_expected, remainder.total)
+    # Most rows are negatives far down the list, whose own place nothing asks for.
+    can_skip = pooled.size > 0 and not remainder.is_staged and ties[0] == 0
     start = held_above = placed = 0
-    while start < held and values[order[start]] < DROPPED:
-        first = order[start]
+    while start < held:
+        first = order[np.uint64(start)]
+        if can_skip and first >= positives and (held_above >= _OWN_RANKS or not ranks.size):
+            if ranks.size:
+                entry = entries[first]
+                ranks[first] = expected_rank(pooled, remainder.with_held, entry, values[first], 0.5)
+            start, held_above = start + 1, held_above + 1
+            continue
         value, stop, weight = values[first], start + 1, rows.weights[first]
         while stop < held and values[order[stop]] == value:
             weight += rows.weights[order[stop]]

@@ -48,6 +48,9 @@ def tabulate_pool(index: int, drawn: Drawn, rows: Rows, pools: Pools, work: Scra
 @inline
 def expected_rank(values: I64s, with_held: F64s, entry: int, value: int, share: float) -> float:
     """A value's doubled rank in a pool's table, given its `entry` and how far down a tie it is."""
-    above = with_held[entry]
-    tied = with_held[entry + 1] - above if entry < values.size and values[entry] == value else 0.0
+    at = np.uint64(entry)
+    above = with_held[at]
+    tied = (
+        with_held[at + np.uint64(1)] - above if entry < values.size and values[at] == value else 0.0
+    )
     return float(np.floor(2 * (above + share * tied) + 2.5))

@@ -6,6 +6,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from .._arrays import F32s, F64s, I64s
+from .._jit import needs
 from .._jit.decorators import inline, inner, kernel
 from .._jit.deferred import Deferred
 from .._pass.measure import auc_of_rank_sum, measure_vertices
@@ -32,11 +33,15 @@ from .tails import address_of, draw_arrivals, draw_scatter
 #: bias they have then falls as fast as the standard error does. Large pools have too little.
 FIRST_GROWTH, MAX_GROWTH, MOST_GROWN = 4096, 16, 1 << 18
 
-drawn_counts, resampled_ranks = Deferred(draw_counts), Deferred(rank_resampled)
-scored_rows, survivors_scale = Deferred(score_rows), Deferred(gates.scale_among_survivors)
-placed_by_model, closed_gate = Deferred(gates.place_by_model), Deferred(gates.close_gate)
-stage_values, drawn_survivors = Deferred(gates.gated_values), Deferred(gates.draw_survivors)
-weighed_survivors = Deferred(gates.weigh_survivors)
+drawn_counts = Deferred(draw_counts, needs.RESAMPLING)
+resampled_ranks = Deferred(rank_resampled, needs.RESAMPLING)
+scored_rows = Deferred(score_rows, needs.SCORES)
+survivors_scale = Deferred(gates.scale_among_survivors, needs.SCORES | needs.STAGES)
+placed_by_model = Deferred(gates.place_by_model, needs.STAGES)
+closed_gate = Deferred(gates.close_gate, needs.STAGES)
+stage_values = Deferred(gates.gated_values, needs.STAGES)
+drawn_survivors = Deferred(gates.draw_survivors, needs.STAGES)
+weighed_survivors = Deferred(gates.weigh_survivors, needs.STAGES)
 
 
 class Effort(NamedTuple):
@@ -94,7 +99,7 @@ def draw_pool(job: Job, space: Workspace, index: int, key: np.uint64, growth: in
         tabulate_pool(index, space.drawn, space.rows, space.pools, space.scratch)
 
 
-drawn_pool = Deferred(draw_pool)
+drawn_pool = Deferred(draw_pool, needs.POOLS)
 
 
 @inner
@@ -155,7 +160,7 @@ def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: b
             rows.scaled[model, i] = (scores[i] - scale[0]) * scale[1]
 
 
-standardised = Deferred(_standardise)
+standardised = Deferred(_standardise, needs.SCORES)
 
 
 @inline
@@ -185,6 +190,7 @@ def _draw_remainder(job: Job, space: Workspace, replicate: int, index: int) -> R
         head,
         total,
         space.drawn.counts,
+        step.gate >= 0 or step.keep >= 0,
     )
 
 

@@ -34,7 +34,7 @@ def rank_resampled(population: Population, model: int, rows: Rows, work: Scratch
     draw, reporting, held = population.draw, population.reporting, rows.held[0]
     keys, ranks, values = rows.keys[model], rows.table[model], rows.values
     cuts, last_listed = reporting.cuts[cuts_of(reporting, model)], 2 * reporting.listed[model]
-    nothing = Remainder(values[:0], ranks[:0], ranks[:0], 1.0, ranks[:0], 0, 0, values[:0])
+    nothing = Remainder(values[:0], ranks[:0], ranks[:0], 1.0, ranks[:0], 0, 0, values[:0], False)
     no_ties = np.uint64(0), 0, 0
     for i in range(held):
         values[i] = keys[i]

@@ -5,12 +5,21 @@ import math
 import numpy as np
 
 from .._arrays import F32s, F64s, I64s, U32s
+from .._jit import needs
 from .._jit.decorators import inline, inner
 from .._jit.deferred import Deferred
 from .._jit.views import viewed
 from .._pass.copula import student_to_normal
 from .._pass.draw import Draw, mix_normals
-from .._pass.knots import interpolate, normal_of, octave_number, position_in, tail_of
+from .._pass.knots import (
+    KNOTS_PER_UNIT,
+    LIMIT,
+    interpolate,
+    octave_number,
+    position_after,
+    position_in,
+    tail_of,
+)
 from .._pass.models import normal_of_key
 from .._pass.sampling import sample_keys
 from .._pass.ties import cuts_of
@@ -18,11 +27,11 @@ from .._pass.values import float_key
 from .._pass.variates import binomial
 from .._random import fill_normals
 from .._sort.midranks import sort_order
-from .._sort.scratch import Scratch
+from .._sort.scratch import Scratch, padded
 from .._vector.primitives import copy
-from .model_ranks import doubled_rank
+from .model_ranks import held_ranks
 from .state import CUTS, HEAD_NORMALS, HEADS, SCATTER, Population, Rows
-from .tails import address_of, count_to, draw_arrivals, draw_scatter, walk_from
+from .tails import address_of, count_in, count_to, draw_arrivals, draw_scatter, walk_from
 
 f32 = np.float32
 
@@ -84,10 +93,17 @@ def _draw_head(
     correlate(draw, rows.latents, count, rows.mixed)
     mixed, copula_normals = viewed(rows.mixed, f32), viewed(rows.latents[models], f32)
 
+    cdf, knot = population.cdf, 0
     for i in range(count):
         if held == rows.weights.size:
             break
-        normal = normal_of(population.cdf, rows.arrivals[i] / kinds.counts[kind])
+        # The arrivals rise, so each search for `normal_of` goes on from the last.
+        tail = rows.arrivals[i] / kinds.counts[kind]
+        if i == 0:
+            knot = max(count_in(cdf[:-1], tail) - 1, 0)
+        while knot < cdf.size - 2 and cdf[np.uint64(knot + 1)] <= tail:
+            knot += 1
+        normal = LIMIT - position_after(cdf, knot, tail) / KNOTS_PER_UNIT
         score, scale = normal, 1.0
         if df:
             score = octave_number(position_in(copula.normals, normal)) - 1
@@ -194,7 +210,7 @@ def _report(population: Population, replicate: int, model: int, rows: Rows, held
     report_rows(population, ends, model, normals[:held], ranks)
 
 
-reported = Deferred(_report)
+reported = Deferred(_report, needs.TIES)
 
 
 @inner
@@ -209,12 +225,14 @@ def rank_model(
     normals, ranks, places = rows.normals[model], rows.table[model], rows.places
     positives, negatives = population.draw.positives, population.negatives
     threshold, expected_ranks, held = population.threshold, rows.expected_ranks[model], rows.held[0]
+    held_ranks(expected_ranks, normals[: padded(held)], positives + negatives, ranks)
     # Only the positives and the model's own head need sorting.
     counted, counted_rows = 0, rows.distinct
     for i in range(held):
-        ranks[i] = doubled_rank(expected_ranks, normals[i], positives + negatives)
-        rows.values[counted], counted_rows[counted] = float_key(normals[i]), i
+        counted_rows[np.uint64(counted)] = i
         counted += (i < positives) | (normals[i] > threshold)
+    for at in range(counted):
+        rows.values[at] = float_key(normals[np.uint64(counted_rows[at])])
     sort_order(rows.values[:counted], rows.order[:counted], work)
 
     draw_scatter(rows, positives, address_of(population, SCATTER, model, replicate))

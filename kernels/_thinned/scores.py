@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._arrays import F32s, F64s
-from .._jit.decorators import inner
+from .._jit.decorators import inline, inner
 from .._pass.knots import KNOTS, KNOTS_PER_UNIT, LIMIT, interpolate, normal_of, tail_of
 from .._pass.logarithms import quick_log
 from .._pass.models import height_of_normal, score_of_height
@@ -15,7 +15,7 @@ from .state import LOWEST, Population, Rows
 from .tails import address_of
 
 
-@inner
+@inline
 def _negatives_score(population: Population, model: int, normal: float) -> float:
     """A negative's score, but for `top`."""
     draw, reporting = population.draw, population.reporting

@@ -76,7 +76,7 @@ class Rows(NamedTuple):
     keys: U32s  # (models + 1, padded): the positives of the whole run of replicates
     latents: U32s  # (models + 1, padded): independent float32 normals, for one head
     mixed: U32s  # (models, padded): the same, correlated
-    normals: F64s  # (models, rows)
+    normals: F64s  # (models, padded rows)
     weights: I64s  # (rows,): the observations that each stands for
     table: F64s  # (models and results, rows): doubled midranks
     expected_ranks: F32s  # (models, KNOTS + 1): see `tabulate_ranks`
@@ -92,6 +92,7 @@ class Rows(NamedTuple):
     entries: I64s  # (rows,): where the rows' values would stand in a pool
     places: Places
     distinct: I64s  # (rows,): to work in, such as for the ranks within one tie
+    members: U32s  # (rows,): those that have reached a cascade's stage
     spans: I64s  # (rows, 2): as `above` and `through`, under the latest step that others read
     dropped: I64s  # (rows,): each one's value if it has dropped out of a cascade, or 0
     survivors: I64s  # (3,): those that passed its last cut, those of them not held, and a spare

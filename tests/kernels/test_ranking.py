@@ -5,14 +5,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from fastrank.kernels._jit import needs
 from fastrank.kernels._jit.decorators import CPU_FEATURES
+from fastrank.kernels._jit.deferred import need
 from fastrank.kernels._pass.logarithms import LOG_BITS, fill_logarithms
 from fastrank.kernels._random import tie_salt
 from fastrank.kernels._sort.columns import rank_by_columns
 from fastrank.kernels._sort.leaf import Ties
 from fastrank.kernels._sort.midranks import rank_narrow, rank_wide
 from fastrank.kernels._sort.network import CAPACITY
-from fastrank.kernels._sort.ranking import CACHED_RANKS, long_rankings, rank_distinct
+from fastrank.kernels._sort.ranking import CACHED_RANKS, rank_distinct
 from fastrank.kernels._sort.scratch import carve, scratch_bytes
 from tests.conftest import python
 from tests.kernels.test_random import priorities
@@ -43,7 +45,7 @@ SHAPES = {
 
 def scratch(size):
     """Memory in which any reliance on zeros, or any write to `values`, shows."""
-    long_rankings.need()
+    need(needs.LONG_LISTS)
     return carve(np.full(scratch_bytes(size, 1), 0xA5, np.uint8), size)
 
 

@@ -25,7 +25,7 @@ REFERENCE = [[0.9, 10], [0.5, 40], [0.7, 30], [0.1, 20]]
 
 
 def test_every_fuser_gives_the_simulations_auc():
-    assert {fuser.name for fuser in FUSERS} == set(RULES)
+    assert {fuser.name for fuser in FUSERS} == set(RULES) - {"cascade"}  # It has tests of its own.
     scenario = fr.Scenario(15, 186, [0.9, 0.8, 0.5])
     for replicate, expected in enumerate(fr.simulate(scenario, 8, fusers=FUSERS, seed=1).fused_auc):
         labels, scores = fr.sample(scenario, seed=1, replicate=replicate)

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 from ..._base.checks import checked_fraction
 from ..._base.errors import InputError, require
 from ..._base.table import FORMATS, write_rows
-from ..flags import add_figure_flags, add_score_flags, add_weight_flag, check_outputs, number
+from ..flags import (
+    add_figure_flags,
+    add_score_flags,
+    add_size_flags,
+    add_weight_flag,
+    check_outputs,
+    number,
+    sizes_from,
+)
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -28,12 +36,7 @@ def add_parser(commands: Any) -> None:
     add_weight_flag(parser)
     parser.add_argument("--metric", default="auc", metavar="LABEL", help="such as ap or tpr@0.01")
     parser.add_argument("--fusers", metavar="A,B", help="default: all that need no parameter")
-    sizes = parser.add_argument_group(
-        "the list in real use", "Give any two, if it is not like the labelled rows."
-    )
-    for name in "positives", "negatives", "observations":
-        sizes.add_argument(f"--{name}", type=number, metavar="N")
-    sizes.add_argument("--prevalence", type=float, metavar="SHARE", help="the share of positives")
+    add_size_flags(parser)
     parser.add_argument("--seed", type=number, default=0, metavar="S", help="default: 0")
     parser.add_argument("--threads", type=number, metavar="T", help="default: all cores")
     parser.add_argument("--format", choices=FORMATS, default="table")
@@ -57,9 +60,7 @@ def add_parser(commands: Any) -> None:
 
 def _list_asked_about(arguments: argparse.Namespace, file: "ScoreFile") -> dict[str, Any]:
     """The list's class sizes: those of the flags, or else those of any weights."""
-    from ..._model.sizes import COUNTS
-
-    flags = {name: value for name in COUNTS if (value := getattr(arguments, name)) is not None}
+    flags = sizes_from(arguments)
     if file.scores.weights is None:
         return flags
     data = file.labelled()

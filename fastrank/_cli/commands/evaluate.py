@@ -75,13 +75,17 @@ def _rankers(arguments: argparse.Namespace) -> tuple["ScoreFile", tuple["Fuser",
 
     fusers = checked_fusers(arguments.fusers or ())
     fusion = adopted(arguments) if arguments.using else None
-    file = read_scores(arguments, labelled=True, partial=bool(arguments.unjudged))
+    is_funnel = any(fuser._rule.staged for fuser in (*fusers, *([fusion.fuser] if fusion else [])))
+    file = read_scores(
+        arguments, labelled=True, partial=bool(arguments.unjudged), is_funnel=is_funnel
+    )
     if arguments.fusers is None and file.scores.models > 1 and not fusion:
         fusers = checked_fusers(_FOR_LISTS if file.are_lists else DEFAULT_FUSERS)
     lower, saved = file.lower, None
     if fusion:
         # Rows that a stack learned from are scored as if it had not, so they do not flatter it.
-        saved = fusion._scored(under_saved_names(fusion, file.scores), held_out=True).scores
+        with file.naming_cells():
+            saved = fusion._scored(under_saved_names(fusion, file.scores), held_out=True).scores
         read = fusion.used if file.scores.models == len(fusion.used) else range(fusion.models)
         lower = [at for at, model in enumerate(read) if model in fusion._recipe.lower]
     return replace(file, lower=list(lower_columns(file.scores, lower, fusers))), fusers, saved
@@ -90,14 +94,23 @@ def _rankers(arguments: argparse.Namespace) -> tuple["ScoreFile", tuple["Fuser",
 def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, "Rankings"]:
     """The rankings of each group that has any label. Without groups, all rows are `_WHOLE`."""
     from ..._observed.evaluation import rankings
+    from ..._observed.fuse import fuse
     from ..._observed.inputs import Labelled, rows_of_groups
     from ..._observed.measures import check_rows_show
+    from ..._rules.fuser import Fuser
     from ..tables.sheet import pa
 
     file, fusers, saved = _rankers(arguments)
     assert file.labels is not None
     unjudged = arguments.unjudged != "drop"
     data, kept = file.labelled(unjudged), file.counted(unjudged)
+    if data.scores.missing == "error" and data.scores.absent is not None:
+        # The cascades check that they have what they need. Everything else needs a rule.
+        with file.naming_cells(kept):
+            for fuser in filter(lambda each: each._rule.staged, fusers):
+                fuse(data.scores, Fuser(fuser, lower=None), groups=data.groups)
+        data.scores = replace(data.scores, missing="last")
+        say("No stage needs the missing scores. Single models and other fusers rank them last.")
     known, units = file.labels.known[kept], file.units.rows(kept)
     names = file.groups[1] if file.groups else []
     del file  # Its text takes more memory than all that follows.

@@ -1,6 +1,7 @@
 """`fastrank fuse`."""
 
 import argparse
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 from ..._base.checks import checked_fraction
@@ -95,7 +96,8 @@ def _calibrated(
         which = f"rows, of which {prevalence or 0:g} of the unlabelled are taken as positive"
     else:
         rows = scores if negatives is None else scores.rows(negatives)
-        fusion = fusion.calibrate(rows, fpr, counts=counts)
+        with file.naming_cells(negatives):
+            fusion = fusion.calibrate(rows, fpr, counts=counts)
         which = "negatives" if labels else "rows, all taken as normal"
     say(f"The cutoff is {fusion.cutoff:.12g}, set on {rows.size:,} {which}.")
     return fusion
@@ -120,11 +122,16 @@ def _execute(arguments: argparse.Namespace) -> None:
         raise InputError(f"{asked} needs --label to learn from, and takes no --ties")
     if arguments.prevalence is not None and not (arguments.label and (learns or alarmed)):
         raise InputError("--prevalence is for a stack or --fpr, with known positives in --label")
-    with compile_notice():
+    with compile_notice(), contextlib.ExitStack() as stack:
         fusion = adopted(arguments) if arguments.using else None
+        rule = fusion.fuser if fusion else asked
         file = read_scores(
-            arguments, labelled=learns or (alarmed and arguments.label), partial=True
+            arguments,
+            labelled=learns or (alarmed and arguments.label),
+            partial=True,
+            is_funnel=bool(rule and rule._rule.staged),
         )
+        stack.enter_context(file.naming_cells())
         if file.groups and (fusion or learns or alarmed or arguments.save):
             raise InputError(
                 "a stack, --save, --using and --fpr rank all rows within one reference, so they "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import InputError
 from ..._base.table import FORMATS, Table, write_rows
-from ..flags import add_figure_flags, add_score_flags, check_outputs, number
+from ..flags import add_figure_flags, add_score_flags, check_outputs, number, numbers
 from ..messages import compile_notice, say
 
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 
 #: The flags that describe the models, in place of a file.
 _MODEL_FLAGS = ("auc", "correlation", "copula_df", "spread", "skew", "ratings", "top")
-
-
-def _numbers(text: str) -> list[float]:
-    return [number(part) for part in text.split(",")]
 
 
 def add_parser(commands: Any) -> None:
@@ -32,15 +28,15 @@ def add_parser(commands: Any) -> None:
     )
     add_score_flags(parser, optional=True)
     models = parser.add_argument_group("the models, if there is no file")
-    models.add_argument("--auc", type=_numbers, metavar="A,B", help="each model's AUC")
+    models.add_argument("--auc", type=numbers, metavar="A,B", help="each model's AUC")
     models.add_argument("--correlation", type=float, metavar="R", help="default: 0")
     models.add_argument("--copula-df", type=float, metavar="DF", help="as in study files")
-    models.add_argument("--skew", type=_numbers, metavar="S", help="as in study files")
-    models.add_argument("--spread", type=_numbers, metavar="S", help="as in study files")
-    models.add_argument("--ratings", type=_numbers, metavar="N", help="as in study files")
-    models.add_argument("--top", type=_numbers, metavar="SHARE", help="as in study files")
+    models.add_argument("--skew", type=numbers, metavar="S", help="as in study files")
+    models.add_argument("--spread", type=numbers, metavar="S", help="as in study files")
+    models.add_argument("--ratings", type=numbers, metavar="N", help="as in study files")
+    models.add_argument("--top", type=numbers, metavar="SHARE", help="as in study files")
     parser.add_argument("--family", metavar="NAME", help="default: binormal, or what fits the file")
-    parser.add_argument("--positives", type=_numbers, metavar="P,Q", help="give the power at these")
+    parser.add_argument("--positives", type=numbers, metavar="P,Q", help="give the power at these")
     parser.add_argument("--negatives", type=number, metavar="N", help="default: the file's")
     parser.add_argument("--prevalence", type=float, metavar="SHARE", help="in place of --negatives")
     parser.add_argument(
@@ -91,7 +87,7 @@ def _scenario(arguments: argparse.Namespace) -> tuple["Scenario", "Labelled | No
 
 def _execute(arguments: argparse.Namespace) -> None:
     from ..._model.sizes import class_sizes
-    from ..._simulation.power import positives_for_power, power
+    from ..._planning.power import positives_for_power, power
 
     check_outputs(arguments)
     if arguments.positives and arguments.power is not None:

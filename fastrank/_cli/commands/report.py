@@ -26,7 +26,7 @@ def _execute(arguments: argparse.Namespace) -> None:
     require("jinja2", "analysis")
     from ..._base.files import check_apart, new_file
     from ..._report.page import page
-    from ..._store.results_file import load
+    from ..._results import load
 
     results = load(arguments.results)
     check_apart({"the report": arguments.output}, {"the results file": results.path})

@@ -12,7 +12,7 @@ from ..._base.table import FORMATS, Row, Table, write_rows
 from ..messages import say
 
 if TYPE_CHECKING:
-    from ..._store.results_file import Results
+    from ..._results import Results
 
 _FEW_POINTS = 12
 #: With more, an overview leaves out the pairs, which are too many to read.
@@ -64,8 +64,8 @@ def numbers(text: str) -> list[float]:
 
 
 def _execute(arguments: argparse.Namespace) -> None:
+    from ..._results import load
     from ..._store.disk import extension_of
-    from ..._store.results_file import load
 
     for flag, views in _FLAGS.items():
         if getattr(arguments, flag) is not None and arguments.show not in views:

@@ -35,7 +35,7 @@ def buffer_bytes(scenario: Scenario, options: Options) -> int:
 
 def replicate_seconds(scenario: Scenario, options: Options) -> float:
     """A rough guess of a replicate's time."""
-    shared = usual_pool_rows(scenario) / options.drawn.run_length(scenario)
+    shared = usual_pool_rows(scenario) / options.drawn.run_length(scenario._outline)
     rankings = 4 * held_rows(scenario) + 2 * shared * len(options.fusers)
     return 1e-8 * scenario.models * rankings
 

@@ -8,16 +8,18 @@ import numpy as np
 
 from ..._base.threads import interruptibly
 from ..._model.correlation import matrices
+from ..._model.curves import Binormal
 from ..._model.keying import pooled_normals
 from ..._model.scenario import Scenario, models_of
 from ..._rules.fuser import check_succeeded, make_program
-from ..._rules.programs import steps_of, table_rows
+from ..._rules.programs import needs_of, steps_of, table_rows
 from ...kernels._arrays import F32s, F64s, I64s
+from ...kernels._jit import needs
+from ...kernels._jit.deferred import need
 from ...kernels._pass.knots import KNOTS, normal_knots
 from ...kernels._pass.outputs import NEXT, STOP, TURN
 from ...kernels._pass.steps import RANKS, UNIT_SCORES, Program, Step
-from ...kernels._sort.ranking import long_rankings
-from ...kernels._thinned import particles, placing, replicates, rows
+from ...kernels._thinned import replicates
 from ...kernels._thinned.replicates import Effort, Job, most_growth
 from ...kernels._thinned.state import Kinds, Population, Workspace
 from ..draws import chi_scales, class_dfs, make_draws
@@ -136,7 +138,11 @@ def _is_unshared(step: Step, scenario: Scenario) -> bool:
     moves_moments = 100 * (scenario.positives + head_size(scenario)) > scenario.negatives
     sizes = scenario.positives, scenario.negatives, head_size(scenario)
     moves_moments |= any(model.curve.has_weighty_outliers(*sizes) for model in models_of(scenario))
-    return bool(step.reads == UNIT_SCORES or scenario.skew or scenario._tied or moves_moments)
+    # The range of normal scores varies by about 2%, unless the positives' spread further.
+    curves = [curve for model in models_of(scenario) for curve in model.curves]
+    is_normal = all(isinstance(curve, Binormal) and curve.spread <= 1 for curve in curves)
+    moves_range = step.reads == UNIT_SCORES and not is_normal
+    return bool(moves_range or moves_moments or scenario.skew or scenario._tied)
 
 
 def _reads_scores(program: Program) -> bool:
@@ -146,36 +152,15 @@ def _reads_scores(program: Program) -> bool:
 def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
     """A job that draws no pools yet. This compiles or loads its optional kernels."""
     population, program = _population(scenario, options, constants), _program(scenario, options)
-    steps, reads_scores = steps_of(program), _reads_scores(program)
-    pooled = steps and not scenario.scores
-    long_rankings.need()
-    rows.reported.need_if(population.tied)
-    placing.broken_tie.need_if(program.random_ties)
-    particles.scored_particles.need_if(pooled and reads_scores)
-    particles.reported_particles.need_if(pooled and population.tied)
-    particles.ranked_by_step.need_if(pooled and any(step.shared for step in steps))
-    replicates.drawn_pool.need_if(pooled)
-    if any(step.keep >= 0 for step in steps):
-        particles.through_stages.need_if(pooled)
-        replicates.survivors_scale.need_if(reads_scores)
-        for kernel in (
-            replicates.placed_by_model,
-            replicates.closed_gate,
-            replicates.stage_values,
-            replicates.drawn_survivors,
-            replicates.weighed_survivors,
-        ):
-            kernel.need()
-    replicates.drawn_counts.need_if(scenario.scores)
-    replicates.resampled_ranks.need_if(scenario.scores)
-    replicates.scored_rows.need_if(reads_scores)
-    replicates.standardised.need_if(reads_scores)
+    steps, (recording, of_recording) = steps_of(program), make_recording(scenario._outline, options)
+    pools = needs.POOLS if steps and not scenario.scores else 0
+    need(needs.LONG_LISTS | pools | needs_of(program) | of_recording)
     beyond = _BEYOND_MAX_DISTANCE / np.maximum(population.kinds.counts, 1)
     shape = len(steps), len(beyond)
     return Job(
         population,
         program,
-        make_recording(scenario, options),
+        recording,
         unshared=np.array([_is_unshared(step, scenario) for step in steps], np.int64),
         efforts=np.zeros((*shape, len(Effort._fields)), np.int64),
         axes=np.zeros((*shape, 0, _dimensions(scenario, options)), np.float32),
@@ -209,7 +194,7 @@ def with_plans(job: Job, plans: Sequence[StepPlan]) -> tuple[Job, Extent]:
 
 def run_kernel(kernel: Any, calls: Sequence[tuple[Any, ...]], spaces: Sequence[Workspace]) -> None:
     """Call a kernel with some sets of arguments at once, so that Ctrl-C is heard while it runs."""
-    if not kernel.signatures:  # A helper thread could not be stopped while it compiles.
+    if not kernel.overloads:  # A helper thread could not be stopped while it compiles.
         kernel.compile(tuple(map(numba.typeof, calls[0])))
 
     def interrupt() -> None:
@@ -223,7 +208,7 @@ def run_one(
     scenario: Scenario, options: Options, job: Job, space: Workspace, replicate: int
 ) -> None:
     """Compute one replicate, for what it leaves in the workspace."""
-    outputs = make_outputs(scenario, options, range(replicate, replicate + 1), 1)
+    outputs = make_outputs(scenario._outline, options, range(replicate, replicate + 1), 1)
     outputs.values.fill(0)  # A pilot may measure only some of the rankers.
     outputs.cursor[[NEXT, STOP, TURN]] = replicate, replicate + 1, 1
     run_kernel(replicates.simulate, [(job, space, outputs, 0)], [space])

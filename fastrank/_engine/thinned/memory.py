@@ -19,7 +19,8 @@ from ...kernels._thinned.splitting import SPLIT
 from ...kernels._thinned.state import Batch, Chains, Drawn, Lines, Places, Pools, Rows, Workspace
 from ..methods import THINNED_RUN, head_size
 
-#: It takes a type and then the lengths of the axes, and returns an array of zeros.
+#: It takes a type and then the lengths of the axes, and returns an array. A pool's arrays are
+#: `unset`, since they have room to grow that most runs never touch. The others hold zeros.
 _New = Callable[..., Any]
 f32, f64, i64, u32 = np.float32, np.float64, np.int64, np.uint32
 
@@ -62,7 +63,7 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
         keys=new(u32, models + 1, _key_count(scenario)),
         latents=new(u32, models + 1, padded(head)),
         mixed=new(u32, models, padded(head)),
-        normals=new(f64, models, held),
+        normals=new(f64, models, padded(held)),
         weights=new(i64, held),
         table=new(f64, models + extent.result_rows, padded(held)),
         expected_ranks=new(f32, models, KNOTS + 1),
@@ -78,6 +79,7 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
         entries=new(i64, held),
         places=Places(new(i64, positives), new(i64, positives), new(i64, positives)),
         distinct=new(i64, held),
+        members=new(u32, held),
         spans=new(i64, held, 2),
         dropped=new(i64, held),
         survivors=new(i64, 3),
@@ -87,9 +89,9 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
 def _pools(new: _New, models: int, entries: int, extent: Extent) -> Pools:
     return Pools(
         sizes=new(i64, extent.steps),
-        values=new(i64, extent.steps, entries),
-        expected=new(f64, extent.steps, entries + 1),
-        with_held=new(f64, extent.steps, entries + 1),
+        values=new(i64, extent.steps, entries, unset=True),
+        expected=new(f64, extent.steps, entries + 1, unset=True),
+        with_held=new(f64, extent.steps, entries + 1, unset=True),
         scales=new(f64, extent.steps, models, 2),
         cuts=new(f64, extent.steps),
         survivors=new(i64, extent.steps),
@@ -100,10 +102,10 @@ def _drawn(new: _New, models: int, entries: int, extent: Extent) -> Drawn:
     shown = entries + 1 if extent.shows_inputs else 0
     return Drawn(
         size=new(i64, 1),
-        values=new(i64, entries),
-        weights=new(f64, entries),
-        order=new(u32, entries),
-        points=new(f32, extent.dimensions if extent.shows_points else 0, entries),
+        values=new(i64, entries, unset=True),
+        weights=new(f64, entries, unset=True),
+        order=new(u32, entries, unset=True),
+        points=new(f32, extent.dimensions if extent.shows_points else 0, entries, unset=True),
         inputs=new(f64, max(models, 2), shown),  # A blend reads two rows, even of one model.
         sources=new(i64, shown),
         counts=new(i64, shown),
@@ -153,7 +155,7 @@ def _workspace(new: _New, scenario: Scenario, extent: Extent) -> Workspace:
         chains=_chains(new, extent),
         lines=Lines(new(f32, extent.dimensions, width), new(f32, width), new(f32, width)),
         curve=new(f64, 2 * scenario.positives + 2, 2),
-        scratch=new(np.uint8, scratch_bytes(_sorted_rows(scenario, extent), models)),
+        scratch=new(np.uint8, scratch_bytes(_sorted_rows(scenario, extent), models), unset=True),
         interrupted=new(i64, 1),
     )
 
@@ -162,17 +164,21 @@ def workspace_bytes(scenario: Scenario, extent: Extent) -> int:
     """The size of what `make_workspace` returns."""
     sizes: list[int] = []
 
-    def count(dtype: Any, *shape: int) -> None:
+    def count(dtype: Any, *shape: int, unset: bool = False) -> None:
         sizes.append(np.dtype(dtype).itemsize * math.prod(shape))
 
     _workspace(count, scenario, extent)
     return sum(sizes)
 
 
+def _new(dtype: Any, *shape: int, unset: bool = False) -> Any:
+    return np.empty(shape, dtype) if unset else np.zeros(shape, dtype)
+
+
 def make_workspace(scenario: Scenario, extent: Extent) -> Workspace:
     """One thread's memory."""
     check_memory(workspace_bytes(scenario, extent), "use fewer positives or fusers")
-    space = _workspace(lambda dtype, *shape: np.zeros(shape, dtype), scenario, extent)
+    space = _workspace(_new, scenario, extent)
     space.rows.weights.fill(1)
     for table in space.rows.table, space.batch.table:
         table.fill(1)  # Vector code reads whole tiles of ranks, and divides by them.

@@ -14,23 +14,23 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._analysis.bands import scattered_factors
-from .._analysis.estimates import Estimate, Estimates
-from .._analysis.pooling import FuserMeans, size_levels
-from .._analysis.result import MetricLike, Result, known_ranker, replicate_values, result_of
-from .._analysis.stopping import is_capped, next_count, standing
-from .._base.checks import listed
-from .._base.errors import InputError, printable
-from .._base.files import checked_path
-from .._base.limits import check_memory
-from .._base.table import Row, Table, counted
-from .._engine.compute import Computed
-from .._rules.metrics import checked_metric, direction, measured, ranker_labels
-from .._simulation.study import length_text, skipped_text
-from ..kernels._arrays import I64s
-from .format import ROWS
-from .header import read_header
-from .reader import Reader, ReplacedError, Stored
+from ._analysis.bands import scattered_factors
+from ._analysis.estimates import Estimate, Estimates
+from ._analysis.pooling import FuserMeans, size_levels
+from ._analysis.result import MetricLike, Result, known_ranker, replicate_values, result_of
+from ._analysis.stopping import is_capped, next_count, standing
+from ._base.checks import listed
+from ._base.errors import InputError, printable
+from ._base.files import checked_path
+from ._base.limits import check_memory
+from ._base.table import Row, Table, counted
+from ._engine.compute import Computed
+from ._rules.metrics import checked_metric, direction, measured, ranker_labels
+from ._simulation.study import length_text, skipped_text
+from ._store.format import ROWS
+from ._store.header import read_header
+from ._store.reader import Reader, ReplacedError, Stored
+from .kernels._arrays import I64s
 
 if TYPE_CHECKING:
     import pandas
@@ -485,7 +485,7 @@ class Results(Sequence[Result]):
             A row has the `crossover`, its 95% interval from `low` to `high`, and the fusers that
             lead `below` and `above` it.
         """
-        from .._analysis.crossover import crossover
+        from ._analysis.crossover import crossover
 
         return crossover(self.fuser_means(metric), fuser_pair(fuser, versus, self.fusers), along)
 
@@ -502,8 +502,8 @@ class Results(Sequence[Result]):
         -------
         pandas.DataFrame
         """
-        from .._analysis.to_pandas import replicate_frame
-        from .._analysis.to_xarray import every_ranker
+        from ._analysis.to_pandas import replicate_frame
+        from ._analysis.to_xarray import every_ranker
 
         if not per_replicate:
             return self.summary().to_frame().reindex(columns=self.columns)
@@ -532,7 +532,7 @@ class Results(Sequence[Result]):
             It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by
             metric, fuser and versus, and each point's `replicates` and position, `point`.
         """
-        from .._analysis.to_xarray import dataset
+        from ._analysis.to_xarray import dataset
 
         options, catalogue = self._stored.options, self._stored.catalogue
         crossed = [] if catalogue.ranges else self.factors.keys() - set(catalogue.inferred)

@@ -19,8 +19,8 @@ from .._model.scenario import Scenario, checked_scenario
 from .._observed.delong import ScoreInterval
 from .._rules.fuser import Fuser
 from .._rules.metrics import BEST, checked_metric, is_model, ranker_label, ranker_labels
+from .._simulation.simulate import simulate
 from .pilot import CHANCE, Pilot, is_fuser
-from .simulate import simulate
 
 _REPLICATES, _SCOUTING_REPLICATES = 4096, 256
 #: By default the search stops at this many positives, or where it has added this many rows.

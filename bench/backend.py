@@ -1,0 +1,114 @@
+"""Time the cost of one more scenario, against a past release.
+
+python -m bench.backend [REVISION]
+"""
+
+import contextlib
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import fastrank as fr
+
+from . import large
+from .rivals import ROOT, release
+from .timing import hardware, table
+
+#: No two scenarios that are timed have the same first AUC, so that none has been seen before.
+_FRESH = (1e-10 * step for step in itertools.count(1))
+
+
+def _small(calls: int = 500) -> tuple[float, Any]:
+    began = time.perf_counter()
+    for _ in range(calls):
+        fr.simulate(fr.Scenario(10, 90, [0.9 + next(_FRESH), 0.8, 0.7]), 1, seed=1, threads=1)
+    seconds = time.perf_counter() - began
+    return seconds / calls, fr.simulate(fr.Scenario(10, 90, [0.9, 0.8]), 9, seed=1).metric("auc")
+
+
+def _many_points(points: int = 20_000) -> tuple[float, Any]:
+    aucs = [[0.6 + 0.3 * point / points, 0.8, 0.7] for point in range(points)]
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        design = {"positives": 10, "negatives": 90, "auc": aucs}
+        study = fr.Study(design=design, replicates=30, seed=1)
+        results = fr.run(study, f"{folder}/points.h5", threads=1)
+        return time.perf_counter() - began, results[points - 1].metric("auc")
+
+
+def _large(**options: Any) -> tuple[float, None]:
+    """Thinning's bits are new in 0.3, so they are not compared. The pilot's time is counted."""
+    auc = [large.AUC[0] + next(_FRESH), *large.AUC[1:]]
+    scenario = fr.Scenario(large.POSITIVES, 10**9, auc, correlation=large.CORRELATION)
+    began = time.perf_counter()
+    fr.simulate(scenario, metrics=[large.METRIC], seed=1, threads=1, **options)
+    return time.perf_counter() - began, None
+
+
+#: Each job, and how many rounds it gets.
+JOBS: dict[str, tuple[Callable[[], tuple[float, Any]], int]] = {
+    "A new scenario of 100 rows and one replicate": (_small, 15),
+    "20,000 such points of 30 replicates, through `run`": (_many_points, 2),
+    "The large job among 10⁹, for the 1,024 replicates that reach its goal": (
+        lambda: _large(replicates=1024, fusers=large.FUSERS),
+        7,
+    ),
+    "The same with `minmax` alone, 512 replicates": (
+        lambda: _large(replicates=512, fusers=["minmax"]),
+        3,
+    ),
+}
+
+
+def serve() -> None:
+    """Time the jobs whose numbers come through standard input."""
+    for line in sys.stdin:
+        seconds, values = list(JOBS.values())[int(line)][0]()
+        print(seconds, 0 if values is None else zlib.crc32(values.tobytes()), flush=True)
+
+
+@contextlib.contextmanager
+def _started(folder: Path) -> Iterator[Callable[[int], tuple[float, int]]]:
+    """A function that runs a job with the fastrank in some folder."""
+    with subprocess.Popen(
+        [sys.executable, "-c", "from bench.backend import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{ROOT}"},
+        text=True,
+    ) as process:
+
+        def run(number: int) -> tuple[float, int]:
+            assert process.stdin
+            assert process.stdout
+            print(number, file=process.stdin, flush=True)
+            seconds, checksum = process.stdout.readline().split()
+            return float(seconds), int(checksum)
+
+        yield run
+
+
+def report(revision: str, wanted: range = range(len(JOBS))) -> str:
+    """A table of each job's best time, here and in a release. The first round compiles."""
+    rows = []
+    with _started(ROOT) as ours, _started(release(revision)) as theirs:
+        for number in wanted:
+            name, (_, rounds) = list(JOBS.items())[number]
+            found = [(ours(number), theirs(number)) for _ in range(rounds)]
+            if any(mine[1] != past[1] for mine, past in found):
+                sys.exit(f"{revision} gives other bits in: {name}")
+            now, then = (min(seconds for seconds, _ in side) for side in zip(*found, strict=True))
+            rows.append([name, f"{1e3 * now:,.4g}", f"{1e3 * then:,.5g}", f"**{then / now:.1f}×**"])
+    return table(["Job", "ms", f"ms at {revision}", "Speed"], rows)
+
+
+if __name__ == "__main__":
+    print(report(sys.argv[1] if sys.argv[1:] else "c056327"), hardware("numba"), sep="\n\n")
