@@ -87,7 +87,7 @@ def unlabelled_table(sets: list[Ensemble]) -> str:
 
 
 def tables(folder: Path) -> Iterator[str]:
-    """The tables of docs/advice.md."""
+    """The tables of docs/real-scores/advice.md."""
     rng, unlike = np.random.default_rng(SEED), list(unlike_detectors(folder))
     yield unlabelled_table(unlike)
     splits = [halves(each, 10, rng) for each in unlike for _ in range(SPLITS)]

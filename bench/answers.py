@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastrank as fr
+from fastrank._benchmark.baseline import tuned_numpy
+from fastrank._benchmark.comparison import HEADLINE_AUC, headline
 
-from .baselines import tuned_numpy
-from .speed import HEADLINE_AUC, headline
 from .timing import best_seconds, table
 
 METRICS = ["ap", "precision@50", "tpr@0.01", "mrr"]

@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
 import fastrank as fr
+from fastrank._benchmark.hardware import hardware
 
-from .timing import best_seconds, hardware, table
+from .timing import best_seconds, table
 
 #: Each case's name, rows, columns, and the decimals that its scores are rounded to.
 CASES = (

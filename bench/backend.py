@@ -1,4 +1,4 @@
-"""Time the cost of one more scenario, against a past release.
+"""Time the cost of one more scenario, and compare it with a past release.
 
 python -m bench.backend [REVISION]
 """
@@ -19,7 +19,7 @@ import fastrank as fr
 
 from . import large
 from .rivals import ROOT, release
-from .timing import hardware, table
+from .timing import table
 
 #: No two scenarios that are timed have the same first AUC, so that none has been seen before.
 _FRESH = (1e-10 * step for step in itertools.count(1))
@@ -44,7 +44,7 @@ def _many_points(points: int = 20_000) -> tuple[float, Any]:
 
 
 def _large(**options: Any) -> tuple[float, None]:
-    """Thinning's bits are new in 0.3, so they are not compared. The pilot's time is counted."""
+    """Thinning's bits are new in 0.3, so they are not compared. The tuner's time is counted."""
     auc = [large.AUC[0] + next(_FRESH), *large.AUC[1:]]
     scenario = fr.Scenario(large.POSITIVES, 10**9, auc, correlation=large.CORRELATION)
     began = time.perf_counter()
@@ -56,7 +56,7 @@ def _large(**options: Any) -> tuple[float, None]:
 JOBS: dict[str, tuple[Callable[[], tuple[float, Any]], int]] = {
     "A new scenario of 100 rows and one replicate": (_small, 15),
     "20,000 such points of 30 replicates, through `run`": (_many_points, 2),
-    "The large job among 10⁹, for the 1,024 replicates that reach its goal": (
+    "A new scenario of the large job among 10⁹, 1,024 replicates": (
         lambda: _large(replicates=1024, fusers=large.FUSERS),
         7,
     ),
@@ -96,19 +96,22 @@ def _started(folder: Path) -> Iterator[Callable[[int], tuple[float, int]]]:
         yield run
 
 
-def report(revision: str, wanted: range = range(len(JOBS))) -> str:
-    """A table of each job's best time, here and in a release. The first round compiles."""
-    rows = []
-    with _started(ROOT) as ours, _started(release(revision)) as theirs:
-        for number in wanted:
-            name, (_, rounds) = list(JOBS.items())[number]
-            found = [(ours(number), theirs(number)) for _ in range(rounds)]
-            if any(mine[1] != past[1] for mine, past in found):
+def report(revision: str | None = None) -> str:
+    """A table of each job's best time, here and in any release. The first round compiles."""
+    folders, rows = [ROOT, *([release(revision)] if revision else [])], []
+    with contextlib.ExitStack() as stack:
+        sides = [stack.enter_context(_started(folder)) for folder in folders]
+        for number, (name, (_, rounds)) in enumerate(JOBS.items()):
+            found = [[side(number) for side in sides] for _ in range(rounds)]
+            if len({checksum for each in found for _, checksum in each}) > 1:
                 sys.exit(f"{revision} gives other bits in: {name}")
-            now, then = (min(seconds for seconds, _ in side) for side in zip(*found, strict=True))
-            rows.append([name, f"{1e3 * now:,.4g}", f"{1e3 * then:,.5g}", f"**{then / now:.1f}×**"])
-    return table(["Job", "ms", f"ms at {revision}", "Speed"], rows)
+            now, *past = (min(seconds for seconds, _ in own) for own in zip(*found, strict=True))
+            leads = (f"{1e3 * then:,.5g} (**{then / now:.1f}×**)" for then in past)
+            rows.append([name, f"{1e3 * now:,.2f}" if now < 0.01 else f"{1e3 * now:,.0f}", *leads])
+    return table(["Job", "Milliseconds", *([f"At {revision}"] if revision else [])], rows)
 
 
 if __name__ == "__main__":
-    print(report(sys.argv[1] if sys.argv[1:] else "c056327"), hardware("numba"), sep="\n\n")
+    from fastrank._benchmark.hardware import hardware  # A past release lacks it.
+
+    print(report(*sys.argv[1:2]), hardware("numba"), sep="\n\n")

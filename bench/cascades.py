@@ -15,10 +15,11 @@ import numpy as np
 from scipy.special import ndtri
 
 import fastrank as fr
-from fastrank._engine.thinned import pilot
+from fastrank._benchmark.hardware import hardware
+from fastrank._engine.thinned import tuner
 
 from .forecasts import tables
-from .timing import best_seconds, hardware, table
+from .timing import best_seconds, table
 
 POSITIVES, AUC, CORRELATION, METRIC, GOAL = 1000, (0.95, 0.99, 0.999), 0.4, "hits@100", 0.3
 COST, BUDGET = (0, 0.001, 1), 2000
@@ -46,7 +47,7 @@ def numpy_hits(rng: np.random.Generator, negatives: int, keep: Sequence[int]) ->
 
 
 def _from_cold(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    pilot._known_plans.cache_clear()
+    tuner._known_plans.cache_clear()
     return call(*arguments, seed=1, threads=1, **options)
 
 

@@ -16,10 +16,10 @@ import numpy as np
 from distributed import Client, LocalCluster
 
 import fastrank as fr
+from fastrank._benchmark.comparison import headline
 from fastrank._simulation import tasks
 from fastrank._simulation.dask import Cluster
 
-from .speed import headline
 from .timing import best_seconds, table
 
 WORKERS = 1000

@@ -2,7 +2,7 @@
 
 python -m bench.coverage [auc] [width] [test] [power] [evaluate] [metrics] [clusters]
 
-These are the tables in docs/intervals.md. Each takes a few minutes.
+These are the tables in docs/real-scores/intervals.md. Each takes a few minutes.
 """
 
 import itertools

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fastrank._benchmark.hardware import hardware
 from fastrank._cli.messages import progress_bar
 from fastrank.learn import compare_merges
 
-from .timing import hardware, table
+from .timing import table
 
 SEED = 1996
 BATS = 18

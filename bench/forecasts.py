@@ -97,7 +97,7 @@ def _cells(rows: pd.DataFrame, labelled: bool) -> list[str]:
 
 
 def report(folder: Path) -> Iterator[str]:
-    """The tables of docs/forecasts.md."""
+    """The tables of docs/real-scores/forecasts.md."""
     with ProcessPoolExecutor() as pool:
         runs = [pool.submit(one_split, t, seed) for t in tables(folder) for seed in range(SPLITS)]
         found = pd.DataFrame([row for run in runs for row in run.result()])

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 
 import fastrank as fr
 
-from .baselines import Outcome
+from .rivals import Outcome
 
 POSITIVES, CORRELATION, TOP = 50, 0.4, 200
 AUC = (0.99, 0.995, 0.999, 0.998, 0.98, 0.9995)
@@ -91,22 +91,22 @@ def _along(rng: np.random.Generator, root: Floats, slopes: Floats, distances: Fl
     return np.asarray(np.moveaxis(points @ root.T, -1, 0))
 
 
-def _ranks_among(values: Floats, weights: Floats, pool: Floats, pool_weights: Floats) -> Floats:
-    """The ranks of (replicates, rows) values among those of their replicate and a pool's."""
-    order, pool_order = values.argsort(), pool.argsort()
+def _ranks_among(values: Floats, weights: Floats, bank: Floats, bank_weights: Floats) -> Floats:
+    """The ranks of (replicates, rows) values among those of their replicate and a bank's."""
+    order, bank_order = values.argsort(), bank.argsort()
     ordered = np.take_along_axis(values, order, 1)
-    pooled = np.append(0, pool_weights[pool_order].cumsum())[pool[pool_order].searchsorted(ordered)]
+    banked = np.append(0, bank_weights[bank_order].cumsum())[bank[bank_order].searchsorted(ordered)]
     ranks = np.empty(values.shape)
-    np.put_along_axis(ranks, order, np.take_along_axis(weights, order, 1).cumsum(1) + pooled, 1)
+    np.put_along_axis(ranks, order, np.take_along_axis(weights, order, 1).cumsum(1) + banked, 1)
     return ranks
 
 
 def numpy_thinned(negatives: int, runs: int, seed: int = 1) -> Floats:
     """The fastest that we can make NumPy at thinning. It gives (runs, 32, fusers) recalls.
 
-    As in fastrank, each replicate has its own positives and heads, and a run of 32 shares one pool
+    As in fastrank, each replicate has its own positives and heads, and a run of 32 shares one bank
     and spreads its positives on a lattice. This knows the directions that suit the large job, so it
-    needs no pilot, and one pool serves all five fusers. It ignores ties, and finds no AUC.
+    needs no tuner, and one bank serves all five fusers. It ignores ties, and finds no AUC.
     """
     rng, models, head, run = np.random.default_rng(seed), len(AUC), 150, 32
     root = np.linalg.cholesky(CORRELATION + (1 - CORRELATION) * np.eye(models)).astype(np.float32)
@@ -123,30 +123,30 @@ def numpy_thinned(negatives: int, runs: int, seed: int = 1) -> Floats:
         held = np.concatenate([positive, *heads.swapaxes(0, 1)], -1)
         weights = np.concatenate([np.ones((run, POSITIVES)), *kept], -1)
 
-        pool = _along(rng, root, axes, rng.uniform(-1, reach, (models + 1, 2000))).reshape(
+        bank = _along(rng, root, axes, rng.uniform(-1, reach, (models + 1, 2000))).reshape(
             models, -1
         )
-        distances = np.vstack([pool, pool.sum(0) / np.linalg.norm(root.sum(0))])
+        distances = np.vstack([bank, bank.sum(0) / np.linalg.norm(root.sum(0))])
         inside = (distances > -1) & (distances < reach)
         density = (np.exp(distances**2 / 2) * inside).sum(0) * (2 * np.pi) ** 0.5 / (reach + 1)
-        pool_weights = negatives / 2000 / density * (pool.max(0) < threshold)
+        bank_weights = negatives / 2000 / density * (bank.max(0) < threshold)
 
         counted = weights * ((held > threshold) | (np.arange(held.shape[-1]) < POSITIVES))
         order, ranks = (-held).argsort(), np.empty(held.shape)
         np.put_along_axis(ranks, order, np.take_along_axis(counted, order, -1).cumsum(-1), -1)
         ranks += np.maximum(negatives * ndtr(-held) - head, 0)
-        pooled = _values(negatives * ndtr(-pool.astype(float)) + POSITIVES / 2)
+        banked = _values(negatives * ndtr(-bank.astype(float)) + POSITIVES / 2)
         fused = [
-            _ranks_among(values, weights, of_pool, pool_weights)
-            for values, of_pool in zip(_values(ranks), pooled, strict=True)
+            _ranks_among(values, weights, of_bank, bank_weights)
+            for values, of_bank in zip(_values(ranks), banked, strict=True)
         ]
-        # The pool's ranks by `min` and by `avg` are those among the first replicate's rows.
-        first = np.append(weights[0], pool_weights)[None]
+        # The bank's ranks by `min` and by `avg` are those among the first replicate's rows.
+        first = np.append(weights[0], bank_weights)[None]
         sides = [
-            _ranks_among(np.append(values[0], of_pool)[None], first, first[0, :0], first[0, :0])
-            for values, of_pool in zip(_values(ranks[:, :1])[:2], pooled, strict=False)
+            _ranks_among(np.append(values[0], of_bank)[None], first, first[0, :0], first[0, :0])
+            for values, of_bank in zip(_values(ranks[:, :1])[:2], banked, strict=False)
         ]
         blended = (sides[0] + sides[1])[0, weights.shape[1] :]
-        fused.insert(2, _ranks_among(fused[0] + fused[1], weights, blended, pool_weights))
+        fused.insert(2, _ranks_among(fused[0] + fused[1], weights, blended, bank_weights))
         out[:] = np.mean([each[:, :POSITIVES] <= TOP for each in fused], -1).T
     return recalls

@@ -8,12 +8,13 @@ from functools import partial
 from scipy import special, stats
 
 import fastrank as fr
+from fastrank._benchmark.comparison import headline
+from fastrank._benchmark.hardware import hardware
 from fastrank._model import distributions
 
 from . import large
-from .speed import headline
 from .thinning import simulate_large
-from .timing import best_seconds, hardware, table
+from .timing import best_seconds, table
 
 LOOK_ALIKES = [{"share": 1e-5, "fools": [3, 6]}]
 

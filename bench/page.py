@@ -1,4 +1,4 @@
-"""Measure everything about speed and write docs/performance.md.
+"""Measure everything about speed and write the manual's performance page.
 
 python -m bench.page [SECTION ...]
 
@@ -17,23 +17,31 @@ from pathlib import Path
 from typing import NamedTuple
 
 import fastrank as fr
-from fastrank._rules import likelihood
+from fastrank._benchmark.comparison import HEADLINE_AUC, headline
+from fastrank._benchmark.hardware import hardware
 from fastrank._rules.fuser import DEFAULT_FUSERS
 
-from . import answers, auc, baselines, cluster, large, processes, thinning
+from . import (
+    answers,
+    auc,
+    backend,
+    baselines,
+    cascades,
+    cluster,
+    large,
+    models,
+    processes,
+    thinning,
+)
 from .rivals import ROOT, Rival, simulate
 from .speed import (
-    HEADLINE_AUC,
     SCORES,
     compare,
-    fuser_costs,
-    headline,
     large_ratios,
     nanoseconds,
     ratios,
 )
-from .stages import stage_nanoseconds
-from .timing import best_seconds, hardware, table
+from .timing import best_seconds, table
 
 SIZES = [100, 1000, 10**5, 10**6, 10**7]
 
@@ -49,15 +57,6 @@ def _plain_ways() -> str:
         ours, *others = times.values()
         rows.append([f"{size:,}", *(f"{other:.0f} ({other / ours:.0f}×)" for other in others)])
     return table(["N", *list(rivals)[1:]], rows)
-
-
-def _stages() -> str:
-    sizes = SIZES[:4]
-    columns = [stage_nanoseconds(size) for size in sizes]
-    rows = [[name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0]]
-    distances = ([*column.values()][-1] / column["Random bits"] for column in columns)
-    rows.append(["The whole over the random bits alone", *(f"{ratio:.0f}×" for ratio in distances)])
-    return table(["Stage", *(f"N = {size:,}" for size in sizes)], rows)
 
 
 def _variations() -> str:
@@ -118,7 +117,6 @@ def _threads() -> str:
         "`run`, the same ": partial(run, fr.Study([headline(10**6)], replicates=30)),
         "The machine's own limit: two unrelated one-thread calls of that size": unshared,
         "`run`, 2,000 points of N = 1,000 with 30 replicates": partial(run, study(1000, 2000, 30)),
-        "`run`, 2,000 points of N = 100 with 300 replicates": partial(run, study(100, 2000, 300)),
         "`run`, 4,000 points of N = 100 with 30 replicates": partial(run, study(100, 4000, 30)),
     }
     with folder:
@@ -133,60 +131,6 @@ def _threads() -> str:
     return table(["Job", "One thread, s", "Two threads, s", "Gain"], rows)
 
 
-def _sparse() -> str:
-    scenario, count = fr.Scenario(100, 10**7 - 100, HEADLINE_AUC), 5000
-    sparse = partial(fr.simulate, scenario, count, fusers=[], method="sparse", threads=1)
-    numpy, *ours = best_seconds(
-        {
-            "NumPy": partial(baselines.tuned_numpy, 100, 10**7 - 100, HEADLINE_AUC, 1),
-            "ranks": sparse,
-            "log": partial(sparse, bins="log"),
-        },
-        2,
-    ).values()
-    names = "One bin a rank", "100 log bins"
-    rows = [
-        (name, f"{1e6 * s / count:.0f}", f"{numpy * count / s:,.0f}×")
-        for name, s in zip(names, ours, strict=True)
-    ]
-    return table(
-        [
-            "Sparse, 100 positives among 10,000,000, five models",
-            "µs a replicate",
-            "Over tuned NumPy",
-        ],
-        rows,
-    )
-
-
-def _exact() -> str:
-    calls = {
-        f"{size:,}": partial(
-            fr.exact.rank_distribution, headline(size, positives=size // 2, negatives=size // 2)
-        )
-        for size in (1000, 10**5, 10**6)
-    }
-    return table(
-        ["N, balanced", "Seconds"], [(n, f"{s:.2f}") for n, s in best_seconds(calls, 2).items()]
-    )
-
-
-def _likelihood() -> str:
-    def first(scenario: fr.Scenario) -> None:
-        likelihood._LAWS.clear()
-        again(scenario)
-
-    def again(scenario: fr.Scenario) -> None:
-        likelihood.scenario_table(fr.Fuser("likelihood").parameters, scenario)
-
-    rows = []
-    for size in (1000, 10**6):
-        scenario = headline(size, auc=[0.6 + model / 20 for model in range(8)])
-        seconds = best_seconds({f.__name__: partial(f, scenario) for f in (first, again)}, 3)
-        rows.append([f"{size:,}", *(f"{value:.3f}" for value in seconds.values())])
-    return table(["N", "First call, s", "Later calls, s"], rows)
-
-
 class Section(NamedTuple):
     """A part of the page."""
 
@@ -199,23 +143,37 @@ SECTIONS = {
     "thinning": Section(
         "The large job, thinned",
         f"""The time until each fuser's `recall@200`, and each difference, has a standard error of
-{thinning.GOAL}, on one thread. Thinning's is a mean over {thinning.SEEDS} seeds, with its pilot.
+{thinning.GOAL}, on one thread. Thinning's is a mean over {thinning.SEEDS} seeds, with its tuner.
 `until` stops only when the replicates have doubled, while NumPy is charged for just as many as it
 needs. The NumPy that thins (`bench/large.py`) is written for this one job: it knows the directions,
-shares one pool among the fusers, ignores ties and finds no AUC.""",
+shares one bank among the fusers, ignores ties and finds no AUC.""",
         thinning.time_to_an_answer,
     ),
-    "pools": Section(
+    "banks": Section(
         "What each fuser costs thinning",
         """Milliseconds a replicate for one fuser among 10⁹ negatives, and in brackets the seconds
-of its pilot. A star marks one whose pools need [splitting](thinning.md#how-it-works).""",
+of its tuner. A star marks one whose banks need
+[splitting](../simulating/thinning.md#how-it-works).""",
         thinning.costs_by_fuser,
+    ),
+    "models": Section(
+        "SciPy models and look-alikes",
+        "Each job's time, over that of the same job with plain binormal models.",
+        models.report,
+    ),
+    "funnels": Section(
+        "Funnels",
+        """The time until a [cascade](../simulating/funnels.md)'s `hits@100` has a standard error
+of 0.3, on one thread, for 1,000 positives, AUCs (0.95, 0.99, 0.999) and correlation 0.4. The NumPy
+(`bench/cascades.py`) draws only the first model's top, and each later score only when needed.""",
+        cascades.speed,
     ),
     "answers": Section(
         "Time to an answer on the lattice",
         """The time that `dense` needs for some standard error, over the time that
-[`lattice`](precision.md) takes, on one thread. Each gain is a geometric mean over `min`, `avg` and
-`minavg`, or over their three differences. The variances are those between independent seeds, so a
+[`lattice`](../simulating/methods.md#the-lattice) takes, on one thread. Each gain is a geometric
+mean over `min`, `avg` and `minavg`,
+or over their three differences. The variances are those between independent seeds, so a
 gain from s seeds is good to about 1/√s of itself. It is apart from the speed a score below.""",
         answers.report,
     ),
@@ -234,20 +192,22 @@ with everything held to AVX2.""",
 `recall@200`, where fastrank finds the AUCs too.""",
         partial(large_ratios, SIZES[3:], None),
     ),
-    "fusers": Section(
-        "Adding a fuser",
-        "The headline job's cost with a fourth fuser, on one thread.",
-        partial(fuser_costs, SIZES[1:]),
-    ),
     "scripts": Section(
-        "Against plain scripts", "The same for what most people would write first.", _plain_ways
+        "Against plain scripts",
+        "Nanoseconds a score, and fastrank's lead, for what most people would write first.",
+        _plain_ways,
     ),
-    "stages": Section("Where the time goes", "Nanoseconds a score, each stage run alone.", _stages),
     "options": Section(
         "Other scenarios and options",
         """Up to 1,024 observations (2,048 with AVX-512) fit the sorting network whole. Longer
 rankings are dealt into columns first, which is the step in cost past that size.""",
         _variations,
+    ),
+    "backend": Section(
+        "The cost of one more scenario",
+        """This is what a search or an optimiser pays, on one thread. The first row includes making
+the `Scenario`.""",
+        backend.report,
     ),
     "threads": Section(
         "Threads, and the cost of the file",
@@ -259,11 +219,6 @@ design point costs some Python, which threads cannot share.""",
         "A Dask cluster",
         "The headline job, with the workers, the scheduler and the writer on the same cores.",
         cluster.report,
-    ),
-    "sparse": Section("The sparse method", "Its time does not depend on the negatives.", _sparse),
-    "exact": Section("Exact rank distributions", "Two different models.", _exact),
-    "likelihood": Section(
-        "The likelihood fuser's table", "The set-up for eight different models.", _likelihood
     ),
     "scores": Section(
         "Real scores",
@@ -287,10 +242,9 @@ its results do not. Each thread needs its own bytes for each observation.""",
 }
 _OPENING = f"""# Performance
 
-`python -m bench.page` writes this page in a git checkout, after `pip install ".[bench]"`. With the
-names of sections, such as `numpy` or `memory`, it rewrites those alone.
-`python -m bench.speed 1000 1e6 --against REVISION` repeats the comparison with NumPy, and checks a
-change against a git revision for speed and bits. It needs only the plain install.
+`fastrank bench` repeats the [comparison with NumPy](#against-numpy) on your own machine, in under
+a minute. In a git checkout, after `pip install ".[bench]"`, `python -m bench.page` writes this
+page, or just the sections that you name.
 
 Hardware: {{}}.
 
@@ -300,7 +254,8 @@ The headline job has five models with AUCs {HEADLINE_AUC}, 2% positives and the 
 `min`, `avg`, `minavg`, `rrf` and `product`.
 
 Rivals take turns within one run, each time is the best of several,
-and compiling is not counted. The machine is a virtual one, whose times vary by about 15%.
+and compiling is not counted. Nothing else was running. The machine is a virtual one, whose times
+vary by about 25%.
 """
 
 
@@ -326,4 +281,4 @@ if __name__ == "__main__":
     chosen = parser.parse_args().sections
     if unknown := [name for name in chosen if name not in SECTIONS]:
         parser.error(f"no section is called {unknown[0]}; they are {', '.join(SECTIONS)}")
-    rewrite(ROOT / "docs" / "performance.md", chosen)
+    rewrite(ROOT / "docs" / "deploying" / "performance.md", chosen)

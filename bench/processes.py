@@ -67,7 +67,7 @@ def _peak(statement: str) -> float:
     """The peak resident memory of a process that runs this, in MiB. Linux only."""
     code = f"""
 import re, fastrank as fr
-from bench.speed import headline
+from fastrank._benchmark.comparison import headline
 {statement}
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """

@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 
 import fastrank as fr
 
-from .baselines import Outcome
-
 ROOT = Path(__file__).parent.parent
 #: The environment that holds NumPy and Numba to AVX2.
 AVX2 = {
@@ -26,6 +24,7 @@ AVX2 = {
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+lzcnt,+popcnt",
     "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
 }
+Outcome = tuple[NDArray[np.int64], NDArray[np.float64]]  # Past releases do not have this.
 Job = Callable[[int, int, Sequence[float], int], Outcome]
 
 

@@ -13,21 +13,16 @@ from typing import Any
 import numpy as np
 
 import fastrank as fr
+from fastrank._benchmark.baseline import tuned_numpy
+from fastrank._benchmark.comparison import agree, headline
+from fastrank._benchmark.hardware import hardware, has_avx512
 
 from . import large
-from .baselines import tuned_numpy
-from .rivals import AVX2, Rival, Timed, release, simulate, started
-from .timing import best_seconds, hardware, has_avx512, table
+from .rivals import AVX2, Rival, release, simulate, started
+from .timing import best_seconds, table
 
-HEADLINE_AUC = (0.9, 0.9, 0.9, 0.5, 0.5)
 #: Scores in one timed run of fastrank. The slower rivals get fewer.
 SCORES = 5 * 10**7
-
-
-def headline(size: int = 1000, **changes: Any) -> fr.Scenario:
-    """Five models on `size` observations, of which 2% are positive."""
-    counts = {"positives": size // 50, "negatives": size - size // 50, "auc": HEADLINE_AUC}
-    return fr.Scenario(**counts | changes)
 
 
 def replicates_for(scenario: fr.Scenario, scores: int = SCORES) -> int:
@@ -48,18 +43,6 @@ def nanoseconds(
     return {name: 1e9 * best / scores[name] for name, best in best_seconds(calls, rounds).items()}
 
 
-def check_agreement(scenario: fr.Scenario, ours: Timed, theirs: Timed) -> None:
-    """Mean AUCs and the positives in the top 2% must agree within five errors."""
-    scale = np.sqrt(1 / len(ours.aucs) + 1 / len(theirs.aucs))
-    # A few replicates give no estimate of the scatter; a chance model's is the largest.
-    few = len(ours.aucs) <= 30
-    scatter = np.sqrt(fr.exact.auc_variance(scenario).max()) if few else ours.aucs.std(0)
-    if np.any(np.abs(ours.aucs.mean(0) - theirs.aucs.mean(0)) > 5 * scatter * scale) or np.any(
-        np.abs(ours.top - theirs.top) > 5 * np.sqrt(scenario.positives / 4) * scale
-    ):
-        sys.exit(f"fastrank and a rival disagree on {scenario}")
-
-
 def compare(sizes: Sequence[int], rivals: Mapping[str, Rival]) -> Iterator[dict[str, float]]:
     """At each size, the best nanoseconds a score of rivals that take turns.
 
@@ -74,7 +57,8 @@ def compare(sizes: Sequence[int], rivals: Mapping[str, Rival]) -> Iterator[dict[
                 best = {name: min(best[name], found[name].nanoseconds) for name in best}
             ours, *_ = found.values()
             for name, theirs in found.items():
-                check_agreement(headline(size), ours, theirs)
+                if not agree(headline(size), ours[1:], theirs[1:]):
+                    sys.exit(f"fastrank and {name} disagree at N = {size:,}")
                 if rivals[name].job is simulate and not np.array_equal(ours.aucs, theirs.aucs):
                     sys.exit(f"{name} gives other bits at N = {size:,}")
             yield best
@@ -124,19 +108,6 @@ def large_ratios(sizes: Sequence[int], revision: str | None) -> str:
             cells = (f"{other:.1f} (**{other / best:.2f}×**)" for other in others)
             rows.append([f"{size:,}", f"{best:.1f}", *cells])
     return table(["N", *rivals], rows)
-
-
-def fuser_costs(sizes: Sequence[int]) -> str:
-    """A table of the headline's cost with one more fuser."""
-    rows = []
-    for size in sizes:
-        runs = {
-            added: (headline(size), {"fusers": ["min", "avg", "minavg", *added.split()]})
-            for added in ("", "rrf", "product")
-        }
-        plain, *others = nanoseconds(runs, 11 if size < 10**6 else 5).values()
-        rows.append([f"{size:,}", f"{plain:.1f}", *(f"{other / plain:.2f}×" for other in others)])
-    return table(["N", "The headline, ns a score", "With `rrf`", "With `product`"], rows)
 
 
 def main() -> None:

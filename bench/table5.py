@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from fastrank._benchmark.hardware import hardware
 from fastrank._cli.messages import progress_bar
 from fastrank.learn import compare_fusers
 
 from . import masquerades
-from .timing import hardware, table
+from .timing import table
 
 SEED = 2007
 FLASHES_IN_A_RUN, FLASHES_BETWEEN_RUNS = 100, 10

@@ -14,17 +14,18 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import fastrank as fr
-from fastrank._engine.thinned import pilot
+from fastrank._benchmark.hardware import hardware
+from fastrank._engine.thinned import tuner
 
 from . import large
-from .timing import best_seconds, hardware, table
+from .timing import best_seconds, table
 
 GOAL, SEEDS = 0.003, 9
 
 
 def simulate_large(scenario: fr.Scenario, replicates: int | None = None, **given: Any) -> fr.Result:
-    """The large job's options, with the pilot's time counted."""
-    pilot._known_plans.cache_clear()
+    """The large job's options, with the tuner's time counted."""
+    tuner._known_plans.cache_clear()
     options = {"fusers": large.FUSERS, "metrics": [large.METRIC], "seed": 1, "threads": 1}
     return fr.simulate(scenario, replicates, **options | given)
 
@@ -100,12 +101,12 @@ def costs_by_fuser() -> str:
         scenario = fr.Scenario(positives, 10**9, auc, models=models, correlation=correlation)
         cells = []
         for fuser in fusers:
-            pilot._known_plans.cache_clear()
+            tuner._known_plans.cache_clear()
             call = partial(fr.simulate, scenario, 32, fusers=[fuser], seed=1, threads=1)
-            with_pilot, without = _timed(call)[0], _timed(call)[0]
-            splits = any(plan.room for (plan,) in pilot._known_plans(scenario, "midrank").values())
-            pilot_seconds = max(with_pilot - without, 0)
-            cells.append(f"{without / 0.032:.1f}{'*' if splits else ''} ({pilot_seconds:.2f})")
+            with_tuner, without = _timed(call)[0], _timed(call)[0]
+            splits = any(plan.room for (plan,) in tuner._known_plans(scenario, "midrank").values())
+            tuner_seconds = max(with_tuner - without, 0)
+            cells.append(f"{without / 0.032:.1f}{'*' if splits else ''} ({tuner_seconds:.2f})")
         rows.append([f"{positives:,}, {models}, {correlation}", *cells])
     return table(["Positives, models, correlation", *(f"`{fuser}`" for fuser in fusers)], rows)
 

@@ -15,12 +15,13 @@ from scipy.special import ndtr, ndtri
 
 import fastrank as fr
 from fastrank._base.scores import checked_scores
+from fastrank._benchmark.hardware import hardware
 from fastrank._engine.constants import make_constants
 from fastrank._engine.options import checked_options
 from fastrank._engine.outputs import make_outputs
 from fastrank._engine.thinned.job import make_job, with_plans
 from fastrank._engine.thinned.memory import make_workspace
-from fastrank._engine.thinned.pilot import plan_pools
+from fastrank._engine.thinned.tuner import plan_banks
 from fastrank._observed.fuse import fused_ranks
 from fastrank._observed.measures import measure_ranks
 from fastrank._observed.ranking import doubled_ranks
@@ -29,7 +30,7 @@ from fastrank.kernels._pass.outputs import NEXT, STOP, TURN
 from fastrank.kernels._pass.steps import UNIT_SCORES
 from fastrank.kernels._thinned.replicates import simulate
 
-from .timing import hardware, table
+from .timing import table
 
 
 class Case(NamedTuple):
@@ -75,13 +76,13 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
     ).for_scenario(scenario)
     constants = make_constants(scenario, options)
     job = make_job(scenario, options, constants)
-    job, extent = with_plans(job, plan_pools(scenario, options, job, constants))
+    job, extent = with_plans(job, plan_banks(scenario, options, job, constants))
     space = make_workspace(scenario, extent)
     rng, labels = np.random.default_rng(1), np.arange(scenario.observations) < case.positives
     minmax_step = [step.reads for step in steps_of(job.program)].index(UNIT_SCORES)
     thinned, whole = [], []
     for pair in range(case.pairs):
-        # Pools do not grow within the first replicates, so each pair takes a new key.
+        # Banks do not grow within the first replicates, so each pair takes a new key.
         draw = job.population.draw._replace(key=np.uint64(rng.integers(2**63) + pair))
         job = job._replace(population=job.population._replace(draw=draw))
         outputs = make_outputs(scenario._outline, options, range(1, 2), 1)
@@ -94,7 +95,7 @@ def paired(case: Case) -> tuple[tuple[str, ...], NDArray[Any], NDArray[Any]]:
         others = rng.standard_normal(shape, np.float32) * (1 - case.correlation) ** 0.5
         others += rng.standard_normal(shape[1], np.float32) * case.correlation**0.5
         # `minmax` rests on each model's lowest score, which thinning draws apart from its rows.
-        lowest = space.pools.scales[minmax_step, :, :1] * 2**0.5
+        lowest = space.banks.scales[minmax_step, :, :1] * 2**0.5
         others = others[:, (others.max(0) <= job.population.threshold) & (others > lowest).all(0)]
         np.fill_diagonal(others[:, : case.models], lowest)
         scores = checked_scores(np.hstack([held, others])[:, : len(labels)].T, "error")

@@ -514,7 +514,7 @@ class Results(Sequence[Result]):
         values = ((result.factors, result.rankers, replicate_values(result)) for result in self)
         return replicate_frame(values, self.metrics, every_ranker(self._rankers, self.fusers), True)
 
-    def to_xarray(self, *, per_replicate: bool = False) -> "xarray.Dataset":
+    def to_xarray(self, *, per_replicate: bool = False, counts: bool = False) -> "xarray.Dataset":
         """A labelled Dataset with a dimension for each factor.
 
         What the study lacks, or has not run yet, is NaN. Points that share all their levels lie
@@ -525,6 +525,9 @@ class Results(Sequence[Result]):
         ----------
         per_replicate : bool
             Whether to add every replicate's `value`.
+        counts : bool
+            Whether to add `positive_counts` and `negative_counts`, by ranker and by the `rank` at
+            which each bin starts. If the points' bins differ, they lie along `bin`.
 
         Returns
         -------
@@ -532,13 +535,15 @@ class Results(Sequence[Result]):
             It has `mean` and `se` by metric and ranker, `difference` and `difference_se` by
             metric, fuser and versus, and each point's `replicates` and position, `point`.
         """
-        from ._analysis.to_xarray import dataset
+        from ._analysis.to_xarray import add_counts, dataset
 
         options, catalogue = self._stored.options, self._stored.catalogue
         crossed = [] if catalogue.ranges else self.factors.keys() - set(catalogue.inferred)
         longest = int(self.done.max()) if options.until else self.replicates
         values = map(replicate_values, self) if per_replicate else None
         found = dataset(options, self._levels, self._rankers, self.rows(), values, longest, crossed)
+        if counts:
+            add_counts(found, self)
         return found.assign_attrs(
             study=self.study_text, method=", ".join(dict.fromkeys(self.methods))
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import fastrank as fr
 from fastrank._cli import main
 
 ROOT = Path(__file__).parent.parent
@@ -27,6 +28,15 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def grid(tmp_path_factory):
+    """With one model every fuser is the same, so no lead there is clear."""
+    design = {"observations": 200, "prevalence": [0.5, 0.05], "auc": [0.8, 0.9]}
+    design |= {"good_fraction": 0.6, "models": [1, 5]}
+    study = fr.Study(design=design, replicates=300, seed=1)
+    return fr.run(study, tmp_path_factory.mktemp("grid") / "grid.h5")
 
 
 def python(code, *arguments, timeout=240, **environment):

@@ -19,9 +19,9 @@ from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 #: Pages whose shell examples need no file of the reader's own, and no cluster.
-SELF_CONTAINED = {"tutorial.md", "study-files.md", "papers.md", "advice.md"}
-SELF_CONTAINED |= {"figures.md", "own-scores.md", "ensemble-results.md", "power.md"}
-SELF_CONTAINED |= {"example-screen.md", "score-files.md", "result-lists.md", "models.md"}
+SELF_CONTAINED = {"tutorial.md", "study-files.md", "papers.md", "advice.md", "figures.md"}
+SELF_CONTAINED |= {"own-scores.md", "ensembles.md", "power.md", "screen.md", "score-files.md"}
+SELF_CONTAINED |= {"models.md"}
 _EXAMPLE = re.compile(
     r"^```(python|toml|console)\n(.*?)^```\n(?:\n```text\n(?P<shown>.*?)^```)?", re.M | re.S
 )

@@ -29,6 +29,8 @@ CASES = {
     "long": ({"positives": 50, "negatives": 20_000, "auc": [0.9, 0.7]}, {"fusers": ["rrf"]}),
     "sparse": (SIZES | {"auc": 0.9}, {"method": "sparse", "fusers": []}),
     "lattice": (SIZES | {"auc": [0.9, 0.8, 0.7], "correlation": 0.5}, {"method": "lattice"}),
+    "student": (SIZES | {"auc": [0.9, 0.8], "copula_df": 4}, {"fusers": ["cascade(keep=50)"]}),
+    "thinned": ({"positives": 20, "negatives": 10**9, "auc": [0.999, 0.99]}, {}),
 }
 
 

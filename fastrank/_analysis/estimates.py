@@ -19,7 +19,7 @@ from ..kernels._pass.record import EXACT_BITS, MomentColumns, moment_columns, pa
 
 #: A run of fewer replicates is short. No run with `until` is, unless it is capped.
 _SHORT_RUN = 128
-#: What the replicates of a stream share, such as a pool, has at most this part of their variance.
+#: What the replicates of a stream share, such as a bank, has at most this part of their variance.
 _SHARED_VARIANCE = 0.1
 #: An error that is below this share of a mean comes from rounding the replicates' values.
 _ROUNDING = 2.0**-42
@@ -181,7 +181,7 @@ class Estimates:
         if all(counts := self.stream_counts):
             return 0.0
         sd = shared_sd = self._sd(metric, a, b)
-        if self.options.drawn.thins and b is not None:  # Each fuser has a pool of its own.
+        if self.options.drawn.thins and b is not None:  # Each fuser has a bank of its own.
             shared_sd = math.hypot(self._sd(metric, a, None), self._sd(metric, b, None))
         return unseen_error(sd, shared_sd, counts)
 

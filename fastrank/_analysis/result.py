@@ -60,6 +60,7 @@ class Result:
     _values: F64s | None
     _tally: Tally
     _ranks: NDArray[np.integer[Any]] | None  # doubled
+    _timed_out: bool = False
 
     def __post_init__(self) -> None:
         for array in (self._values, self._ranks, *self._tally):
@@ -113,7 +114,7 @@ class Result:
         """
         numbers, method = np.arange(self._numbers.start, self._numbers.stop), self._options.drawn
         return (
-            numbers // method.run_length(self.scenario._outline) % STREAMS
+            numbers // method.bundle_size(self.scenario._outline) % STREAMS
             if method.evenly_spread
             else numbers
         )
@@ -125,8 +126,8 @@ class Result:
 
     @property
     def capped(self) -> bool:
-        """Whether the run used all its replicates without reaching its `until`."""
-        return is_capped(self._estimates)
+        """Whether it was cut short, by its `timeout` or by a cap on `until`'s replicates."""
+        return self._timed_out or is_capped(self._estimates)
 
     @property
     def positive_ranks(self) -> F64s:
@@ -303,7 +304,7 @@ class Result:
         streams = self.stream if method.evenly_spread else np.zeros(self.replicates, np.int64)
         totals, independent = (
             np.bincount(streams, minlength=STREAMS if method.evenly_spread else 1).tolist(),
-            self.replicates / method.run_length(self.scenario._outline),
+            self.replicates / method.bundle_size(self.scenario._outline),
         )
         counts = (np.bincount(streams[column], minlength=len(totals)).tolist() for column in hits.T)
         return [probability_estimate(own, totals, independent, confidence) for own in counts]
@@ -410,14 +411,18 @@ class Result:
         values = [replicate_values(self)] if per_replicate else None
         found = dataset(self._options, [self.factors], [self.rankers], self.summary(), values)
         if self._has_counts:
-            add_counts(found, self.rank_edges, self._counts(), self._negatives(self._counts()))
+            add_counts(found, [self])
+            for name in "positive_counts", "negative_counts":
+                found[name] = found[name].squeeze(found["replicates"].dims, drop=True)
         return found.assign_attrs(method=self.method)
 
     def _heading(self) -> str:
         heading = (
             f"{self.replicates:,} {self.method} replicates of {self.scenario}, seed {self.seed}"
         )
-        if self.capped:
+        if self._timed_out:
+            heading += "; stopped at its timeout"
+        elif self.capped:
             goal, reached, wanted = standing(self._estimates)
             heading += f"; stopped short of until: {goal} has reached {reached:.2g}, not {wanted:g}"
         return heading
@@ -456,6 +461,7 @@ def result_of(
     replicates: range,
     computed: Computed,
     factors: Mapping[str, Any] | None = None,
+    timed_out: bool = False,
 ) -> Result:
     """Some replicates as users get them, holding labels in place of any functions."""
     labels: dict[str, Any] = {
@@ -463,4 +469,6 @@ def result_of(
         "metrics": tuple(map(str.__str__, options.metrics)),
         "until": options.until and tuple((str.__str__(goal), x) for goal, x in options.until),
     }
-    return Result(scenario, factors or {}, options.changed(**labels), replicates, *computed)
+    return Result(
+        scenario, factors or {}, options.changed(**labels), replicates, *computed, timed_out
+    )

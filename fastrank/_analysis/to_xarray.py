@@ -11,10 +11,12 @@ from .._base.errors import require
 from .._base.limits import check_memory
 from .._base.table import Row, factor_columns
 from .._engine.options import Options
-from ..kernels._arrays import F64s, I64s
+from ..kernels._arrays import F64s
 
 if TYPE_CHECKING:
     import xarray
+
+    from .result import Result
 
 #: The dimensions that each variable has after the factors.
 _DIMENSIONS = {
@@ -26,7 +28,7 @@ _DIMENSIONS = {
 }
 #: Past so many cells for each point, and so many in all, the points form no grid.
 _EMPTIEST, _FEW_CELLS = 8, 256
-_TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "positive_counts", "negative_counts")
+_TAKEN = (*_DIMENSIONS, "fuser", "repeat", "rank", "bin", "positive_counts", "negative_counts")
 
 
 def _labels(levels: list[Any]) -> list[Any]:
@@ -137,10 +139,24 @@ def dataset(
     return xr.Dataset(variables, coordinates, {"seed": str(options.seed)})  # type: ignore[no-any-return]
 
 
-def add_counts(found: "xarray.Dataset", edges: I64s, positives: I64s, negatives: I64s) -> None:
-    """Add one scenario's rank counts, which its first rankers have, as (rankers, bins)."""
-    found.coords["rank"] = edges[:-1]
-    counted = {"ranker": found["ranker"].values[: len(positives)]}
-    for name, counts in ("positive", positives), ("negative", negatives):
-        array = require("xarray", "analysis").DataArray(counts, counted, ("ranker", "rank"))
-        found[f"{name}_counts"] = array
+def add_counts(found: "xarray.Dataset", results: Sequence["Result"]) -> None:
+    """Add each point's rank counts. Points whose bins differ lie along `bin`, and not `rank`."""
+    grid, position = found["replicates"].dims, found["point"].values
+    rankers = {label: place for place, label in enumerate(found["ranker"].values.tolist())}
+    edges = [result.rank_edges for result in results]
+    longest = max(edges, key=len)
+    shape = (*position.shape, len(rankers), len(longest) - 1)
+    check_memory(24 * math.prod(shape), "leave the counts out, or run with fewer bins")
+    positive, negative = np.full((2, *shape), np.nan)
+    starts = np.full((*position.shape, shape[-1]), np.nan)
+    for cell in map(tuple, np.argwhere(position >= 0).tolist()):
+        result = results[position[cell]]
+        counts = result._counts()
+        rows = [rankers[label] for label in result.rankers[: len(counts)]]
+        positive[cell][rows, : counts.shape[1]] = counts
+        negative[cell][rows, : counts.shape[1]] = result._negatives(counts)
+        starts[cell][: counts.shape[1]] = edges[position[cell]][:-1]
+    along = "rank" if all(np.array_equal(own, longest[: len(own)]) for own in edges) else "bin"
+    found.coords["rank"] = longest[:-1] if along == "rank" else ((*grid, along), starts)
+    for name, array in ("positive_counts", positive), ("negative_counts", negative):
+        found[name] = (*grid, "ranker", along), array

@@ -58,9 +58,9 @@ class _Layout(NamedTuple):
 def _layout(outline: Outline, options: Options) -> _Layout:
     models, fusers, positives = outline.models, len(options.fusers), outline.positives
     size = outline.observations if options.drawn.ranks_negatives else positives
-    run, kinds = options.drawn.run_length(outline), [kind_of(m)[0] for m in options.metrics[1:]]
+    bundle, kinds = options.drawn.bundle_size(outline), [kind_of(m)[0] for m in options.metrics[1:]]
     placement_rows = models + fusers + 1 if any(kind.placed for kind in kinds) else 0
-    width = padded(size + (run - 1) * positives + bool(placement_rows))
+    width = padded(size + (bundle - 1) * positives + bool(placement_rows))
 
     table_rows = models if fusers or outline.dependent else 1
     some_models = any(fuser.parameters["models"] for fuser in options.fusers)
@@ -73,8 +73,8 @@ def _layout(outline: Outline, options: Options) -> _Layout:
     table_rows += max(result_rows, outline.has_copula)
 
     joint_width = 0
-    if run > 1:
-        joint_width = width if fusers or placement_rows else padded(run * positives)
+    if bundle > 1:
+        joint_width = width if fusers or placement_rows else padded(bundle * positives)
     words = (table_rows + placement_rows) * width + models * joint_width
     if outline.tied:
         words += positives + tie_room(size, MAX_GRADES)
@@ -122,12 +122,12 @@ def replicate_seconds(outline: Outline, options: Options) -> float:
 
 def source_of(outline: Outline, options: Options) -> tuple[int, int]:
     """How the kernel comes by the models' ranks, and what that needs of it."""
-    method, source, run = options.drawn, PLAIN, options.drawn.run_length(outline)
+    method, source, bundle = options.drawn, PLAIN, options.drawn.bundle_size(outline)
     if not method.ranks_negatives:
         source = SPARSE
     elif method.evenly_spread or outline.of_kinds:
-        source = SHARED if run > 1 else SAMPLED
-    longest = run * outline.positives + (0 if source == SPARSE else outline.negatives)
+        source = SHARED if bundle > 1 else SAMPLED
+    longest = bundle * outline.positives + (0 if source == SPARSE else outline.negatives)
     return source, _NEEDS_BY_SOURCE[source] | (needs.LONG_LISTS if longest > CAPACITY else 0)
 
 

@@ -158,7 +158,7 @@ def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
         scenario.negatives,
         ready,
         mixing,
-        options.drawn.run_length(scenario._outline),
+        options.drawn.bundle_size(scenario._outline),
         _copula(positive_df),
         _copula(negative_df),
     )

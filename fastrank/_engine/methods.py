@@ -13,9 +13,9 @@ from ..kernels._thinned.replicates import FIRST_GROWTH, MAX_GROWTH
 
 #: From so many negatives a positive, so many replicates share their negatives. Two lose nothing,
 #: since they would mirror each other anyway. More would cost the metrics of the very top.
-_RUNS = {1000: 4, 4: 2}
-#: So many thinned replicates share their pools.
-THINNED_RUN = 32
+_BUNDLES = {1000: 4, 4: 2}
+#: So many thinned replicates share their banks.
+THINNED_BUNDLE = 32
 #: Thinning works from so many negatives, if there are also so many for each row that it holds.
 _FEWEST_TO_THIN, _NEGATIVES_PER_ROW = 10**5, 16
 #: From so many observations thinning is the default, if there are so many negatives for each
@@ -23,7 +23,7 @@ _FEWEST_TO_THIN, _NEGATIVES_PER_ROW = 10**5, 16
 _THINNED_FROM, _NEGATIVES_PER_POSITIVE, _NEGATIVES_PER_POSITIVE_UNTIL = 10**6, 50, 200
 #: What thinning lacks of the negatives' scatter may be this share of a replicate's variance.
 _MOST_LACKING = 0.08
-#: Pools are drawn as for at least so many positives, since their bias grows with their variance.
+#: Banks are drawn as for at least so many positives, since their bias grows with their variance.
 FEWEST_POSITIVES = 50
 #: The bias of thinning, at first, is at most this share of a replicate's standard deviation.
 _AUC_BIAS, _TOP_BIAS = 0.003, 0.01
@@ -54,12 +54,12 @@ def head_size(scenario: Scenario) -> int:
 
 
 def effective_positives(scenario: Scenario) -> float:
-    """The positives to plan pools for: more where their scores spread little, and so agree."""
+    """The positives to plan banks for: more where their scores spread little, and so agree."""
     return max(scenario.positives / min(*_spreads(scenario), 1) ** 2, FEWEST_POSITIVES)
 
 
-def usual_pool_rows(scenario: Scenario) -> int:
-    """The rows of most fusers' pools."""
+def usual_bank_rows(scenario: Scenario) -> int:
+    """The rows of most fusers' banks."""
     kinds = 0 if scenario.scores else len(models_of(scenario)[0].negatives)
     return kinds * int(6000 + 200 * effective_positives(scenario))
 
@@ -73,10 +73,10 @@ def _can_thin(scenario: Scenario) -> bool:
 
 
 def _thinning_pays(scenario: Scenario, fuses: bool, until: bool) -> bool:
-    """Whether it is quicker than drawing everything. With many positives, pools take its time."""
+    """Whether it is quicker than drawing everything. With many positives, banks take its time."""
     work = float(scenario.positives)
     if fuses and not scenario.scores:
-        work = effective_positives(scenario) * (THINNED_RUN if scenario.ratings else 1)
+        work = effective_positives(scenario) * (THINNED_BUNDLE if scenario.ratings else 1)
     ratio = _NEGATIVES_PER_POSITIVE_UNTIL if until else _NEGATIVES_PER_POSITIVE
     return scenario.negatives >= ratio * work
 
@@ -92,15 +92,15 @@ class Method(NamedTuple):
     #: What it cannot draw of a scenario, if anything.
     objection: Callable[[Scenario], str | None] = lambda scenario: None
 
-    def run_length(self, outline: Outline) -> int:
-        """How many replicates share their negatives, or their pools."""
+    def bundle_size(self, outline: Outline) -> int:
+        """How many replicates share their negatives, or their banks."""
         if self.thins:
-            return 1 if outline.resampled else THINNED_RUN
+            return 1 if outline.resampled else THINNED_BUNDLE
         # Replicates that share their negatives see them mirrored, so those must be symmetric.
         if not (self.evenly_spread and outline.symmetric) or outline.tied:
             return 1
         ratio = outline.negatives / outline.positives
-        return next((run for least, run in _RUNS.items() if ratio >= least), 1)
+        return next((bundle for least, bundle in _BUNDLES.items() if ratio >= least), 1)
 
     def bias(self, metric: str, replicates: int) -> float:
         """A bound on the bias of a mean, as a share of the replicates' standard deviation."""
@@ -133,7 +133,7 @@ METHODS = {
     "dense": Method(objection=_too_large),
     "sparse": Method(ranks_negatives=False, nanoseconds=60, objection=_not_sparse),
     "lattice": Method(evenly_spread=True, objection=_too_large),
-    "thinned": Method(evenly_spread=True, thins=True, first_look=STREAMS * THINNED_RUN),
+    "thinned": Method(evenly_spread=True, thins=True, first_look=STREAMS * THINNED_BUNDLE),
 }
 
 

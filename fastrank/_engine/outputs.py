@@ -71,8 +71,8 @@ def make_recording(outline: Outline, options: Options) -> tuple[Recording, int]:
     size = outline.observations
     one_bin_a_rank = bin_count(options.bins, size) == size
     edges = np.empty(0, np.int64) if one_bin_a_rank else rank_edges(options.bins, size)
-    run = options.drawn.run_length(outline) if options.by_stream else 0
-    return Recording(np.array(gauges, np.float64), edges, outline.models, run), found
+    bundle = options.drawn.bundle_size(outline) if options.by_stream else 0
+    return Recording(np.array(gauges, np.float64), edges, outline.models, bundle), found
 
 
 @per_outline

@@ -134,14 +134,14 @@ def cut_keys(
     return np.concatenate(keys).round().astype(np.uint32)
 
 
-class Pooled(NamedTuple):
+class MixtureNormals(NamedTuple):
     """One model's normals among all the negatives, look-alikes and all."""
 
     of_kinds: F32s  # (kinds, KNOTS): such a normal for each kind's latent one, the ordinary first
     steps: F64s  # (2, points): rising normals among the ordinary negatives, and among all
 
 
-def pooled_normals(models: Sequence[ResolvedModel], constants: F64s) -> list[Pooled]:
+def mixture_normals(models: Sequence[ResolvedModel], constants: F64s) -> list[MixtureNormals]:
     """How each smooth model ranks within the mixture of its negatives."""
     from scipy.special import ndtr, ndtri
 
@@ -157,5 +157,5 @@ def pooled_normals(models: Sequence[ResolvedModel], constants: F64s) -> list[Poo
         # Rounding hides the last bits, in which one platform's library differs from another's.
         among_all = np.maximum.accumulate(among_all.clip(-LIMIT, LIMIT).astype(np.float32))
         of_kinds = np.array([np.interp(warp, x, among_all) for warp in warps], np.float32)
-        found.append(Pooled(of_kinds, np.array([x, among_all])))
+        found.append(MixtureNormals(of_kinds, np.array([x, among_all])))
     return found

@@ -6,7 +6,7 @@ of the scores does not matter, and a fuser's curve is continued just as a model'
 
 A row's *height* is the normal score of its place among the positives. The line's slope follows from
 how far the highest k negatives' mean height lies above the next one's, which is Hill's estimator.
-docs/forecasts.md has its errors on real scores.
+docs/real-scores/forecasts.md has its errors on real scores.
 """
 
 import math

@@ -11,7 +11,6 @@ from .._base.limits import MAX_OBSERVATIONS
 from .._rules.metrics import Kind, beyond_the_rows, check_metric_fits, failure, kind_of, metric_rows
 from ..kernels._arrays import F64s, U32s
 from ..kernels._columns import column_aucs, weighted_curve
-from ..kernels._pass import measure as kinds
 from ..kernels._pass.measure import curve_metric
 from .inputs import Labelled, rows_of_groups
 from .ranking import as_midranks, doubled_ranks, each_batch
@@ -53,7 +52,7 @@ def _list_metric(curve: F64s, kind: Kind, limit: float, unlisted: F64s) -> float
     A list with nothing to find scores 0, as in trec_eval, or NaN where that would mean nothing.
     """
     negatives, positives = curve[-1] + unlisted
-    if not positives or (not negatives and kind.code == kinds.BEDROC):
+    if not positives or (not negatives and kind.needs_negatives):
         return kind.without_positives
     if not curve[-1, 1] and not kind.needs_every_rank:
         return 0.0
@@ -62,7 +61,7 @@ def _list_metric(curve: F64s, kind: Kind, limit: float, unlisted: F64s) -> float
     curve = np.vstack([curve, (negatives + gap, curve[-1, 1]), (negatives + gap, positives)])
     # An enrichment's share of the list must not count the gap.
     size = negatives + positives
-    shrink = size / (size + gap) if kind.code == kinds.ENRICHMENT else 1
+    shrink = size / (size + gap) if kind.takes_share else 1
     value = float(shrink * curve_metric(curve, kind.code, limit * shrink))
     return value if math.isfinite(value) else math.inf
 

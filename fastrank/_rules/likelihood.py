@@ -25,7 +25,7 @@ _BINS_A_SIDE = 250
 _CHANCE = ResolvedModel(((1.0, Binormal.of(0.5)),))
 #: The faster way is for laws of over this many ranks each and in all. It rounds differently, so
 #: changing these would change the bits that a seed gives.
-_POOLED_RANKS, _POOLED_TOTAL = 50_000, 2_000_000
+_MERGED_RANKS, _MERGED_TOTAL = 50_000, 2_000_000
 _KEPT_LAWS, _KEPT_BYTES = 64, 64 << 20
 _LAWS: dict[Hashable, F64s] = {}
 _LOCK = threading.Lock()
@@ -50,14 +50,14 @@ def _masses(mixture: Mapping[ResolvedModel, float], positives: int, negatives: i
     from ..exact._rank_law import negative_ranks, positive_ranks  # Loads SciPy.
 
     size = positives + negatives
-    pooled = size > _POOLED_RANKS and len(mixture.keys() - {_CHANCE}) * size > _POOLED_TOTAL
+    merged = size > _MERGED_RANKS and len(mixture.keys() - {_CHANCE}) * size > _MERGED_TOTAL
 
     def mixed() -> F64s:
         total = np.zeros(size)
         for done, (model, weight) in enumerate(mixture.items()):
             preparing(f"likelihood table, model {done + 1:,} of {len(mixture):,}")
-            law = partial(positive_ranks, model, positives, negatives, pooled=pooled)
-            key = model, positives, negatives, pooled
+            law = partial(positive_ranks, model, positives, negatives, merged=merged)
+            key = model, positives, negatives, merged
             total += weight * (1 / size if model == _CHANCE else _remembered(key, law))
         return total
 

@@ -50,6 +50,8 @@ class Kind(NamedTuple):
     #: Whether a positive that a list lacks comes last. Otherwise it earns nothing.
     needs_every_rank: bool = False
     needs_whole_positives: bool = False  # whether it gives each positive a place of its own
+    needs_negatives: bool = False  # whether it means nothing for a list of positives alone
+    takes_share: bool = False  # whether its argument is a share of the list
     without_positives: float = 0.0  # its value for a list with nothing to find
     whole: bool = False  # whether its values are whole numbers, but for ties
     tiny: bool = False  # whether its values may be too small for sums in fixed point
@@ -210,6 +212,7 @@ KINDS = {
         most=lambda f, p, size: 1 / float(f),
         step=lambda f, p, n: 1 / (float(f) * p),
         objection=_not_percent,
+        takes_share=True,
         without_positives=math.nan,
     ),
     "bedroc": Kind(
@@ -218,6 +221,7 @@ KINDS = {
         _emphasis,
         step=lambda alpha, p, n: min(max(1 / min(p, n), float(alpha) / (p + n)), 1),
         needs_every_rank=True,
+        needs_negatives=True,
         without_positives=math.nan,
         nanoseconds=30,
     ),

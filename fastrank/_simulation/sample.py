@@ -87,8 +87,8 @@ def sample(
     draw, sampler, reporting = make_draws(scenario, options, make_constants(scenario, options))
     source, of_source = source_of(scenario._outline, options)
     need(of_source)
-    width = padded(size + (draw.run - 1) * draw.positives)
-    keys = np.empty(((2 if draw.run > 1 else 1) * models + 3, width), np.uint32)
+    width = padded(size + (draw.bundle - 1) * draw.positives)
+    keys = np.empty(((2 if draw.bundle > 1 else 1) * models + 3, width), np.uint32)
     scores, scratch = np.empty((models, size)), np.empty(scratch_bytes(width, 1), np.uint8)
     replicate_scores(draw, sampler, source, replicate, keys, scratch, scores)
     for model in range(models if scenario.ratings or scenario.top else 0):

@@ -1,5 +1,7 @@
 """Simulate one scenario in memory."""
 
+import math
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -7,7 +9,8 @@ import numpy as np
 
 from .._analysis.result import Result, result_of
 from .._analysis.stopping import next_count
-from .._base.checks import Progress, check_progress
+from .._base.checks import Progress, check_progress, real
+from .._base.errors import InputError
 from .._base.limits import memory_bytes
 from .._base.preparing import heard_by
 from .._base.seeds import Seed, settled_seed
@@ -18,6 +21,9 @@ from .._engine.options import Options, check_suits, checked_options
 from .._engine.plan import check_memory_for, row_bytes, thread_bytes
 from .._model.scenario import Scenario, checked_scenario
 from .._rules.fuser import DEFAULT_FUSERS
+
+_NO_MOMENTS = np.empty(0, np.uint64)
+_FIRST_PART = 1024
 
 
 def _joined(parts: Sequence[Any]) -> Any:
@@ -39,6 +45,7 @@ def simulate(
     fused_counts: bool = False,
     until: float | str | Mapping[str, float] | None = None,
     common: bool = False,
+    timeout: float | None = None,
     progress: Progress | None = None,
 ) -> Result:
     """Draw replicates of a scenario, and measure each model and each fuser on them.
@@ -84,6 +91,9 @@ def simulate(
     common
         Whether all scenarios draw the same random numbers, so that results change smoothly from
         one to the next.
+    timeout
+        Seconds after which the replicates that are done are returned, marked as `capped`. They are
+        the first replicates of the full run, and there is at least one.
     progress
         Called about 20 times a second with (replicates done, replicates in all). With `until`,
         the second is the count at which the run is next looked at.
@@ -99,6 +109,9 @@ def simulate(
     >>> simulate(scenario, replicates=10_000, seed=1).fused_auc.mean(axis=0).round(2)
     array([0.93, 0.93, 0.96])
     """
+    if timeout is not None and not real("timeout", timeout) > 0:
+        raise InputError(f"timeout must be above 0 seconds, not {timeout}")
+    deadline = math.inf if timeout is None else time.perf_counter() + timeout
     options = checked_options(
         replicates=replicates,
         fusers=fusers,
@@ -117,28 +130,34 @@ def simulate(
     check_suits(options, scenario)
     threads = checked_threads(threads)
     parts: list[Computed] = []
-    done, stop, constants = 0, next_count(options, scenario, np.empty(0, np.uint64), 0), None
+    done, wanted, constants = 0, next_count(options, scenario, _NO_MOMENTS, 0), None
+    stop = reached = 0
 
     def report(count: int) -> None:
+        nonlocal reached
+        reached = done + count
         if progress:
-            progress(done + count, stop)
+            progress(reached, wanted)
 
     def row_needs(options: Options) -> int:
         return stop * row_bytes(scenario, options) * (1 + bool(parts))
 
-    while done < stop:
+    while done < wanted and (not done or time.perf_counter() < deadline):
+        # A run that may be cut short takes its memory as it goes.
+        stop = wanted if timeout is None else min(wanted, max(2 * done, _FIRST_PART))
         each, spare = thread_bytes(scenario, options), memory_bytes() * 3 // 4 - row_needs(options)
         if each > spare:
             check_memory_for(scenario, options, lambda o: row_needs(o) + thread_bytes(scenario, o))
         affordable = min(threads, max(1, spare // each))
-        with heard_by(progress, done, stop):
+        with heard_by(progress, done, wanted):
             if constants is None:
                 constants = make_constants(scenario, options)
-            part = compute(Piece(scenario, constants, done, stop), options, affordable, report)
+            piece = Piece(scenario, constants, done, stop)
+            part = compute(piece, options, affordable, report, deadline)
         if parts:
             parts[0].tally.absorb(part.tally)
         parts.append(part._replace(tally=parts[0].tally) if parts else part)
-        done, stop = stop, next_count(options, scenario, parts[0].tally.moments, stop)
+        done, wanted = reached, next_count(options, scenario, parts[0].tally.moments, reached)
     values, tallies, ranks = zip(*parts, strict=True)
     computed = Computed(_joined(values), tallies[0], _joined(ranks))
-    return result_of(scenario, options, range(done), computed)
+    return result_of(scenario, options, range(done), computed, timed_out=done < wanted)

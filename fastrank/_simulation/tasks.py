@@ -139,7 +139,7 @@ class Dispatcher:
                 each_fills = max(by_time, row_bytes(scenario, options) / _TASK_BYTES)
                 end = start + int((1 - task.filled) / each_fills) + 1
                 # Replicates that share draws stay together.
-                end += -end % options.drawn.run_length(scenario._outline)
+                end += -end % options.drawn.bundle_size(scenario._outline)
                 end = min(FIRST_REPLICATES if own_code and not start else end, stop)
                 task.indices.append(index)
                 task.pieces.append((Piece(scenario, numbers, start, end), options))

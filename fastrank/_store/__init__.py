@@ -1,1 +1,1 @@
-"""The results file. docs/file-format.md describes it and why it survives a crash."""
+"""The results file. docs/deploying/file-format.md describes it and why it survives a crash."""

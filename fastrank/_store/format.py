@@ -1,4 +1,4 @@
-"""What a results file holds, and how much of it each scenario owns. See docs/file-format.md."""
+"""What a results file holds, and how much of it each scenario owns. See file-format.md."""
 
 from collections.abc import Sequence
 from typing import Any

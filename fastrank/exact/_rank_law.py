@@ -33,11 +33,11 @@ def _fourier_terms(trials: tuple[int, int], chances: F64s, angles: F64s, first: 
 
 
 def positive_ranks(
-    model: ResolvedModel, positives: int, negatives: int, *, pooled: bool = False
+    model: ResolvedModel, positives: int, negatives: int, *, merged: bool = False
 ) -> F64s:
     """P(a positive has rank r), for r from 1 to N.
 
-    If `pooled`, neighbouring nodes share a window and so one transform. That is several times
+    If `merged`, neighbouring nodes share a window and so one transform. That is several times
     faster for large N and as accurate, but it rounds differently.
     """
     tpr, fpr, weight = nodes(model, positives, negatives)
@@ -45,24 +45,24 @@ def positive_ranks(
     variance = (chances * (1 - chances)) @ trials
     lengths = 2 ** np.ceil(np.log2(2 * tail_length(variance) + 2)).astype(np.int64)
     first = np.rint(chances @ trials).astype(np.int64) - lengths // 2
-    if pooled:
+    if merged:
         first -= first % (lengths // 4)
         lengths += lengths // 4
     margin = int(lengths.max())
     total = np.zeros(positives + negatives + 2 * margin)
     for length in np.unique(lengths).tolist():
         chosen = np.flatnonzero(lengths == length)
-        batches = len(chosen) * length // (_BATCH_CELLS * (16 if pooled else 1)) + 1
+        batches = len(chosen) * length // (_BATCH_CELLS * (16 if merged else 1)) + 1
         for batch in np.array_split(chosen, min(len(chosen), batches)):
             angles = np.arange(length // 2 + 1) * (2 * np.pi / length)
             angles = angles[2 * variance[batch].min() * np.sin(angles / 2) ** 2 < CUT]
             starts = first[batch]
             terms = _fourier_terms(trials, chances[batch], angles, starts)
-            if pooled:
+            if merged:
                 heads = np.flatnonzero(np.diff(starts, prepend=starts[0] - 1))
                 terms, starts = np.add.reduceat(terms * weight[batch, None], heads), starts[heads]
             windows = fft.irfft(terms, length)
-            if not pooled:
+            if not merged:
                 windows *= weight[batch, None]
             for start, window in zip((starts + margin).tolist(), windows, strict=True):
                 total[start : start + length] += window

@@ -108,9 +108,9 @@ class Network:
         signals = list(np.ascontiguousarray(X.T))
         fresh = list(range(self.features))
         for layer in range(max_layers):
-            pool = np.array([*range(self.features), *fresh] if layer else fresh)
-            columns = np.array([signals[index] for index in pool])
-            ranked = self._candidates(columns, pool, len(fresh), target, price, width)
+            inputs = np.array([*range(self.features), *fresh] if layer else fresh)
+            columns = np.array([signals[index] for index in inputs])
+            ranked = self._candidates(columns, inputs, len(fresh), target, price, width)
             if ranked[0][0] >= self.criteria[-1] - _RIDGE:
                 break
             self.criteria.append(ranked[0][0])
@@ -125,21 +125,23 @@ class Network:
         return frozenset().union(*(self._needs[signal] for signal in node.inputs))
 
     def _candidates(
-        self, columns: F64s, pool: Indices, fresh: int, target: F64s, price: float, width: int
+        self, columns: F64s, inputs: Indices, fresh: int, target: F64s, price: float, width: int
     ) -> list[tuple[float, Node]]:
         """The next layer's best nodes with their criteria, the best first."""
         pairs, weights, explained = _pair_fits(columns, fresh, target, price)
         alone = explained - price * np.count_nonzero(weights, axis=1)
         powers = np.column_stack([_A, _B])
         fits = [
-            (explained[index], _trimmed(pool[pairs[index]], powers, weights[index]))
+            (explained[index], _trimmed(inputs[pairs[index]], powers, weights[index]))
             for index in np.argsort(-alone, kind="stable")[: 4 * width]
         ]
-        # One more node is linear in the whole pool, which pairs would take many layers to match.
+        # One more node is linear in all the inputs, which pairs would take many layers to match.
         design = np.vstack([np.ones(len(target)), columns])
         gram, cross = design @ design.T / len(target), design @ target / len(target)
         (weights,), (explained,) = pare(gram[None], cross[None], price)
-        fits.append((explained, _trimmed(pool, np.eye(len(design), dtype=np.intp)[:, 1:], weights)))
+        fits.append(
+            (explained, _trimmed(inputs, np.eye(len(design), dtype=np.intp)[:, 1:], weights))
+        )
 
         distinct = {}  # Paring can reduce several pairs to the same node.
         for explained, node in fits:

@@ -1,6 +1,6 @@
 """A study's means and levels, as the figures that compare fusers take them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,15 +31,20 @@ def fuser_means(results: Any, metric: str, where: Mapping[str, Any] | None) -> F
     means = results.fuser_means(metric)
     if not means.begun():
         raise InputError(f"{results.path.name} has no replicates yet")
-    if where is None:
-        return means
+    return means if where is None else means.only(points_where(means.levels, where))
+
+
+def points_where(
+    levels_of: Callable[[list[str]], Mapping[int, dict[str, Any]]], where: Any
+) -> list[int]:
+    """The points that have the levels in `where`, given their levels of any factors."""
     if not isinstance(where, Mapping):
         raise InputError(f"where must be like {{'models': 4}}, not {shown(where)}")
     wanted = plain(where)
-    points = [point for point, levels in means.levels(list(wanted)).items() if levels == wanted]
+    points = [point for point, levels in levels_of(list(wanted)).items() if levels == wanted]
     if not points:
         raise InputError(f"no design point with replicates has {describe(wanted)}")
-    return means.only(points)
+    return points
 
 
 def ordered(levels: Iterable[Any]) -> dict[str, Any]:

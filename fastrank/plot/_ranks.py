@@ -1,7 +1,7 @@
 """Rank distributions, simulated and exact."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +15,11 @@ from .._base.checks import checked_fraction, checked_integer, listed
 from .._base.errors import InputError
 from .._base.limits import MAX_BINS
 from .._model.scenario import models_of
+from .._results import Results
 from .._simulation.design import describe
 from ..exact._rank_law import binned_positive_ranks, negative_ranks
 from ..kernels._arrays import F64s, I64s
+from ._factors import points_where
 from ._style import COLOURS, colour, dashes, legend, literal, prepared, ramp
 
 _MOST_SERIES = 12
@@ -105,14 +107,28 @@ def _band(result: Result, index: int, found: _Shares, negatives: bool, level: fl
     return np.asarray(counts.clip((cuts - other).clip(0), np.minimum(cuts, own)) / own)
 
 
-def _checked_results(source: Any, rankers: int) -> list[Result]:
-    results = source if isinstance(source, Sequence) else [source]
-    if not 0 < len(results) * rankers <= _MOST_SERIES:
-        raise InputError(
-            f"there is room for 1 to {_MOST_SERIES} distributions, not {len(results) * rankers:,}; "
-            "choose some, as in results[:6]"
+def _chosen(results: Sequence[Any], where: Any) -> list[int]:
+    """The places of the results that have some levels."""
+    if isinstance(results, Results):
+        points = points_where(results.fuser_means().levels, where)
+    else:
+        every = [getattr(result, "factors", {}) for result in results]
+        points = points_where(
+            lambda names: {at: {n: own.get(n) for n in names} for at, own in enumerate(every)},
+            where,
         )
-    results = list(results)
+    return points
+
+
+def _checked_results(source: Any, rankers: int, where: Any) -> list[Result]:
+    results = source if isinstance(source, Sequence) else [source]
+    points = range(len(results)) if where is None else _chosen(results, where)
+    if not 0 < len(points) * rankers <= _MOST_SERIES:
+        raise InputError(
+            f"there is room for 1 to {_MOST_SERIES} distributions, not {len(points) * rankers:,}; "
+            "choose some, as with where={'models': 4}"
+        )
+    results = [results[point] for point in points]
     if not all(isinstance(result, Result) for result in results):
         raise InputError("results must be a Result or a list of them, from simulate or load")
     if not (begun := [result for result in results if result.replicates]):
@@ -212,6 +228,7 @@ def rank_distribution(
     results: Result | Sequence[Result],
     *,
     ranker: str | Sequence[str] = "model 1",
+    where: Mapping[str, Any] | None = None,
     negatives: bool = False,
     exact: bool = True,
     bins: int = 50,
@@ -232,6 +249,8 @@ def rank_distribution(
     ranker : str or list of str
         Models such as `"model 1"`, and fusers if the results have `fused_counts=True`. Results
         times rankers may be at most twelve.
+    where : dict, optional
+        Draws only the design points that have these levels, such as `{"models": 4}`.
     negatives : bool
         Whether to draw the negatives' ranks in place of the positives'.
     exact : bool
@@ -266,7 +285,7 @@ def rank_distribution(
     """
     rankers = listed(ranker)
     found, bins = (
-        _checked_results(results, len(rankers)),
+        _checked_results(results, len(rankers), where),
         checked_integer("bins", bins, 1, MAX_BINS),
     )
     band = None if band is None else checked_fraction("band", band)

@@ -10,7 +10,7 @@ _BITS = (1 << place for place in itertools.count())
 
 # How ranks come about.
 PLAIN_DRAWS, SAMPLED_DRAWS, SHARED_DRAWS, SPARSE_DRAWS = itertools.islice(_BITS, 4)
-LONG_LISTS, POOLS, THREADS = itertools.islice(_BITS, 3)
+LONG_LISTS, BANKS, THREADS = itertools.islice(_BITS, 3)
 # What the models have.
 TIES, CORRELATION, COPULA, WARPS, SUBTYPES, LOOK_ALIKES, RESAMPLING = itertools.islice(_BITS, 7)
 # What a program has.

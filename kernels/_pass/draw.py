@@ -22,7 +22,7 @@ class Draw(NamedTuple):
     negatives: int
     models: Models
     mixing: F32s  # (class, models, models): Cholesky factors of correlated models, or empty
-    run: int  # the replicates that share their negatives; see `sharing.py`
+    bundle: int  # the replicates that share their negatives; see `sharing.py`
     positive_copula: Copula
     negative_copula: Copula
 
@@ -40,7 +40,7 @@ def mix_normals(table: Memory, start: Value, factor: Memory, out: Memory) -> Non
 
 @inner
 def _mix_models(draw: Draw, model: int, table: U32s, row: int) -> None:
-    first = draw.run * draw.positives
+    first = draw.bundle * draw.positives
     mix_normals(table, 0, draw.mixing[0, model, : model + 1], table[row, :first])
     mix_normals(
         table, first, draw.mixing[1, model, : model + 1], table[row, first : first + draw.negatives]
@@ -50,7 +50,7 @@ def _mix_models(draw: Draw, model: int, table: U32s, row: int) -> None:
 @inner
 def _join_models(draw: Draw, model: int, table: U32s, row: int) -> None:
     """Apply Student's copula. The row after the models' holds each observation's own normal."""
-    first, models = draw.run * draw.positives, len(draw.models.kinds)
+    first, models = draw.bundle * draw.positives, len(draw.models.kinds)
     scales, normals = table[models, : first + draw.negatives], table[row, : first + draw.negatives]
     if model == models - 1:
         draw_scales(draw.positive_copula, scales[:first])

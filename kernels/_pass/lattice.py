@@ -44,9 +44,9 @@ def generating_vector(dimensions: int) -> U32s:
 
 
 @inline
-def stream_of(replicate: int, run: int) -> int:
-    """Replicates are dealt to the streams `run` at a time."""
-    return replicate // run % STREAMS
+def stream_of(replicate: int, bundle: int) -> int:
+    """Replicates are dealt to the streams `bundle` at a time."""
+    return replicate // bundle % STREAMS
 
 
 def _tent(word: Value) -> Value:
@@ -103,20 +103,20 @@ def fill_lattice(
     vector: U32s,
     replicate: int,
 ) -> None:
-    """Write words for each replicate's positives in a run, and then for the run's negatives.
+    """Write words for each replicate's positives in a bundle, and then for the bundle's negatives.
 
-    `counts` are the positives, the negatives and the replicates in a run.
+    `counts` are the positives, the negatives and the replicates in a bundle.
     """
-    positives, negatives, run = counts
-    stream, number = stream_of(replicate, run), replicate // (run * STREAMS)
-    lattice = stream + STREAMS * (number * run >> 32)  # A stream of 2**32 points is used up.
-    size = run * positives + negatives
+    positives, negatives, bundle = counts
+    stream, number = stream_of(replicate, bundle), replicate // (bundle * STREAMS)
+    lattice = stream + STREAMS * (number * bundle >> 32)  # A stream of 2**32 points is used up.
+    size = bundle * positives + negatives
     fill_words(out[: (size + TILE - 1) // TILE * TILE], 0, key, LATTICE + dimension, lattice)
     salt, multiplier = tie_salt(key, LATTICE, lattice), vector[dimension]
-    # An odd point mirrors the even one before it, and a run sees its negatives' mirror anyway.
-    point = number * min(run, 2)
-    _spread(out[run * positives : size], point, multiplier, salt + np.uint64(positives))
-    for member in range(run - 1, -1, -1):
+    # An odd point mirrors the even one before it, and a bundle sees its negatives' mirror anyway.
+    point = number * min(bundle, 2)
+    _spread(out[bundle * positives : size], point, multiplier, salt + np.uint64(positives))
+    for member in range(bundle - 1, -1, -1):
         own = out[member * positives : (member + 1) * positives]
         copy(out, own)
-        _spread(own, number * run + member, multiplier, salt)
+        _spread(own, number * bundle + member, multiplier, salt)

@@ -25,7 +25,7 @@ class Recording(NamedTuple):
     gauges: F64s  # (metrics, fields of Gauge); AUC comes first
     edges: I64s  # of the rank bins; empty for one bin a rank
     models: int
-    run: int  # the replicates that go to a stream at a time; 0 if streams have no totals
+    bundle: int  # the replicates that go to a stream at a time; 0 if streams have no totals
 
 
 class Outputs(NamedTuple):
@@ -73,7 +73,7 @@ def record_replicate(
                 # An exception could not leave a parallel loop.
                 outputs.cursor[FAILED_METRIC] = metric
                 return
-    stream = stream_of(replicate, recording.run) if recording.run else -1
+    stream = stream_of(replicate, recording.bundle) if recording.bundle else -1
     add_moments(values, recording.gauges, recording.models, stream, outputs.moments[thread])
     if outputs.histogram.size:
         histograms(values, recording.gauges, outputs.histogram[thread])

@@ -82,7 +82,9 @@ class Workspace(NamedTuple):
     """One thread's arrays. None of them overlaps another."""
 
     table: U32s  # (rows, padded observations)
-    joint: U32s  # (models, `joint_width`): what `rank_jointly` wrote for a whole run of replicates
+    joint: (
+        U32s  # (models, `joint_width`): what `rank_jointly` wrote for a whole bundle of replicates
+    )
     placements: U32s  # (rankers + 1, padded observations), for one replicate
     tie_room: U32s  # for one tied model: the positives' places, and then what `rank_tied` needs
     curve: F64s
@@ -213,13 +215,13 @@ def _take_replicates(
     job: Job, outputs: Outputs, thread: int, space: Workspace, work: Scratch
 ) -> None:
     """Compute replicates from the shared cursor until none are left."""
-    run = job.draw.run
+    bundle = job.draw.bundle
     while True:
         start, stop = take_turn(outputs.cursor)
         if start >= outputs.cursor[STOP]:
             return
         for replicate in range(start, stop):
-            if job.source == SHARED and (replicate == start or replicate % run == 0):
+            if job.source == SHARED and (replicate == start or replicate % bundle == 0):
                 joint_ranks(job.draw, job.sampler, replicate, space.table, space.joint, work)
             values, kept = rows_of(outputs, replicate, thread)
             _one_replicate(job, replicate, values, kept, space, work)

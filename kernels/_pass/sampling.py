@@ -32,7 +32,7 @@ class Sampler(NamedTuple):
 def _choices(draw: Draw, sampler: Sampler, replicate: int, negatives: int, out: U32s) -> None:
     """A word for each positive and for so many negatives, which is the same for all models."""
     if sampler.lattice.size:
-        counts, last = (draw.positives, negatives, draw.run), sampler.lattice.size - 1
+        counts, last = (draw.positives, negatives, draw.bundle), sampler.lattice.size - 1
         fill_lattice(out, counts, draw.key, last, sampler.lattice, replicate)
     else:
         fill_words(out[: padded(draw.positives + negatives)], 0, draw.key, CHOICES, replicate)
@@ -87,16 +87,16 @@ mixed = Deferred(_mixed_keys, needs.LOOK_ALIKES)
 def sample_keys(
     draw: Draw, sampler: Sampler, replicate: int, model: int, table: U32s, row: int, work: Scratch
 ) -> None:
-    """As `draw_keys`. The row gets the positives of the replicate's whole run, then negatives."""
+    """As `draw_keys`. The row gets the positives of a whole bundle, and then its negatives."""
     if sampler.rows.size:
         resampled(draw, sampler, replicate, model, table[row])
         return
-    positives = draw.run * draw.positives
+    positives = draw.bundle * draw.positives
     size = positives + draw.negatives
     for dimension in dimensions_to_draw(draw, model):
         normals = table[row if dimension == model else dimension]
         if sampler.lattice.size:
-            counts = draw.positives, draw.negatives, draw.run
+            counts = draw.positives, draw.negatives, draw.bundle
             fill_lattice(normals, counts, draw.key, dimension, sampler.lattice, replicate)
             invert_normal(normals[: padded(size)])
         else:

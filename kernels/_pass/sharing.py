@@ -1,7 +1,7 @@
-"""Runs of replicates that share their negatives, and so one sort.
+"""Bundles of replicates that share their negatives, and so one sort.
 
 Where positives are rare, the negatives take nearly all of the time and make little of the
-variance. So a run's positives are all ranked among the same negatives at once. A replicate's
+variance. So a bundle's positives are all ranked among the same negatives at once. A replicate's
 ranks are then those joint ranks, less the other replicates' positives that lie above.
 
 Every second replicate sees the negatives' mirror image, which has the same distribution. Its
@@ -28,16 +28,16 @@ _BATCH = 256
 def rank_jointly(
     draw: Draw, sampler: Sampler, replicate: int, table: U32s, joint: U32s, work: Scratch
 ) -> None:
-    """Write each model's ranks of the positives of a replicate's whole run, and its negatives.
+    """Write each model's ranks of the positives of a replicate's whole bundle, and its negatives.
 
     `table` is worked in. `joint` may have room for the positives alone.
     """
-    positives, first = draw.positives, replicate // draw.run * draw.run
+    positives, first = draw.positives, replicate // draw.bundle * draw.bundle
     for model in range(joint.shape[0] - 1, -1, -1):
         row = min(model, table.shape[0] - 1)
         sample_keys(draw, sampler, first, model, table, row, work)
-        keys = table[row, : draw.run * positives + draw.negatives]
-        for member in range(1, draw.run, 2):
+        keys = table[row, : draw.bundle * positives + draw.negatives]
+        for member in range(1, draw.bundle, 2):
             for i in range(member * positives, (member + 1) * positives):
                 keys[i] = -np.int64(keys[i])  # This mirrors it about the middle key.
         rank_distinct(keys, tie_salt(draw.key, model, first), work)
@@ -46,12 +46,12 @@ def rank_jointly(
 
 @inner
 def own_keys(draw: Draw, replicate: int, keys: U32s) -> None:
-    """Replace the keys that `sample_keys` drew for a whole run by those of one replicate."""
-    positives, member = draw.positives, replicate % draw.run
+    """Replace the keys that `sample_keys` drew for a whole bundle by those of one replicate."""
+    positives, member = draw.positives, replicate % draw.bundle
     for i in range(positives):
         keys[i] = keys[member * positives + i]
     for i in range(positives, positives + draw.negatives):
-        key = np.int64(keys[(draw.run - 1) * positives + i])
+        key = np.int64(keys[(draw.bundle - 1) * positives + i])
         keys[i] = -key if member % 2 else key  # Negating a key mirrors it about the middle one.
 
 
@@ -80,8 +80,8 @@ def _renumber(joint: Memory, others: Memory, end: Value, spare: Memory, out: Mem
 @inner
 def own_ranks(draw: Draw, replicate: int, joint: U32s, out: U32s, work: Scratch) -> None:
     """Write the first of one replicate's ranks, given one model's joint ranks."""
-    positives, member = draw.positives, replicate % draw.run
-    every, start = draw.run * positives, member * positives
+    positives, member = draw.positives, replicate % draw.bundle
+    every, start = draw.bundle * positives, member * positives
     # For each 32 ranks, a bit for each of the others' positives, under a count of those above.
     others = work.entries[: (every + draw.negatives) // 32 + 1]
     clear(others)

@@ -1,11 +1,11 @@
-"""Draw a step's pool by importance sampling along some directions, which the pilot has chosen.
+"""Draw a step's bank by importance sampling along some directions, which the tuner has chosen.
 
 A row is a point of independent standard normals. Some are left plain. In the others, the distance
 along one direction is replaced by a uniform number from 0 to `max_distance`. That multiplies the
 density of a point at the distance d by its *boost*, sqrt(2 pi) exp(d² / 2) / max_distance.
 
 A row's weight is the normal density over the mixture of all those densities, so any directions
-give an unbiased pool. Its variance is small if every region of high values lies near one of them.
+give an unbiased bank. Its variance is small if every region of high values lies near one of them.
 """
 
 import math
@@ -22,8 +22,8 @@ from .._pass.variates import uniform
 from .._random import fill_normals, polynomial
 from .._vector.primitives import clear, fill
 from .._vector.simd import F32, LANES, U32, Memory, Value, emit, loop
+from .banks import show_row
 from .particles import evaluate
-from .pools import show_row
 from .state import DROPPED, Lines, Target, Workspace
 
 f32 = np.float32
@@ -118,11 +118,11 @@ def draw_along(
     key: np.uint64,
     space: Workspace,
 ) -> None:
-    """Add some sweeps of `count` rows to a pool. Those in a head or past a cut are left out."""
+    """Add some sweeps of `count` rows to a bank. Those in a head or past a cut are left out."""
     population, batch, lines, drawn = target.population, space.batch, space.lines, space.drawn
     inputs, _, _ = operands(target.program, step_at(target.program, target.step))
     points, distances = viewed(batch.points, f32), lines.distances[:count]
-    plain, pooled = _assign_axes(directions, count, lines), drawn.size[0]
+    plain, banked = _assign_axes(directions, count, lines), drawn.size[0]
     negatives = population.kinds.counts[target.kind]
     for sweep in range(sweeps):
         if space.interrupted[0]:
@@ -134,10 +134,10 @@ def draw_along(
             if rows:
                 combine_rows(points, directions.axes[direction], distances)
                 add_boosts(distances, directions.max_distance, rows, lines.densities)
-        evaluate(target, space.rows, space.pools, batch, count)
+        evaluate(target, space.rows, space.banks, batch, count)
         for i in range(count):
-            drawn.values[pooled] = batch.values[i]
-            drawn.weights[pooled] = negatives / sweeps / lines.densities[i]
-            show_row(drawn, pooled, points, batch.table, inputs, i)
-            pooled += (batch.highest[i] <= f32(population.threshold)) & (batch.values[i] < DROPPED)
-    drawn.size[0] = pooled
+            drawn.values[banked] = batch.values[i]
+            drawn.weights[banked] = negatives / sweeps / lines.densities[i]
+            show_row(drawn, banked, points, batch.table, inputs, i)
+            banked += (batch.highest[i] <= f32(population.threshold)) & (batch.values[i] < DROPPED)
+    drawn.size[0] = banked

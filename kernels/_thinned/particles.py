@@ -13,12 +13,12 @@ from .._pass.steps import FIRST_STAGE_STREAM, RANKS, Program, operands, step_at
 from .._pass.values import step_values
 from .._vector.primitives import clear, copy
 from .._vector.simd import F32, LANES, U32, Memory, Value, emit, loop
+from .banks import expected_rank
 from .gates import follows_model, gated_values
 from .model_ranks import doubled_ranks
-from .pools import expected_rank
 from .rows import correlate, report_rows
 from .scores import score_particles
-from .state import DROPPED, Batch, Pools, Population, Rows, Target
+from .state import DROPPED, Banks, Batch, Population, Rows, Target
 from .tails import count_below
 
 f32 = np.float32
@@ -82,13 +82,13 @@ def _rank_by_step(
     program: Program,
     index: int,
     tie_dimension: int,
-    pools: Pools,
+    banks: Banks,
     batch: Batch,
     count: int,
 ) -> None:
-    """Write a batch's doubled ranks under an earlier step, from that step's pool."""
+    """Write a batch's doubled ranks under an earlier step, from that step's bank."""
     values, entries = batch.earlier_values[:count], batch.entries[:count]
-    table, weight_below = pools.values[index, : pools.sizes[index]], pools.with_held[index]
+    table, weight_below = banks.values[index, : banks.sizes[index]], banks.with_held[index]
     step_values(batch.table, program, index, values, batch.spare)
     count_below(table, values, entries)
     ranks, luck = batch.table[step_at(program, index).row], viewed(batch.points, f32)
@@ -101,11 +101,11 @@ ranked_by_step = Deferred(_rank_by_step, needs.BLENDS)
 
 
 @inline
-def _read_scores(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
+def _read_scores(target: Target, rows: Rows, banks: Banks, batch: Batch, count: int) -> None:
     """Replace the ranks under a step's models by the scores that it reads."""
     inputs, _, _ = operands(target.program, step_at(target.program, target.step))
     for row in inputs:
-        normals, scale = viewed(batch.normals[row], f32), pools.scales[target.step, row]
+        normals, scale = viewed(batch.normals[row], f32), banks.scales[target.step, row]
         scored_particles(target.population, row, normals, scale, rows, batch.table[row, :count])
 
 
@@ -117,11 +117,11 @@ def _share_of_tie(cdf: F64s, stage: int, luck: F32s, i: int) -> float:
 
 
 @inner
-def _rank_in_stage(target: Target, pools: Pools, batch: Batch, count: int) -> None:
+def _rank_in_stage(target: Target, banks: Banks, batch: Batch, count: int) -> None:
     """Write the doubled ranks of a batch's values under a cascade's step, and apply any cut."""
     program, index, values = target.program, target.step, batch.values[:count]
     step, luck = step_at(program, index), viewed(batch.points, f32)[-2:]
-    table, weight_below = pools.values[index, : pools.sizes[index]], pools.with_held[index]
+    table, weight_below = banks.values[index, : banks.sizes[index]], banks.with_held[index]
     count_below(table, values, batch.entries[:count])
     is_random = program.random_ties and step.keep >= 0
     for i in range(count):
@@ -131,12 +131,12 @@ def _rank_in_stage(target: Target, pools: Pools, batch: Batch, count: int) -> No
             rank = expected_rank(table, weight_below, entry, values[i], share)
             through = weight_below[entry + (entry < table.size and table[entry] == values[i])]
             batch.table[step.row, i] = rank
-            if step.keep >= 0 and (rank / 2 - 1 if is_random else through) > pools.cuts[index]:
+            if step.keep >= 0 and (rank / 2 - 1 if is_random else through) > banks.cuts[index]:
                 batch.dropped[i] = DROPPED + int(rank)
 
 
 @inner
-def _through_stages(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
+def _through_stages(target: Target, rows: Rows, banks: Banks, batch: Batch, count: int) -> None:
     """Write a batch's values under a gated step, by running its cascade's steps from the first."""
     population, program, last, kind = target
     first = last
@@ -152,33 +152,33 @@ def _through_stages(target: Target, rows: Rows, pools: Pools, batch: Batch, coun
         elif step.shared or index == last:
             if step.reads != RANKS:
                 _rank_by_models(population, kind, rows, batch, count)  # Scores overwrite the ranks.
-                _read_scores(own, rows, pools, batch, count)
+                _read_scores(own, rows, banks, batch, count)
             values = batch.values[:count]
-            gated_values(batch.table, program, index, pools, batch.dropped, values, batch.spare)
+            gated_values(batch.table, program, index, banks, batch.dropped, values, batch.spare)
             if index < last:
-                _rank_in_stage(own, pools, batch, count)
+                _rank_in_stage(own, banks, batch, count)
 
 
 through_stages = Deferred(_through_stages, needs.STAGES)
 
 
 @inner
-def evaluate(target: Target, rows: Rows, pools: Pools, batch: Batch, count: int) -> None:
+def evaluate(target: Target, rows: Rows, banks: Banks, batch: Batch, count: int) -> None:
     """Write all that follows from the first `count` of a batch's points, which are whole tiles."""
     population, program, index, kind = target
     step = step_at(program, index)
     inputs, _, _ = operands(program, step)
     _rank_by_models(population, kind, rows, batch, count)
     if step.gate >= 0:
-        through_stages(target, rows, pools, batch, count)
+        through_stages(target, rows, banks, batch, count)
         return
     if step.reads != RANKS:
-        _read_scores(target, rows, pools, batch, count)
+        _read_scores(target, rows, banks, batch, count)
     for at in range(inputs.size):
         if inputs[at] >= program.models:
             earlier = index - 1
             while step_at(program, earlier).row != inputs[at]:
                 earlier -= 1
             tie_dimension = program.models + (population.df > 0) + at
-            ranked_by_step(population.cdf, program, earlier, tie_dimension, pools, batch, count)
+            ranked_by_step(population.cdf, program, earlier, tie_dimension, banks, batch, count)
     step_values(batch.table, program, index, batch.values[:count], batch.spare)

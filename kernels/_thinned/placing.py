@@ -1,4 +1,4 @@
-"""Ranks as sums of weights: of the held rows above, and of the pool's."""
+"""Ranks as sums of weights: of the held rows above, and of the bank's."""
 
 from typing import NamedTuple
 
@@ -13,23 +13,23 @@ from .._pass.logarithms import decay, quick_log
 from .._pass.variates import Address, binomial, uniform
 from .._sort.midranks import sort_order
 from .._sort.scratch import Scratch
-from .pools import expected_rank
+from .banks import expected_rank
 from .state import DROPPED, Rows
 from .tails import Walk, count_below, count_in, count_to, walk_from
 
-#: A later step reads a held row's own rank up to here. Further down it reads the rank that the pool
-#: expects, as it does for its own pool's rows, so that chance does not move the two apart.
+#: A later step reads a held row's own rank up to here. Further down it reads the rank that the bank
+#: expects, as it does for its own bank's rows, so that chance does not move the two apart.
 _OWN_RANKS = 128
 
 
 class Remainder(NamedTuple):
     """The negatives outside the heads, in one replicate and under one step.
 
-    A pool says how many of them to expect above each value. The first few are drawn, as the
+    A bank says how many of them to expect above each value. The first few are drawn, as the
     arrivals of a Poisson process, since their number matters to the very top of the list.
     """
 
-    values: I64s  # the pool's, which are empty if the held rows stand for every observation
+    values: I64s  # the bank's, which are empty if the held rows stand for every observation
     expected: F64s
     with_held: F64s
     factor: float  # by which `expected` is multiplied in this replicate
@@ -89,7 +89,7 @@ broken_tie = Deferred(_break_tie, needs.RANDOM_TIES)
 
 
 @inner
-def sort_survivors(rows: Rows, pooled: I64s, out: I64s, work: Scratch) -> None:
+def sort_survivors(rows: Rows, banked: I64s, out: I64s, work: Scratch) -> None:
     """Write `rows.order` and `rows.entries` for a cascade's survivors, and their number."""
     count, members, values = 0, rows.members, rows.distinct
     for row in range(rows.held[0]):
@@ -98,7 +98,7 @@ def sort_survivors(rows: Rows, pooled: I64s, out: I64s, work: Scratch) -> None:
     out[0] = count
     if count:
         sort_order(values[:count], rows.order[:count], work)
-        count_below(pooled, values, rows.entries[:count])
+        count_below(banked, values, rows.entries[:count])
     for at in range(count - 1, -1, -1):
         rows.order[at], rows.entries[members[at]] = members[rows.order[at]], rows.entries[at]
 
@@ -113,29 +113,29 @@ def place_rows(
     """Rank the held rows by `rows.values`, and write the positives' `places`.
 
     `ranks`, unless it is empty, gets every row's doubled midrank. If `ties` has a key that is not
-    0, ties are ordered at random. With a pool, `rows.scatter` must have been drawn. In a cascade,
+    0, ties are ordered at random. With a bank, `rows.scatter` must have been drawn. In a cascade,
     `rows.spans` are written too, and rows that have dropped out keep what an earlier stage wrote.
     """
     held, places, scatter = rows.held[0], rows.places, viewed(rows.scatter, np.float32)
-    values, order, pooled = rows.values, rows.order[:held], remainder.values
+    values, order, banked = rows.values, rows.order[:held], remainder.values
     entries = rows.entries[: held if ranks.size else positives]
     if remainder.is_staged:
-        sorted_survivors(rows, pooled, rows.survivors[2:], work)
+        sorted_survivors(rows, banked, rows.survivors[2:], work)
         held = rows.survivors[2]
     else:
         sort_order(values[:held], order, work)
-        count_below(pooled, values, entries)
-    all_expected = remainder.factor * remainder.expected[pooled.size] if pooled.size else 0.0
+        count_below(banked, values, entries)
+    all_expected = remainder.factor * remainder.expected[banked.size] if banked.size else 0.0
     walk = walk_from(remainder.head, remainder.arrivals.size, all_expected, remainder.total)
     # Most rows are negatives far down the list, whose own place nothing asks for.
-    can_skip = pooled.size > 0 and not remainder.is_staged and ties[0] == 0
+    can_skip = banked.size > 0 and not remainder.is_staged and ties[0] == 0
     start = held_above = placed = 0
     while start < held:
         first = order[np.uint64(start)]
         if can_skip and first >= positives and (held_above >= _OWN_RANKS or not ranks.size):
             if ranks.size:
                 entry = entries[first]
-                ranks[first] = expected_rank(pooled, remainder.with_held, entry, values[first], 0.5)
+                ranks[first] = expected_rank(banked, remainder.with_held, entry, values[first], 0.5)
             start, held_above = start + 1, held_above + 1
             continue
         value, stop, weight = values[first], start + 1, rows.weights[first]
@@ -145,12 +145,12 @@ def place_rows(
         # Equal values keep their order, so a tie that has a positive begins with one.
         if first < entries.size:
             entry, top, bottom = entries[first], held_above, held_above + weight
-            if pooled.size:
+            if banked.size:
                 # Only a positive takes the walk on, so it is the same whatever else is ranked.
                 is_positive = first < positives
                 to_top = scatter[2 * placed] if is_positive else 0.0
                 to_bottom = scatter[2 * placed + 1] if is_positive else 0.0
-                after = entry + (entry < pooled.size and pooled[entry] == value)
+                after = entry + (entry < banked.size and banked[entry] == value)
                 before, further = _negatives_before(remainder, entry, walk, to_top)
                 through = before
                 if remainder.expected[after] > remainder.expected[entry]:
@@ -170,9 +170,9 @@ def place_rows(
                 if ranks.size:
                     ranks[row] = above + through + 1
                     rows.spans[row, 0], rows.spans[row, 1] = above, through
-                if ranks.size and pooled.size and bottom > _OWN_RANKS:
+                if ranks.size and banked.size and bottom > _OWN_RANKS:
                     share = ((above + through) / 2 - top) / (bottom - top)
-                    ranks[row] = expected_rank(pooled, remainder.with_held, entry, value, share)
+                    ranks[row] = expected_rank(banked, remainder.with_held, entry, value, share)
                 if row < positives:
                     places.rows[placed] = row
                     places.above[placed], places.through[placed] = above, through

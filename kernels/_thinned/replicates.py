@@ -17,20 +17,20 @@ from .._pass.steps import NO_TIE_STREAM, RANKS, RAW_SCORES, Program, operands, s
 from .._pass.values import step_values
 from .._vector.primitives import bit_length
 from . import gates
+from .banks import tabulate_bank
 from .directions import Directions, draw_along
 from .gates import follows_model
 from .model_ranks import tabulate_ranks
 from .placing import Remainder, place_rows, show_arrivals, spread_over_tie
-from .pools import tabulate_pool
 from .resampled import draw_counts, rank_resampled
-from .rows import draw_rows, draw_run, rank_model
+from .rows import draw_bundle, draw_rows, rank_model
 from .scores import measure_scale, score_rows
 from .splitting import draw_by_splitting
 from .state import ARRIVALS, BINS, LOWEST, PARTICLES, SCATTER, TIES, Population, Target, Workspace
 from .tails import address_of, draw_arrivals, draw_scatter
 
-#: After so many replicates the pools have twice the particles, and so on at each fourfold. What
-#: bias they have then falls as fast as the standard error does. Large pools have too little.
+#: After so many replicates the banks have twice the particles, and so on at each fourfold. What
+#: bias they have then falls as fast as the standard error does. Large banks have too little.
 FIRST_GROWTH, MAX_GROWTH, MOST_GROWN = 4096, 16, 1 << 18
 
 drawn_counts = Deferred(draw_counts, needs.RESAMPLING)
@@ -45,11 +45,11 @@ weighed_survivors = Deferred(gates.weigh_survivors, needs.STAGES)
 
 
 class Effort(NamedTuple):
-    """How one kind of negative is drawn for a step's pool. The pass has a row of these."""
+    """How one kind of negative is drawn for a step's bank. The pass has a row of these."""
 
     sweep_size: int  # the particles of a sweep, a multiple of TILE; 0 if none are drawn
     sweeps: int
-    room: int  # for the rows of a pool drawn by splitting; 0 for one drawn along directions
+    room: int  # for the rows of a bank drawn by splitting; 0 for one drawn along directions
 
 
 class Job(NamedTuple):
@@ -58,7 +58,7 @@ class Job(NamedTuple):
     population: Population
     program: Program
     recording: Recording
-    unshared: I64s  # (steps,): whether each replicate has a pool of its own
+    unshared: I64s  # (steps,): whether each replicate has a bank of its own
     efforts: I64s  # (steps, kinds, fields of Effort)
     axes: F32s  # (steps, kinds, directions, dimensions), and the rest of their `Directions`
     row_counts: I64s
@@ -73,13 +73,13 @@ def _effort_at(job: Job, index: int, kind: int) -> Effort:
 
 @register_jitable  # type: ignore[untyped-decorator]
 def most_growth(particles: int) -> int:
-    """How many times its first size a pool of so many particles may come to have."""
+    """How many times its first size a bank of so many particles may come to have."""
     return max(min(MAX_GROWTH, MOST_GROWN // max(particles, 1)), 1)
 
 
 @kernel
-def draw_pool(job: Job, space: Workspace, index: int, key: np.uint64, growth: int) -> None:
-    """Draw and tabulate one step's pool. `rows.values` must hold that step's values."""
+def draw_bank(job: Job, space: Workspace, index: int, key: np.uint64, growth: int) -> None:
+    """Draw and tabulate one step's bank. `rows.values` must hold that step's values."""
     space.drawn.size[0] = 0
     for kind in range(job.efforts.shape[1]):
         target, effort = (
@@ -96,10 +96,10 @@ def draw_pool(job: Job, space: Workspace, index: int, key: np.uint64, growth: in
             directions = Directions(axes, row_counts, job.max_distances[kind])
             draw_along(target, directions, count, effort.sweeps * times, own_key, space)
     if not space.interrupted[0]:
-        tabulate_pool(index, space.drawn, space.rows, space.pools, space.scratch)
+        tabulate_bank(index, space.drawn, space.rows, space.banks, space.scratch)
 
 
-drawn_pool = Deferred(draw_pool, needs.POOLS)
+drawn_bank = Deferred(draw_bank, needs.BANKS)
 
 
 @inner
@@ -139,12 +139,12 @@ def _measure(
 
 @inner
 def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
-    """Write the scores that a step reads. Replicates that share a pool share its scales."""
+    """Write the scores that a step reads. Replicates that share a bank share its scales."""
     rows, held, step = space.rows, space.rows.held[0], step_at(job.program, index)
     inputs, _, _ = operands(job.program, step)
     for at in range(inputs.size):
         model = inputs[at]
-        scale, scores = space.pools.scales[index, model], rows.scores[model, :held]
+        scale, scores = space.banks.scales[index, model], rows.scores[model, :held]
         if step.reads == RAW_SCORES:
             scale[0], scale[1] = 0.0, 1.0
         elif job.population.sampler.rows.size:
@@ -153,7 +153,7 @@ def _standardise(job: Job, space: Workspace, replicate: int, index: int, anew: b
             scale[0], scale[1] = scale_of(scores, rows.nodes[1], step.reads)
         elif anew and step.gate >= 0:
             address = address_of(job.population, LOWEST, step.fingerprint, replicate)
-            survivors_scale(job.program, index, at, address, space.pools, scale)
+            survivors_scale(job.program, index, at, address, space.banks, scale)
         elif anew:
             measure_scale(job.population, replicate, model, step.reads, rows, held, scale)
         for i in range(held):
@@ -166,8 +166,8 @@ standardised = Deferred(_standardise, needs.SCORES)
 @inline
 def _draw_remainder(job: Job, space: Workspace, replicate: int, index: int) -> Remainder:
     """The negatives that a replicate does not hold, as far as they reach a step."""
-    population, rows, pools = job.population, space.rows, space.pools
-    step, size = step_at(job.program, index), pools.sizes[index]
+    population, rows, banks = job.population, space.rows, space.banks
+    step, size = step_at(job.program, index), banks.sizes[index]
     total = population.negatives - (rows.held[0] - population.draw.positives)
     arrivals, head, factor = 0, population.head, 1.0
     if _effort_at(job, index, 0).sweep_size:
@@ -175,16 +175,16 @@ def _draw_remainder(job: Job, space: Workspace, replicate: int, index: int) -> R
         if step.gate < 0:
             arrivals = draw_arrivals(rows, head, address)
         else:
-            total, pooled = rows.survivors[1], pools.expected[index, size]
-            head, factor = head + (total == head), total / pooled if pooled > 0 else 0.0
+            total, banked = rows.survivors[1], banks.expected[index, size]
+            head, factor = head + (total == head), total / banked if banked > 0 else 0.0
             drawn_survivors(rows, head, address, rows.survivors[2:])
             arrivals = rows.survivors[2]
         address = address_of(population, SCATTER, step.fingerprint, replicate)
         draw_scatter(rows, 2 * population.draw.positives, address)
     return Remainder(
-        pools.values[index, :size],
-        pools.expected[index],
-        pools.with_held[index],
+        banks.values[index, :size],
+        banks.expected[index],
+        banks.with_held[index],
         factor,
         rows.arrivals[:arrivals],
         head,
@@ -196,8 +196,8 @@ def _draw_remainder(job: Job, space: Workspace, replicate: int, index: int) -> R
 
 @inner
 def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool) -> None:
-    """Rank the held rows by one step. If `anew`, first draw its pool."""
-    population, program, rows, pools = job.population, job.program, space.rows, space.pools
+    """Rank the held rows by one step. If `anew`, first draw its bank."""
+    population, program, rows, banks = job.population, job.program, space.rows, space.banks
     step, held, spare = step_at(program, index), rows.held[0], space.batch.spare
     if step.reads != RANKS:
         standardised(job, space, replicate, index, anew)
@@ -205,14 +205,14 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
     if step.gate < 0:
         step_values(table, program, index, rows.values[:held], spare)
     else:
-        stage_values(table, program, index, pools, rows.dropped, rows.values[:held], spare)
+        stage_values(table, program, index, banks, rows.dropped, rows.values[:held], spare)
 
     if anew and _effort_at(job, index, 0).sweep_size:
         growth = 1 << (bit_length(replicate // FIRST_GROWTH) + 1) // 2
         key = address_of(population, PARTICLES, step.fingerprint, replicate)[0]
-        drawn_pool(job, space, index, key, growth)
+        drawn_bank(job, space, index, key, growth)
         if step.gate >= 0 and not space.interrupted[0]:
-            weighed_survivors(index, rows, pools)
+            weighed_survivors(index, rows, banks)
     remainder = _draw_remainder(job, space, replicate, index)
     if remainder.counts.size:
         show_arrivals(remainder)
@@ -227,17 +227,17 @@ def _run_step(job: Job, space: Workspace, replicate: int, index: int, anew: bool
 def _one_replicate(
     job: Job, space: Workspace, replicate: int, values: F64s, kept: I64s, counts: I64s
 ) -> None:
-    """Write a replicate's (metrics, rankers) values. The first of a run draws the run's pools."""
+    """Write a replicate's (metrics, rankers) values. The first of a bundle draws its banks."""
     population, program, rows, work = job.population, job.program, space.rows, space.scratch
-    begins_run = replicate % population.draw.run == 0
+    begins_bundle = replicate % population.draw.bundle == 0
     is_resampled = population.sampler.rows.size > 0
-    if begins_run:
-        draw_run(population, replicate, rows.keys, work)
+    if begins_bundle:
+        draw_bundle(population, replicate, rows.keys, work)
     if is_resampled:
         drawn_counts(population, replicate, rows)
     else:
         draw_rows(population, replicate, rows)
-        if begins_run:
+        if begins_bundle:
             tabulate_ranks(population, rows)
     for model in range(program.models):
         if space.interrupted[0]:
@@ -253,13 +253,13 @@ def _one_replicate(
     for index in range(len(program.steps)):
         if space.interrupted[0]:
             return
-        step, anew = step_at(program, index), begins_run or job.unshared[index] > 0
+        step, anew = step_at(program, index), begins_bundle or job.unshared[index] > 0
         if follows_model(population, step):
             placed_by_model(population, replicate, program.integers[step.inputs_at], rows, work)
         else:
             _run_step(job, space, replicate, index, anew)
         if step.keep >= 0:
-            closed_gate(program, index, anew, rows, space.pools)
+            closed_gate(program, index, anew, rows, space.banks)
         if step.column >= 0:
             _measure(job, space, replicate, program.models + step.column, values, kept, counts)
 
@@ -267,15 +267,15 @@ def _one_replicate(
 @kernel
 def simulate(job: Job, space: Workspace, outputs: Outputs, thread: int) -> None:
     """Compute replicates from the shared cursor until none are left."""
-    run, counts = job.population.draw.run, outputs.counts[thread]
+    bundle, counts = job.population.draw.bundle, outputs.counts[thread]
     while True:
         start, stop = take_turn(outputs.cursor)
         if start >= outputs.cursor[STOP]:
             return
-        if start % run:
-            # The run's pools come from its first replicate, which is computed but not recorded.
+        if start % bundle:
+            # The bundle's banks come from its first replicate, which is computed but not recorded.
             values = outputs.latest[thread, : outputs.metrics]
-            _one_replicate(job, space, start - start % run, values, counts[:0], counts[:0])
+            _one_replicate(job, space, start - start % bundle, values, counts[:0], counts[:0])
         for replicate in range(start, stop):
             values, kept = rows_of(outputs, replicate, thread)
             _one_replicate(job, space, replicate, values, kept, counts)

@@ -1,4 +1,4 @@
-"""Resampled rows, which need no pool: each observed negative's weight is a multinomial count."""
+"""Resampled rows, which need no bank: each observed negative's weight is a multinomial count."""
 
 import numpy as np
 

@@ -37,8 +37,8 @@ f32 = np.float32
 
 
 @inner
-def draw_run(population: Population, replicate: int, keys: U32s, work: Scratch) -> None:
-    """Write the keys of the positives of a whole run of replicates, as the lattice has them."""
+def draw_bundle(population: Population, replicate: int, keys: U32s, work: Scratch) -> None:
+    """Write the keys of the positives of a whole bundle of replicates, as the lattice has them."""
     draw = population.draw
     for model in range(len(draw.models.kinds) - 1, -1, -1):
         sample_keys(draw, population.sampler, replicate, model, keys, model, work)
@@ -127,7 +127,7 @@ def _draw_head(
 def draw_rows(population: Population, replicate: int, rows: Rows) -> None:
     """Write the normals of a replicate's positives and heads."""
     draw = population.draw
-    held, first = draw.positives, replicate % draw.run * draw.positives
+    held, first = draw.positives, replicate % draw.bundle * draw.positives
     for model in range(len(rows.normals)):
         keys = rows.keys[model, first : first + draw.positives]
         for i in range(keys.size):
@@ -219,7 +219,7 @@ def rank_model(
 ) -> None:
     """Write the positives' `places` under one model, and the doubled ranks that fusers read.
 
-    Past the head, fusers read the run's `expected_ranks`, as they do for the pools' rows. A
+    Past the head, fusers read the bundle's `expected_ranks`, as they do for the banks' rows. A
     replicate's own chances would otherwise move its held rows and leave those rows behind.
     """
     normals, ranks, places = rows.normals[model], rows.table[model], rows.places

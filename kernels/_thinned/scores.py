@@ -39,7 +39,7 @@ def _lowest_normal(population: Population, replicate: int, model: int) -> float:
 def score_rows(population: Population, replicate: int, rows: Rows, held: int) -> None:
     """Write the held rows' scores, once the models have ranked them."""
     draw, reporting = population.draw, population.reporting
-    positives, first = draw.positives, replicate % draw.run * draw.positives
+    positives, first = draw.positives, replicate % draw.bundle * draw.positives
     for model in range(len(rows.scores)):
         scores = rows.scores[model]
         keys_to_scores(draw, reporting, model, rows.keys[model, first:], scores[:positives])

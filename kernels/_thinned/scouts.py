@@ -41,7 +41,7 @@ def evaluate_points(target: Target, points: F32s, out: I64s, space: Workspace) -
         count = min(batch.values.size, out.size - start)
         for dimension in range(len(points)):
             copy(points[dimension, start:], viewed(batch.points[dimension, :count], f32))
-        evaluate(target, space.rows, space.pools, batch, count)
+        evaluate(target, space.rows, space.banks, batch, count)
         copy(batch.values, out[start : start + count])
 
 
@@ -66,7 +66,7 @@ def descend(
             part = axis[dimension]
             for i in range(count):
                 proposals[i] = states[i] + part * shifts[i]
-        evaluate(target, space.rows, space.pools, batch, count)
+        evaluate(target, space.rows, space.banks, batch, count)
         for i in range(count):
             moving[i] = batch.values[i] <= bounds[i]
         for dimension in range(len(points)):

@@ -1,16 +1,16 @@
-"""Draw a step's pool by multilevel splitting, which is also known as subset simulation.
+"""Draw a step's bank by multilevel splitting, which is also known as subset simulation.
 
 Level 0 is a plain sample of the negatives outside the heads. Its best quarter seeds Markov chains,
 whose states are a sample of the best quarter of all those negatives: level 1. The best quarter of
 that seeds level 2, and so on, until a row stands for much less than one negative. The other three
-quarters of each level go into the pool, and share the weight of the negatives that they stand for.
+quarters of each level go into the bank, and share the weight of the negatives that they stand for.
 
 Only the step's values steer the chains, so they follow any fuser. A move is the preconditioned
 Crank-Nicolson one, x -> sqrt(1 - s²) x + s * noise, which leaves standard normals as they are. It
 is accepted if it stays within the level.
 
 Chains cannot cross from one region of high values to another, so a region that holds almost none
-of one level is lost to all later ones. The pilot checks for that; see `scouts.py`.
+of one level is lost to all later ones. The tuner checks for that; see `scouts.py`.
 """
 
 import math
@@ -25,15 +25,15 @@ from .._pass.steps import operands, step_at
 from .._random import TILE, fill_normals
 from .._vector.primitives import clear, copy, fill
 from .._vector.simd import LANES, Memory, emit, loop
+from .banks import show_row
 from .particles import evaluate
-from .pools import show_row
 from .state import Batch, Chains, Drawn, Target, Workspace
 
 f32 = np.float32
 
 #: One in so many of a level's particles lies within the next level.
 SPLIT = 4
-#: From level 2 on, the pool keeps one in so many of the sweeps. The first levels decide the AUC.
+#: From level 2 on, the bank keeps one in so many of the sweeps. The first levels decide the AUC.
 KEPT_ONE_IN = 4
 #: A level is the last once its rows weigh this share of the rank at which they stand.
 RESOLUTION = 1 / 128
@@ -119,7 +119,7 @@ def _accept(level: _Level, threshold: float, chains: Chains, batch: Batch) -> in
 def _sweep(target: Target, level: _Level, sweep: int, space: Workspace) -> int:
     """Try one move of each chain, and count those that are accepted."""
     _propose(level, sweep, space.chains, space.batch)
-    evaluate(target, space.rows, space.pools, space.batch, level.chains)
+    evaluate(target, space.rows, space.banks, space.batch, level.chains)
     return _accept(level, target.population.threshold, space.chains, space.batch)
 
 
@@ -152,13 +152,13 @@ def _is_fine(weight: float, chain_values: I64s, held_values: I64s) -> bool:
 def _keep_rows(
     count: int, following: _Bound, inputs: I64s, chains: Chains, batch: Batch, drawn: Drawn
 ) -> None:
-    """Add to the pool the chains' states that lie outside the following level."""
-    pooled = drawn.size[0]
+    """Add to the bank the chains' states that lie outside the following level."""
+    banked = drawn.size[0]
     for chain in range(count):
-        drawn.values[pooled] = chains.values[chain]
-        show_row(drawn, pooled, chains.points, batch.table, inputs, chain)
-        pooled += not _within(chains.values[chain], chains.guides[chain], following)
-    drawn.size[0] = pooled
+        drawn.values[banked] = chains.values[chain]
+        show_row(drawn, banked, chains.points, batch.table, inputs, chain)
+        banked += not _within(chains.values[chain], chains.guides[chain], following)
+    drawn.size[0] = banked
 
 
 @inner
@@ -211,7 +211,7 @@ def _following_bound(target: Target, level: _Level, room: int, space: Workspace)
 
 @inline
 def _sample_level(target: Target, level: _Level, following: _Bound, space: Workspace) -> _Counts:
-    """Run the chains, and share their states between the pool and the following level's seeds."""
+    """Run the chains, and share their states between the bank and the following level's seeds."""
     chains, batch, counts = space.chains, space.batch, _Counts(0, 0, 0)
     inputs, _, _ = operands(target.program, step_at(target.program, target.step))
     for sweep in range(level.sweeps):
@@ -224,7 +224,7 @@ def _sample_level(target: Target, level: _Level, following: _Bound, space: Works
             if space.drawn.inputs.size:
                 # The batch has the proposals' inputs, and the states' are wanted.
                 copy(viewed(chains.points, np.uint32), batch.points)
-                evaluate(target, space.rows, space.pools, batch, level.chains)
+                evaluate(target, space.rows, space.banks, batch, level.chains)
             _keep_rows(level.chains, following, inputs, chains, batch, space.drawn)
     return counts
 
@@ -250,7 +250,7 @@ def _tuned_move_size(level: _Level, accepted: int) -> float:
 def draw_by_splitting(
     target: Target, count: int, sweeps: int, room: int, key: np.uint64, space: Workspace
 ) -> None:
-    """Add at most `room` rows to a pool. `rows.values` must hold the held rows' values.
+    """Add at most `room` rows to a bank. `rows.values` must hold the held rows' values.
 
     There are `count` chains, and each level has some `sweeps`, a multiple of KEPT_ONE_IN.
     """

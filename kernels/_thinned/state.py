@@ -73,7 +73,7 @@ class Rows(NamedTuple):
 
     held: I64s  # (1,): how many there are
     held_of_kind: I64s  # (kinds,): the negatives among them
-    keys: U32s  # (models + 1, padded): the positives of the whole run of replicates
+    keys: U32s  # (models + 1, padded): the positives of the whole bundle of replicates
     latents: U32s  # (models + 1, padded): independent float32 normals, for one head
     mixed: U32s  # (models, padded): the same, correlated
     normals: F64s  # (models, padded rows)
@@ -89,7 +89,7 @@ class Rows(NamedTuple):
     scatter: U32s  # two float32 normals for each positive, which `count_to` takes
     values: I64s  # (rows,): what the rows are being ranked by
     order: U32s  # (rows,): the rows by their values
-    entries: I64s  # (rows,): where the rows' values would stand in a pool
+    entries: I64s  # (rows,): where the rows' values would stand in a bank
     places: Places
     distinct: I64s  # (rows,): to work in, such as for the ranks within one tie
     members: U32s  # (rows,): those that have reached a cascade's stage
@@ -98,31 +98,31 @@ class Rows(NamedTuple):
     survivors: I64s  # (3,): those that passed its last cut, those of them not held, and a spare
 
 
-class Pools(NamedTuple):
-    """Each step's pool, as a table of its distinct values in rising order."""
+class Banks(NamedTuple):
+    """Each step's bank, as a table of its distinct values in rising order."""
 
     sizes: I64s  # (steps,)
     values: I64s  # (steps, entries)
-    expected: F64s  # (steps, entries + 1): the pool's weight below each value, and then all of it
+    expected: F64s  # (steps, entries + 1): the bank's weight below each value, and then all of it
     with_held: F64s  # the same with the held rows of the replicate that drew it, for shared steps
     scales: F64s  # (steps, models, 2): the origin and factor of standardised scores
     cuts: F64s  # (steps,): the rank in `with_held` down to which rows pass a gate
-    survivors: I64s  # (steps,): how many passed it in the replicate that drew the pool
+    survivors: I64s  # (steps,): how many passed it in the replicate that drew the bank
 
 
 class Drawn(NamedTuple):
-    """The rows of the latest pool, in the order in which they were drawn.
+    """The rows of the latest bank, in the order in which they were drawn.
 
     The last four fields are empty unless Python is going to look at the rows.
     """
 
     size: I64s  # (1,)
-    values: I64s  # the pool's rows, and then the held rows
+    values: I64s  # the bank's rows, and then the held rows
     weights: F64s
     order: U32s  # the rows by their values
     points: F32s  # (dimensions, rows): their independent normals
     inputs: F64s  # (inputs, rows): what the step read of them
-    sources: I64s  # (entries,): a row that has each of the pool's values, or -1
+    sources: I64s  # (entries,): a row that has each of the bank's values, or -1
     counts: I64s  # (entries + 1,): the negatives that a replicate has below each value, or -1
 
 
@@ -136,7 +136,7 @@ class Batch(NamedTuple):
     values: I64s
     guides: F32s  # what orders equal values
     earlier_values: I64s  # under a step that the target reads
-    entries: I64s  # where those would stand in that step's pool
+    entries: I64s  # where those would stand in that step's bank
     dropped: I64s  # as in `Rows`
     spare: F64s  # for `step_values`
 
@@ -165,7 +165,7 @@ class Workspace(NamedTuple):
     """One thread's memory."""
 
     rows: Rows
-    pools: Pools
+    banks: Banks
     drawn: Drawn
     batch: Batch
     chains: Chains

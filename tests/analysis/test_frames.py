@@ -70,3 +70,18 @@ def test_a_notebook_shows_tables_with_users_text_escaped(tmp_path):
     for shown in (results, results[0], results.summary()):
         html = shown._repr_html_()
         assert ("<table" in html, "&lt;b&gt;" in html, "<b>" in html) == (True, True, False)
+
+
+@pytest.mark.parametrize(("bins", "along"), [("ranks", "rank"), ("log:4", "bin")])
+def test_a_studys_dataset_can_hold_the_rank_counts(tmp_path, bins, along):
+    design = {"positives": 5, "negatives": [20, 95], "auc": 0.9, "models": [1, 2]}
+    results = fr.run(fr.Study(design=design, replicates=9, bins=bins, seed=1), tmp_path / "a.h5")
+    assert "positive_counts" not in results.to_xarray()
+    found = results.to_xarray(counts=True)
+    for result in results:
+        own = found.sel(result.factors).sel(ranker=list(result.rankers[: result.scenario.models]))
+        own = own.isel({along: slice(len(result.rank_edges) - 1)})
+        np.testing.assert_array_equal(own["positive_counts"], result.positive_counts)
+        np.testing.assert_array_equal(own["negative_counts"], result.negative_counts)
+        np.testing.assert_array_equal(own["rank"], result.rank_edges[:-1])
+    assert found["positive_counts"].sum() == 9 * 5 * 6

@@ -138,7 +138,7 @@ def scrambled(ranks):
 @pytest.mark.slow
 def test_what_cannot_be_thinned_is_refused_by_name(monkeypatch):
     scenario = fr.Scenario(5, 10**12, AUC)
-    monkeypatch.setattr("fastrank._engine.thinned.pilot.PARTICLES_BY_ATTEMPT", (2**10, 2**13))
+    monkeypatch.setattr("fastrank._engine.thinned.tuner.PARTICLES_BY_ATTEMPT", (2**10, 2**13))
     with pytest.raises(fr.InputError, match=r"custom\(scrambled\) cannot be thinned"):
         fr.simulate(scenario, 1, fusers=[scrambled])
     with pytest.raises(fr.InputError, match="auc_variance rests on every negative"):
@@ -159,7 +159,7 @@ def endless(ranks):
 
 
 @pytest.mark.slow
-def test_ctrl_c_is_heard_within_a_pilots_kernel():
+def test_ctrl_c_is_heard_within_a_tuners_kernel():
     """Unheard, that kernel would run for minutes."""
     fr.simulate(fr.Scenario(5, 10**6, [0.9, 0.8]), 1, fusers=[endless], seed=1)  # This compiles.
     threading.Timer(1, _thread.interrupt_main).start()

@@ -5,7 +5,7 @@ import zlib
 import pytest
 
 import fastrank as fr
-from fastrank._engine.thinned import pilot
+from fastrank._engine.thinned import tuner
 from tests.kernels.test_thinned import AUC, TRAITS
 from tests.model.test_model import MIXED
 
@@ -32,6 +32,6 @@ def test_a_seed_gives_the_same_ranks_as_ever(name):
     traits, fuser, checksum = PINNED[name]
     scenario = fr.Scenario(10, 10**9, **traits)
     ranks = fr.simulate(scenario, 40, fusers=[fuser], keep="ranks", seed=1).positive_ranks
-    plans = pilot._known_plans(scenario, "midrank").values()
+    plans = tuner._known_plans(scenario, "midrank").values()
     assert name != "splitting" or all(plan.room for (plan,) in plans)
     assert zlib.crc32(ranks.astype("<f8").tobytes()) == checksum

@@ -35,7 +35,7 @@ def test_fused_ranks_follow_the_closed_forms(negatives):
     for fuser, found in zip(fusers, ranks[:, 5:].transpose(1, 0, 2), strict=True):
         expected = negatives * negatives_share(fuser, tails)
         ratios = (found / expected)[expected > 2000]
-        # One pool may be off by a tenth, and there are four.
+        # One bank may be off by a tenth, and there are four.
         assert abs(ratios.mean() - 1) < 0.1, fuser
         assert ratios.std() < 0.15, fuser
 
@@ -100,7 +100,7 @@ def share_above_both(share, df, correlation):
 @pytest.mark.slow
 @pytest.mark.parametrize(("df", "correlation"), [(2, 0), (4, 0.5)])
 def test_students_copula_agrees_with_quadrature(df, correlation):
-    """The first depth lies within the models' heads, and the others in the pool."""
+    """The first depth lies within the models' heads, and the others in the bank."""
     negatives, depths = 10**9, np.array([100, 10**4, 10**7])
     scenario = fr.Scenario(1, negatives, [0.6, 0.6], copula_df=df, correlation=correlation)
     samples = (fr.thinned_sample(scenario, "max", seed=seed) for seed in range(200))

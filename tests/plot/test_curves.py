@@ -152,3 +152,15 @@ def test_without_axes_there_is_a_new_figure():
 def test_bad_input(draw, message):
     with pytest.raises(fr.InputError, match=message):
         draw()
+
+
+def test_where_picks_the_rank_distributions_to_draw(grid, ax):
+    where = {"models": 5, "prevalence": 0.05}
+    for results in grid, list(grid):
+        fr.plot.rank_distribution(results, where=where, exact=False, ax=ax)
+        assert [text.get_text() for text in ax.get_legend().get_texts()] == [
+            "auc = 0.8",
+            "auc = 0.9",
+        ]
+    with pytest.raises(fr.InputError, match="no design point"):
+        fr.plot.rank_distribution(grid, where={"models": 7}, ax=ax)

@@ -27,12 +27,12 @@ def laws(monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize(("positives", "negatives"), [(1, 1), (3, 40), (1200, 58_800), (9000, 50)])
 @pytest.mark.parametrize("auc", [0.3, 0.9, 0.9999])
-def test_pooled_windows_give_the_same_law(positives, negatives, auc):
+def test_merged_windows_give_the_same_law(positives, negatives, auc):
     arguments = ResolvedModel(((1.0, Binormal.of(auc)),)), positives, negatives
-    pooled = _rank_law.positive_ranks(*arguments, pooled=True)
-    np.testing.assert_allclose(pooled, _rank_law.positive_ranks(*arguments), 1e-10, 1e-15)
+    merged = _rank_law.positive_ranks(*arguments, merged=True)
+    np.testing.assert_allclose(merged, _rank_law.positive_ranks(*arguments), 1e-10, 1e-15)
     mean = 1 + (positives - 1) / 2 + negatives * (1 - auc)
-    assert pooled @ np.arange(1, len(pooled) + 1) == pytest.approx(mean, rel=1e-9)
+    assert merged @ np.arange(1, len(merged) + 1) == pytest.approx(mean, rel=1e-9)
 
 
 def test_laws_are_reused_between_calls_and_scenarios(laws):

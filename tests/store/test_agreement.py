@@ -29,7 +29,10 @@ def random_study(rng):
     options = pick({"replicates": 37}, {"until": 0.01}, {"until": {"winner": 0.02}}) | {
         "method": pick(None, "dense", "lattice"),
         "fusers": pick(
-            ["min", "avg"], ["rrf", "minavg", "median"], ["zmean", "max(models=[1, 3])"]
+            ["min", "avg"],
+            ["rrf", "minavg", "median"],
+            ["zmean", "max(models=[1, 3])"],
+            ["cascade(keep=[0.5, 9])", "cascade(keep=[20, 7], combine=minavg)"],
         ),
         "ties": pick("midrank", "random"),
         "metrics": pick([], ["ap", "hits@5"]),

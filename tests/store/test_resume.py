@@ -224,7 +224,7 @@ def test_an_open_notebook_blocks_nothing_and_is_told_of_a_replacement(path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums", "3-ranks"])
+@pytest.mark.parametrize("name", ["1-rows", "1-sums", "2-ranks", "2-sums", "3-ranks", "4-ranks"])
 def test_released_formats_open_reproduce_and_extend(tmp_path, name):
     """These files pin the formats and the streams. They must never be written again."""
     path = shutil.copy(ROOT / "tests" / "files" / f"format{name}.h5", tmp_path)

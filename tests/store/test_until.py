@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import fastrank as fr
-from tests.plot.test_report import Page
+from tests.report.test_report import Page
 from tests.simulation.test_simulate import assert_same
 from tests.store.checks import committed
 from tests.store.test_resume import interrupt, reported

@@ -1,8 +1,8 @@
-"""The values at which a step's pools are judged, and how precise they must be there.
+"""The values at which a step's banks are judged, and how precise they must be there.
 
-Why a pool's variance may be what it is. Near a rank r, a binormal positive's log rank has a
+Why a bank's variance may be what it is. Near a rank r, a binormal positive's log rank has a
 variance of about s² λ², where s is its spread and λ² = 2 log(N / r) is the square of the normal
-score there. The mean of P positives has 1 / P of that. A pool's error in log r moves all positives
+score there. The mean of P positives has 1 / P of that. A bank's error in log r moves all positives
 near r together, so it adds to that variance undivided. To add a few per cent, it may therefore be
 a small multiple of log(N / r) s² / P. `effective_positives` is P / s².
 """
@@ -22,7 +22,7 @@ from .trials import Sample, Trial
 _VARIANCE_PER_POSITIVE = 0.05
 #: Each checkpoint's rank is this share of the one before, from N down to 1.
 _STEP = 1 / 4
-#: Above this rank a pool may be less precise, since the negatives' own scatter hides its error.
+#: Above this rank a bank may be less precise, since the negatives' own scatter hides its error.
 _SMALL_RANK = 30
 
 
@@ -31,7 +31,7 @@ class Checkpoints(NamedTuple):
 
     values: I64s
     ranks: F64s  # 1 more than the observations that are at least as high
-    allowed: F64s  # the variance that a pool may give each rank
+    allowed: F64s  # the variance that a bank may give each rank
 
 
 def checkpoints(trial: Trial, samples: Sequence[Sample]) -> Checkpoints:
@@ -49,7 +49,7 @@ def checkpoints(trial: Trial, samples: Sequence[Sample]) -> Checkpoints:
     seen = np.sort(np.concatenate([trial.held_values, *(sample.values for sample in samples)]))
     wanted = negatives * _STEP ** np.arange(1, math.log(negatives, 1 / _STEP) + 1)
     reached = seen[ranks_of(seen)[:-1].searchsorted(wanted)]
-    # In a cascade, only the rows that reach a step need its pool.
+    # In a cascade, only the rows that reach a step need its bank.
     values = np.unique(np.concatenate([reached, reached - 1]).clip(max=DROPPED - 1))
     values = values[ranks_of(values) < 0.9 * negatives]  # The lowest tie holds all that is left.
     ranks = ranks_of(values)

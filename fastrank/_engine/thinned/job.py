@@ -1,4 +1,4 @@
-"""The arguments of the thinned pass: a scenario's tables, its fusers, and their pools' plans."""
+"""The arguments of the thinned pass: a scenario's tables, its fusers, and their banks' plans."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 from ..._base.threads import interruptibly
 from ..._model.correlation import matrices
 from ..._model.curves import Binormal
-from ..._model.keying import pooled_normals
+from ..._model.keying import mixture_normals
 from ..._model.scenario import Scenario, models_of
 from ..._rules.fuser import check_succeeded, make_program
 from ..._rules.programs import needs_of, steps_of, table_rows
@@ -32,7 +32,7 @@ from .memory import Extent
 _BEYOND_MAX_DISTANCE = 1e-3
 
 
-class PoolPlan(NamedTuple):
+class BankPlan(NamedTuple):
     """How one kind of negative is drawn for a step. `Effort` and `Directions` have the terms."""
 
     sweep_size: int = 0
@@ -48,7 +48,7 @@ class PoolPlan(NamedTuple):
 
 
 #: A step's plan for each kind of negative.
-StepPlan = Sequence[PoolPlan]
+StepPlan = Sequence[BankPlan]
 
 
 def _normal_cdf() -> F64s:
@@ -68,11 +68,11 @@ def _kinds(scenario: Scenario, constants: F64s, cdf: F64s, threshold: float) -> 
         in_heads = np.full((1, len(models)), float(head_size(scenario)))
         no_warps = np.empty((0, 0, 0), np.float32)
         return Kinds(counts, in_heads, no_warps, np.empty((0, 0, 0)), np.empty((0, 0)))
-    pooled = pooled_normals(models, constants)
-    warps = np.stack([each.of_kinds for each in pooled], axis=1)
+    by_model = mixture_normals(models, constants)
+    warps = np.stack([each.of_kinds for each in by_model], axis=1)
     latents = np.array([[np.interp(threshold, warp, knots) for warp in own] for own in warps])
     in_heads = counts[:, None] * np.interp(-latents, knots, cdf)
-    steps = np.array([each.steps for each in pooled])
+    steps = np.array([each.steps for each in by_model])
     unwarps = np.array([np.interp(knots, among_all, ordinary) for ordinary, among_all in steps])
     return Kinds(counts, in_heads, warps, steps, unwarps)
 
@@ -129,7 +129,7 @@ def _dimensions(scenario: Scenario, options: Options) -> int:
 
 
 def _is_unshared(step: Step, scenario: Scenario) -> bool:
-    """Whether a step's values rest on a replicate's own chances, so that it needs its own pool."""
+    """Whether a step's values rest on a replicate's own chances, so that it needs its own bank."""
     if step.reads == RANKS:
         return bool(scenario.ratings)
     if step.gate >= 0:
@@ -150,11 +150,11 @@ def _reads_scores(program: Program) -> bool:
 
 
 def make_job(scenario: Scenario, options: Options, constants: F64s) -> Job:
-    """A job that draws no pools yet. This compiles or loads its optional kernels."""
+    """A job that draws no banks yet. This compiles or loads its optional kernels."""
     population, program = _population(scenario, options, constants), _program(scenario, options)
     steps, (recording, of_recording) = steps_of(program), make_recording(scenario._outline, options)
-    pools = needs.POOLS if steps and not scenario.scores else 0
-    need(needs.LONG_LISTS | pools | needs_of(program) | of_recording)
+    banks = needs.BANKS if steps and not scenario.scores else 0
+    need(needs.LONG_LISTS | banks | needs_of(program) | of_recording)
     beyond = _BEYOND_MAX_DISTANCE / np.maximum(population.kinds.counts, 1)
     shape = len(steps), len(beyond)
     return Job(
@@ -209,7 +209,7 @@ def run_one(
 ) -> None:
     """Compute one replicate, for what it leaves in the workspace."""
     outputs = make_outputs(scenario._outline, options, range(replicate, replicate + 1), 1)
-    outputs.values.fill(0)  # A pilot may measure only some of the rankers.
+    outputs.values.fill(0)  # A tuner may measure only some of the rankers.
     outputs.cursor[[NEXT, STOP, TURN]] = replicate, replicate + 1, 1
     run_kernel(replicates.simulate, [(job, space, outputs, 0)], [space])
     check_succeeded(job.program, options.fusers)

@@ -16,10 +16,10 @@ from ...kernels._pass.knots import KNOTS
 from ...kernels._random import TILE
 from ...kernels._sort.scratch import carve, padded, scratch_bytes
 from ...kernels._thinned.splitting import SPLIT
-from ...kernels._thinned.state import Batch, Chains, Drawn, Lines, Places, Pools, Rows, Workspace
-from ..methods import THINNED_RUN, head_size
+from ...kernels._thinned.state import Banks, Batch, Chains, Drawn, Lines, Places, Rows, Workspace
+from ..methods import THINNED_BUNDLE, head_size
 
-#: It takes a type and then the lengths of the axes, and returns an array. A pool's arrays are
+#: It takes a type and then the lengths of the axes, and returns an array. A bank's arrays are
 #: `unset`, since they have room to grow that most runs never touch. The others hold zeros.
 _New = Callable[..., Any]
 f32, f64, i64, u32 = np.float32, np.float64, np.int64, np.uint32
@@ -30,11 +30,11 @@ class Extent(NamedTuple):
 
     steps: int
     reads_scores: bool
-    pool_rows: int  # the most that any step's pool has
+    bank_rows: int  # the most that any step's bank has
     width: int = 0  # the most rows that are evaluated at once
     dimensions: int = 0  # a negative's independent normals
     result_rows: int = MAX_RESULT_ROWS  # of a table
-    shows_points: bool = False  # whether `Drawn` keeps those, for a pilot
+    shows_points: bool = False  # whether `Drawn` keeps those, for a tuner
     shows_inputs: bool = False  # whether it keeps what a step reads, for `thinned_sample`
 
 
@@ -51,7 +51,9 @@ def held_rows(scenario: Scenario) -> int:
 
 
 def _key_count(scenario: Scenario) -> int:
-    return int(padded(held_rows(scenario) if scenario.scores else THINNED_RUN * scenario.positives))
+    return int(
+        padded(held_rows(scenario) if scenario.scores else THINNED_BUNDLE * scenario.positives)
+    )
 
 
 def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
@@ -86,8 +88,8 @@ def _rows(new: _New, scenario: Scenario, extent: Extent) -> Rows:
     )
 
 
-def _pools(new: _New, models: int, entries: int, extent: Extent) -> Pools:
-    return Pools(
+def _banks(new: _New, models: int, entries: int, extent: Extent) -> Banks:
+    return Banks(
         sizes=new(i64, extent.steps),
         values=new(i64, extent.steps, entries, unset=True),
         expected=new(f64, extent.steps, entries + 1, unset=True),
@@ -141,15 +143,15 @@ def _chains(new: _New, extent: Extent) -> Chains:
 
 
 def _sorted_rows(scenario: Scenario, extent: Extent) -> int:
-    return max(extent.pool_rows + held_rows(scenario), _key_count(scenario))
+    return max(extent.bank_rows + held_rows(scenario), _key_count(scenario))
 
 
 def _workspace(new: _New, scenario: Scenario, extent: Extent) -> Workspace:
     """A workspace whose `scratch` is still one array of bytes."""
-    models, entries, width = scenario.models, extent.pool_rows + held_rows(scenario), extent.width
+    models, entries, width = scenario.models, extent.bank_rows + held_rows(scenario), extent.width
     return Workspace(
         rows=_rows(new, scenario, extent),
-        pools=_pools(new, models, entries, extent),
+        banks=_banks(new, models, entries, extent),
         drawn=_drawn(new, models, entries, extent),
         batch=_batch(new, models, extent),
         chains=_chains(new, extent),

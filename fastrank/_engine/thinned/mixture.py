@@ -1,8 +1,8 @@
-"""How to share a pool's rows among some directions, and how many rows it then needs.
+"""How to share a bank's rows among some directions, and how many rows it then needs.
 
 The derivation. Let a share a[k] of n rows be drawn along direction k, and a share p be plain. A
 point x is then drawn q(x) = p + sum(a[k] * boost[k](x)) times as often as plain rows would draw it,
-so its weight is N / (n q(x)). The pool's count of the negatives above a value is the sum of such
+so its weight is N / (n q(x)). The bank's count of the negatives above a value is the sum of such
 weights. The variance of that count is at most the expected sum of their squares, which is
 
     (N / n) * (the sum of 1 / q(x) over the negatives above the value).
@@ -21,7 +21,7 @@ from ...kernels._arrays import F32s, F64s
 from ...kernels._random import TILE
 from ...kernels._thinned.directions import add_boosts, combine_rows
 from .checkpoints import Checkpoints
-from .job import PoolPlan
+from .job import BankPlan
 from .trials import Sample, Trial
 
 _PLAIN_SHARE = 1 / 8
@@ -33,16 +33,16 @@ _ITERATIONS = 8
 
 
 class Mixture(NamedTuple):
-    """Directions, and the share of a pool's rows that is drawn along each. The rest are plain."""
+    """Directions, and the share of a bank's rows that is drawn along each. The rest are plain."""
 
     axes: F32s  # (directions, dimensions)
     shares: F64s
 
-    def plan(self, rows: float) -> PoolPlan:
+    def plan(self, rows: float) -> BankPlan:
         """A plan for at least so many rows. A sweep has several for each direction."""
         size = TILE * max(4, math.ceil(8 * len(self.axes) / TILE))
         row_counts = np.diff(np.rint(self.shares.cumsum() * size), prepend=0).astype(np.int64)
-        return PoolPlan(size, max(math.ceil(rows / size), 1), 0, self.axes, row_counts)
+        return BankPlan(size, max(math.ceil(rows / size), 1), 0, self.axes, row_counts)
 
 
 def unit_axes(vectors: F64s | F32s) -> F32s:

@@ -1,4 +1,4 @@
-"""Draw trial pools of one step, and evaluate it at points of the pilot's choosing."""
+"""Draw trial banks of one step, and evaluate it at points of the tuner's choosing."""
 
 from typing import Any, NamedTuple
 
@@ -10,10 +10,10 @@ from ..._rules.fuser import check_succeeded, fused_models
 from ...kernels._arrays import F32s, F64s, I64s
 from ...kernels._sort.scratch import padded
 from ...kernels._thinned import scouts
-from ...kernels._thinned.replicates import Job, draw_pool
+from ...kernels._thinned.replicates import Job, draw_bank
 from ...kernels._thinned.state import Target, Workspace
 from ..options import Options
-from .job import PoolPlan, StepPlan, run_kernel, run_one, with_plans
+from .job import BankPlan, StepPlan, run_kernel, run_one, with_plans
 from .memory import make_workspace
 
 #: A sample leaves out rows that weigh less than this share of their rank, and makes up for them.
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
 
 
 class Trial:
-    """One kind of negative under a lone fuser's next step. The earlier steps have their pools."""
+    """One kind of negative under a lone fuser's next step. The earlier steps have their banks."""
 
     def __init__(
         self, scenario: Scenario, options: Options, job: Job, earlier: list[StepPlan], kind: int
@@ -54,20 +54,20 @@ class Trial:
             _, self.own_axes[:, : scenario.models] = job.population.draw.mixing
         self._options, self._job, self._earlier = options, job, earlier
         self._target = Target(job.population, job.program, len(earlier), kind)
-        self._pools_drawn = 0
-        self._space = self._workspace(PoolPlan(SCOUTS, 1))
+        self._banks_drawn = 0
+        self._space = self._workspace(BankPlan(SCOUTS, 1))
         self.held_values = np.sort(self._space.rows.values[: self._space.rows.held[0]])
 
-    def _plans(self, plan: PoolPlan) -> list[StepPlan]:
+    def _plans(self, plan: BankPlan) -> list[StepPlan]:
         """Those of the earlier steps, and then one that draws only this kind."""
-        return [*self._earlier, [*[PoolPlan()] * self._target.kind, plan]]
+        return [*self._earlier, [*[BankPlan()] * self._target.kind, plan]]
 
-    def _workspace(self, plan: PoolPlan) -> Workspace:
+    def _workspace(self, plan: BankPlan) -> Workspace:
         """One with room for a plan, in which the held rows have this step's values."""
         _, extent = with_plans(self._job, self._plans(plan))
         extent = extent._replace(width=max(extent.width, SCOUTS), shows_points=True)
         space = make_workspace(self.scenario, extent)
-        job, _ = with_plans(self._job, self._plans(PoolPlan()))
+        job, _ = with_plans(self._job, self._plans(BankPlan()))
         run_one(self.scenario, self._options, job, space, 0)
         return space
 
@@ -80,14 +80,14 @@ class Trial:
         """How many held rows are at or above each of some values."""
         return self.held_values.searchsorted(values, "right")
 
-    def sample(self, plan: PoolPlan) -> Sample:
-        """Draw a pool, with random numbers that no other has had."""
+    def sample(self, plan: BankPlan) -> Sample:
+        """Draw a bank, with random numbers that no other has had."""
         room = self._space.drawn.values.size - self._space.rows.values.size
         if (plan.room or plan.particles) > room or plan.sweep_size > self._space.batch.values.size:
             self._space = self._workspace(plan)
         job, _ = with_plans(self._job, self._plans(plan))
-        self._pools_drawn += 1
-        self._run(draw_pool, job, self._space, self._target.step, np.uint64(self._pools_drawn), 1)
+        self._banks_drawn += 1
+        self._run(draw_bank, job, self._space, self._target.step, np.uint64(self._banks_drawn), 1)
 
         drawn = self._space.drawn
         order = drawn.order[: drawn.size[0] + len(self.held_values)]

@@ -1,0 +1,1 @@
+"""The comparison with NumPy, which `fastrank bench` and the performance page share."""
