@@ -44,7 +44,7 @@ def test_a_metric_is_one_record(monkeypatch, tmp_path):
 
 def test_every_code_of_a_metric_is_computed():
     labels = [kind.example for kind in KINDS.values()]
-    result = fr.simulate(SCENARIO, 50, metrics=labels, seed=1)
+    result = fr.simulate(fr.Scenario(30, 300, [0.8, 0.7, 0.7]), 100, metrics=labels, seed=1)
     assert all(result.metric(label)[:, -1].std() > 0 for label in labels)
 
 
