@@ -94,6 +94,7 @@ def time_to_an_answer() -> str:
 def costs_by_fuser() -> str:
     """A table of each fuser's cost among a billion negatives. A star marks splitting."""
     fusers = ["min", "avg", "minavg", "product", "median", "max", "zmean", "minmax"]
+    simulate_large(large.scenario(10**9), 32, fusers=fusers)  # This compiles.
     rows = []
     cases = (50, 6, 0.4), (50, 6, 0), (50, 20, 0), (50, 50, 0.4), (5000, 6, 0.4)
     for positives, models, correlation in cases:

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ import fastrank as fr
 from fastrank._cli import main
 
 ROOT = Path(__file__).parent.parent
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C need it heard.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
