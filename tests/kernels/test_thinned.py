@@ -2,6 +2,7 @@
 
 import _thread
 import threading
+from unittest import mock
 
 import numba
 import numpy as np
@@ -12,6 +13,7 @@ import fastrank as fr
 from fastrank._engine.compute import Piece, compute
 from fastrank._engine.constants import make_constants
 from fastrank._engine.options import checked_options
+from fastrank._engine.thinned import job
 from fastrank.kernels._pass.measure import RECIPROCAL_RANK, curve_metric
 
 AUC = [0.99, 0.995, 0.999]
@@ -165,6 +167,15 @@ def test_ctrl_c_is_heard_within_a_tuners_kernel():
     threading.Timer(1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         fr.simulate(fr.Scenario(5, 10**12, [0.9, 0.8]), 1, fusers=[endless], seed=1)
+
+
+@pytest.mark.parametrize(("positives", "helped"), [(50, False), (200_000, True)])
+def test_only_long_kernels_leave_the_callers_thread_free_for_ctrl_c(monkeypatch, positives, helped):
+    helper = mock.Mock(wraps=job.interruptibly)
+    monkeypatch.setattr(job, "interruptibly", helper)
+    scenario = fr.Scenario(positives, 10**9, [0.99] * 6)
+    fr.simulate(scenario, 1, fusers=["avg"], seed=1, threads=1, method="thinned")
+    assert helper.called == helped
 
 
 @pytest.mark.slow

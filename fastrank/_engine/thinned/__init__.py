@@ -17,7 +17,7 @@ from ...kernels._thinned import replicates
 from ..constants import make_constants
 from ..methods import usual_bank_rows
 from ..options import Options
-from .job import make_job, run_kernel, run_one, with_plans
+from .job import is_brief, make_job, run_kernel, run_one, with_plans
 from .memory import Extent, held_rows, make_workspace, workspace_bytes
 from .tuner import plan_banks
 
@@ -47,10 +47,11 @@ def prepare(
     job = make_job(scenario, options, constants)
     job, extent = with_plans(job, plan_banks(scenario, options, job, constants))
     spaces = [make_workspace(scenario, extent) for _ in range(threads)]
+    brief = is_brief(job, spaces[0], options)
 
     def run(outputs: Outputs) -> None:
         calls = [(job, space, outputs, thread) for thread, space in enumerate(spaces)]
-        run_kernel(replicates.simulate, calls, spaces)
+        run_kernel(replicates.simulate, calls, spaces, brief)
 
     return job.program, run
 

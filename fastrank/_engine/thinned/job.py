@@ -21,6 +21,7 @@ from ...kernels._pass.outputs import NEXT, STOP, TURN
 from ...kernels._pass.steps import RANKS, UNIT_SCORES, Program, Step
 from ...kernels._thinned import replicates
 from ...kernels._thinned.replicates import Effort, Job, most_growth
+from ...kernels._thinned.splitting import KEPT_ONE_IN
 from ...kernels._thinned.state import Kinds, Population, Workspace
 from ..draws import chi_scales, class_dfs, make_draws
 from ..methods import head_size
@@ -30,6 +31,8 @@ from .memory import Extent
 
 #: So many negatives are expected beyond the distance to which rows are drawn along a direction.
 _BEYOND_MAX_DISTANCE = 1e-3
+#: A replicate that has at most so many scores, with those of its banks, takes about 20 ms.
+_BRIEF_SCORES = 2**21
 
 
 class BankPlan(NamedTuple):
@@ -192,8 +195,22 @@ def with_plans(job: Job, plans: Sequence[StepPlan]) -> tuple[Job, Extent]:
     return job, Extent(steps, _reads_scores(job.program), *sizes)
 
 
-def run_kernel(kernel: Any, calls: Sequence[tuple[Any, ...]], spaces: Sequence[Workspace]) -> None:
-    """Call a kernel with some sets of arguments at once, so that Ctrl-C is heard while it runs."""
+def is_brief(job: Job, space: Workspace, options: Options) -> bool:
+    """Whether a bundle of a job takes under a second. Of a user's own code, nobody knows."""
+    efforts = Effort(*job.efforts.T)
+    banked = np.maximum(efforts.sweep_size * efforts.sweeps, efforts.room * KEPT_ONE_IN).sum()
+    held = space.rows.values.size * (1 + len(job.program.steps))
+    is_small = (banked + held) * job.program.models <= _BRIEF_SCORES
+    return bool(is_small and not job.unshared.any() and not options.has_own_code)
+
+
+def run_kernel(
+    kernel: Any, calls: Sequence[tuple[Any, ...]], spaces: Sequence[Workspace], brief: bool
+) -> None:
+    """Call a kernel with some sets of arguments at once, so that Ctrl-C is soon heard."""
+    if brief and len(calls) == 1:  # Waking another core can take longer than such a call.
+        kernel(*calls[0])
+        return
     if not kernel.overloads:  # A helper thread could not be stopped while it compiles.
         kernel.compile(tuple(map(numba.typeof, calls[0])))
 
@@ -211,5 +228,7 @@ def run_one(
     outputs = make_outputs(scenario._outline, options, range(replicate, replicate + 1), 1)
     outputs.values.fill(0)  # A tuner may measure only some of the rankers.
     outputs.cursor[[NEXT, STOP, TURN]] = replicate, replicate + 1, 1
-    run_kernel(replicates.simulate, [(job, space, outputs, 0)], [space])
+    run_kernel(
+        replicates.simulate, [(job, space, outputs, 0)], [space], is_brief(job, space, options)
+    )
     check_succeeded(job.program, options.fusers)

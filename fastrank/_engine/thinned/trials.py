@@ -13,7 +13,7 @@ from ...kernels._thinned import scouts
 from ...kernels._thinned.replicates import Job, draw_bank
 from ...kernels._thinned.state import Target, Workspace
 from ..options import Options
-from .job import BankPlan, StepPlan, run_kernel, run_one, with_plans
+from .job import BankPlan, StepPlan, is_brief, run_kernel, run_one, with_plans
 from .memory import make_workspace
 
 #: A sample leaves out rows that weigh less than this share of their rank, and makes up for them.
@@ -71,9 +71,9 @@ class Trial:
         run_one(self.scenario, self._options, job, space, 0)
         return space
 
-    def _run(self, kernel: Any, *arguments: Any) -> None:
+    def _run(self, job: Job, kernel: Any, *arguments: Any) -> None:
         preparing(f"thinning for {self.fuser}")
-        run_kernel(kernel, [arguments], [self._space])
+        run_kernel(kernel, [arguments], [self._space], is_brief(job, self._space, self._options))
         check_succeeded(self._job.program, [self.fuser])
 
     def held_through(self, values: I64s) -> I64s:
@@ -87,7 +87,9 @@ class Trial:
             self._space = self._workspace(plan)
         job, _ = with_plans(self._job, self._plans(plan))
         self._banks_drawn += 1
-        self._run(draw_bank, job, self._space, self._target.step, np.uint64(self._banks_drawn), 1)
+        self._run(
+            job, draw_bank, job, self._space, self._target.step, np.uint64(self._banks_drawn), 1
+        )
 
         drawn = self._space.drawn
         order = drawn.order[: drawn.size[0] + len(self.held_values)]
@@ -102,9 +104,18 @@ class Trial:
     def values_at(self, points: F32s) -> I64s:
         """The step's values at whole tiles of (dimensions, count) points."""
         values = np.empty(points.shape[1], np.int64)
-        self._run(scouts.evaluate_points, self._target, points, values, self._space)
+        self._run(self._job, scouts.evaluate_points, self._target, points, values, self._space)
         return values
 
     def descend(self, points: F32s, bounds: I64s, moves: scouts.Moves, key: int) -> None:
         """Move some scouts, in place."""
-        self._run(scouts.descend, self._target, points, bounds, moves, np.uint64(key), self._space)
+        self._run(
+            self._job,
+            scouts.descend,
+            self._target,
+            points,
+            bounds,
+            moves,
+            np.uint64(key),
+            self._space,
+        )
