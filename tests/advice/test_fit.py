@@ -147,6 +147,7 @@ def test_the_chance_of_a_joint_alarm_is_scipys(correlation):
     assert found == pytest.approx([student, normal], abs=2e-5)
 
 
+@pytest.mark.slow
 def test_tail_dependence_and_skew_are_recovered():
     plain = fr.Scenario(200, 20_000, **DETECTORS)
     assert fr.Scenario.fit(*fr.sample(plain, seed=1)).copula_df is None

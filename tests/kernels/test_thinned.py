@@ -169,6 +169,7 @@ def test_ctrl_c_is_heard_within_a_tuners_kernel():
         fr.simulate(fr.Scenario(5, 10**12, [0.9, 0.8]), 1, fusers=[endless], seed=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("positives", "helped"), [(50, False), (200_000, True)])
 def test_only_long_kernels_leave_the_callers_thread_free_for_ctrl_c(monkeypatch, positives, helped):
     helper = mock.Mock(wraps=job.interruptibly)

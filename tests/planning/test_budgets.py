@@ -41,6 +41,7 @@ def test_the_plan_is_within_a_hundredth_of_a_fine_grid(metric, sign):
     assert plan.everything.cost == pytest.approx(1.1 * 3030)
 
 
+@pytest.mark.slow
 def test_a_stage_that_does_not_pay_is_left_out_and_cheap_models_come_first():
     scenario = fr.Scenario(20, 2000, [0.99, 0.5, 0.8], names=["dear", "useless", "cheap"])
     cost = {"cheap": 0, "useless": 0.01, "dear": 1}
@@ -105,6 +106,7 @@ def test_refusals(change, message):
         fr.plan_cascade(SMALL, "hits@10", **{"cost": COST, "budget": 120} | change)
 
 
+@pytest.mark.slow
 def test_the_command_plans_a_study_or_a_score_file(cli, tmp_path):
     study, scores, figure = tmp_path / "study.toml", tmp_path / "scores.csv", tmp_path / "money.svg"
     study.write_text(STUDY)

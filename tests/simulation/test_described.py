@@ -27,6 +27,7 @@ docking = { positive = { distribution = "t", df = 3, loc = [2, 6] }, negative = 
 """
 
 
+@pytest.mark.slow
 def test_any_parameter_of_a_study_file_can_be_a_factor(tmp_path, cli):
     (path := tmp_path / "study.toml").write_text(STUDY)
     study = fr.Study.read(path)
