@@ -14,6 +14,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from .. import __version__
 from .._base.limits import check_disk
 from .._engine.constants import constant_count
 from .._engine.options import Options
@@ -42,14 +43,14 @@ from .hdf5 import Recorder, shielded
 from .header import places
 from .reader import Stored
 
-_LIBRARIES = ("fastrank-sim", "numba", "llvmlite", "numpy", "scipy", "h5py")
+_LIBRARIES = ("numba", "llvmlite", "numpy", "scipy", "h5py")
 #: About the room that a point's levels, seals and offsets take.
 _BYTES_PER_POINT = 300
 
 
 @functools.cache
 def _library_versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    return {"fastrank-sim": __version__} | {name: version(name) for name in _LIBRARIES}
 
 
 def _starts(
