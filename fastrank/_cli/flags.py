@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import re
 from typing import TYPE_CHECKING, Any
 
 from .._base.errors import InputError
@@ -19,6 +20,10 @@ def number(text: str) -> float:
 
 def numbers(text: str) -> list[float]:
     """Read comma-separated numbers."""
+    if re.search(r"\d,0\d", text):
+        raise argparse.ArgumentTypeError(
+            f"a comma separates numbers, so write each one without any, unlike {text}"
+        )
     return [number(part) for part in text.split(",")]
 
 

@@ -2,8 +2,9 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,12 @@ from .._base.containers import Mask
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS
 from .._base.scores import Scores, stacked_gaps
+from .._base.table import counted
 from .._observed.cascade import MissingScoreError
+from .._observed.fuse import fuse
 from .._observed.inputs import Labelled
 from .._observed.units import Units, checked_units
+from .._rules.fuser import Fuser, fused_models
 from ..kernels._arrays import F64s, Integers
 from .choosing import choose
 from .flags import classes_from, sheet_from
@@ -52,10 +56,27 @@ class ScoreFile:
             if error.column not in fields:
                 raise
             row = error.row if rows is None else int(np.flatnonzero(rows)[error.row])
+            lacking, rule = fields[error.column], "absent" if self.are_lists else "last"
+            cell = f"{lacking.cell(row)}, a missing score"
+            others = (field.origin for field in self.taken if field.origin.rows[row])
+            if not lacking.origin.rows[row] and (other := next(others, None)):
+                cell = f"{lacking.origin.file} lacks row {other.rows[row]} of {other.file}"
             raise InputError(
-                f"{fields[error.column].cell(row)}, a missing score, but that row reached this "
-                "stage of the cascade; keep fewer rows, or use --missing last"
+                f"{cell}, but that row reached this stage of the cascade; keep fewer rows, or use "
+                f"--missing {rule}"
             ) from None
+
+    def check_stages(self, fusers: Sequence[Fuser], kept: Mask, **ties: Any) -> None:
+        """Refuse a missing score for any of some rows that reaches its stage of a cascade."""
+        scores = replace(self.scores, missing="error")
+        if scores.absent is None:
+            return
+        for fuser in filter(lambda each: each._rule.staged, fusers):
+            first = fused_models(fuser, scores.models, scores.names)[0]
+            rows = kept & ~scores.absent[first] if self.are_lists else kept
+            groups = self.groups[0][rows] if self.groups else None
+            with self.naming_cells(rows):
+                fuse(scores.rows(rows), fuser, lower=self.lower, groups=groups, **ties)
 
     def partial_labels(self) -> Integers:
         """1, 0, or NaN for a row without a label."""
@@ -91,7 +112,7 @@ def _report_missing(file: ScoreFile) -> None:
     if scores.absent is None:
         return
 
-    def counted(gaps: Mask) -> str:
+    def by_class(gaps: Mask) -> str:
         if labels is None:
             return f"{gaps.sum():,} of {len(gaps):,} rows"
         positive, negative = gaps[labels.positive], gaps[labels.known & ~labels.positive]
@@ -110,12 +131,12 @@ def _report_missing(file: ScoreFile) -> None:
         row = int(lacking.argmax())
         raise InputError(
             f"{list(file.taken)[scores.absent[:, row].argmax()].cell(row)}, a missing "
-            f"score, and {counted(lacking)} lack one; use --missing drop, last, neutral or absent"
+            f"score, and {by_class(lacking)} lack one; use --missing drop, last, neutral or absent"
         )
     for model in np.flatnonzero(scores.absent.any(axis=1)).tolist():
-        say(f"Missing in {scores.called(model)}: {counted(scores.absent[model])}.")
+        say(f"Missing in {scores.called(model)}: {by_class(scores.absent[model])}.")
     if scores.missing == "drop":
-        say(f"Dropped for a missing score: {counted(lacking)}.")
+        say(f"Dropped for a missing score: {by_class(lacking)}.")
 
 
 def _weights_of(field: Field) -> F64s:
@@ -192,8 +213,8 @@ def read_scores(
         found += f" below the header in row {sheet.origin.header_row}"
     if labels:
         found += f": {labels}"
-    for sets, word in (groups, "groups"), (clusters, "clusters"):
-        found += f", in {len(sets[1]):,} {word}" if sets else ""
+    for sets, word in (groups, "group"), (clusters, "cluster"):
+        found += f", in {counted(len(sets[1]), word)}" if sets else ""
     if weights is not None:
         found += f", standing for {weights.sum():,.12g} observations"
 

@@ -70,13 +70,15 @@ def through_stages(
         if number and not (part.observations if cutoffs is None else part.size):
             break
         _check_scored(part, number, rows if row_numbers is None else row_numbers[rows])
+        keep = float(stage.keep) if number + 1 < len(every) else 0
+        if part.missing == "absent" and not number:  # Only what the first model lists can go on.
+            keep = min(keep, part.rows(part.present(0)).observations)
         if part.missing == "absent" and not own._rule.skips_absent:
             part = replace(part, missing="last")
         ranks[rows] = among_stage = rank(number, own, part)
         if cutoffs is not None:
             found.append(cutoffs[number])
         else:
-            keep = float(stage.keep) if number + 1 < len(every) else 0
             found.append(_cutoff(among_stage, part.weights, keep))
         rows = rows[among_stage <= found[-1]]
     return ranks, found

@@ -70,14 +70,33 @@ class Settings(NamedTuple):
     tables: int = 1  # which share the chance of a false difference
 
 
+def _fused_among(rows: Mask, fusers: Sequence[Fuser], scores: Scores) -> U32s:
+    """As `fused_ranks`, of only some rows. The others tie below them."""
+    out = np.full((len(fusers), len(rows)), rows.sum() + 1 + len(rows), np.uint32)
+    if (part := scores.rows(rows)).observations:
+        out[:, rows] = fused_ranks(doubled_ranks(part), fusers, part)
+    return out
+
+
 def rankings(
-    data: Labelled, fusers: Sequence[Fuser], known: Mask | None = None, units: Units | None = None
+    data: Labelled,
+    fusers: Sequence[Fuser],
+    known: Mask | None = None,
+    units: Units | None = None,
+    are_runs: bool = False,
 ) -> Rankings:
-    """Rank rows of which none is to be dropped. Those that are not `known` keep their places."""
+    """Rank rows of which none is to be dropped. Those that are not `known` keep their places.
+
+    If the scores `are_runs`, a row without any comes from the judgments, so no fuser sees it.
+    """
     labels, scores = data.labels, data.scores
     check_fusable(fusers, scores.models, scores.missing, scores.names)
     models = doubled_ranks(scores)
-    ranks = [*(as_midranks(row, scores) for row in models), *fused_ranks(models, fusers, scores)]
+    if are_runs and scores.absent is not None:
+        fused = _fused_among(np.asarray(~scores.absent.all(axis=0)), fusers, scores)
+    else:
+        fused = fused_ranks(models, fusers, scores)
+    ranks = [*(as_midranks(row, scores) for row in models), *fused]
     names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
     unlisted: list[Mask | None] = [None] * len(ranks)
     if scores.missing == "absent" and scores.absent is not None:

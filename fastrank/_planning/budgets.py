@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from statistics import NormalDist
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from .._analysis.result import Result
-from .._base.checks import checked_integer, decimal, is_list, listed, real
+from .._base.checks import checked_integer, choice, decimal, is_list, listed, real
 from .._base.errors import InputError, shown
 from .._base.limits import MAX_BUDGETS, MAX_STAGES
 from .._base.seeds import Seed, settled_seed, stream_key
@@ -30,6 +30,7 @@ _AT_ONCE = 4
 _SURE, _NEGLIGIBLE = 2.0, 0.005
 #: Thinning is quicker than the lattice from so many negatives for each positive.
 _THINNED_FROM = 200
+_METHODS = "dense", "lattice", "thinned"
 PLAN, EVERYTHING = "the plan", "every model on every row"
 
 
@@ -47,7 +48,7 @@ class CascadePlan:
     fuser : Fuser
         The cascade, which `simulate` and `fuse` take.
     cost : float
-        What it costs, which is at most `budget`.
+        What it costs with every cut full, which is at most `budget`.
     mean, se : float
         Its mean `metric` on replicates that the search did not see, and the standard error.
     budget : float
@@ -218,7 +219,7 @@ def _checked_budgets(budget: Any, prices: Prices) -> list[Fraction]:
 
 def _fusers_of_all(scenario: Scenario, combine: Fuser | None) -> list[Fuser]:
     """Good ways to rank with every score at hand: each model alone, and some fusers of all."""
-    alone = [Funnel((model,)).fuser(None) for model in range(scenario.models)]
+    alone = [Funnel((model,)).fuser(None, scenario.names) for model in range(scenario.models)]
     skills = [NormalDist().inv_cdf(min(max(auc, 0.5), 1 - 1e-12)) ** 2 for auc in scenario.auc]
     weights = [round(skill / (max(skills) or 1), 1) for skill in skills]
     weighted = [Fuser("product", weights=weights)] if len(set(weights)) > 1 else []
@@ -234,6 +235,7 @@ def plan_cascade(
     budget: float,
     combine: str | None = None,
     seed: Seed = None,
+    ties: Literal["midrank", "random"] = "midrank",
     method: str | None = None,
     threads: int | None = None,
 ) -> CascadePlan: ...
@@ -246,6 +248,7 @@ def plan_cascade(
     budget: Sequence[float],
     combine: str | None = None,
     seed: Seed = None,
+    ties: Literal["midrank", "random"] = "midrank",
     method: str | None = None,
     threads: int | None = None,
 ) -> CascadePlans: ...
@@ -257,6 +260,7 @@ def plan_cascade(
     budget: float | Sequence[float],
     combine: str | None = None,
     seed: Seed = None,
+    ties: Literal["midrank", "random"] = "midrank",
     method: str | None = None,
     threads: int | None = None,
 ) -> CascadePlan | CascadePlans:
@@ -277,7 +281,7 @@ def plan_cascade(
         The most to spend on the whole list, in the same unit.
     combine : str or Fuser, optional
         A fuser by which each stage ranks all the models so far, as in `cascade`.
-    seed, threads
+    seed, ties, threads
         As in `simulate`.
     method : str, optional
         As in `simulate`. By default it is `"thinned"` where positives are rare, and else
@@ -302,14 +306,17 @@ def plan_cascade(
     if kind_of(label)[0].placed:
         raise InputError(f"{label} says nothing of how good a ranking is; use one such as ap")
     is_rare = scenario.negatives >= _THINNED_FROM * scenario.positives
-    method = method or ("thinned" if is_rare else "lattice")
-    simulations = _Simulations(scenario, label, seed, method=method, threads=threads)
+    method = choice("method", method or ("thinned" if is_rare else "lattice"), _METHODS)
+    simulations = _Simulations(scenario, label, seed, ties=ties, method=method, threads=threads)
+
+    def fuser_of(funnel: Funnel) -> Fuser:
+        return funnel.fuser(rule, scenario.names)
 
     def merits(funnels: Sequence[Funnel]) -> list[float]:
-        return simulations.merits([funnel.fuser(rule) for funnel in funnels])
+        return simulations.merits([fuser_of(funnel) for funnel in funnels])
 
     guesses = Search(prices, min(budgets), merits).first_guesses()
-    simulations.calibrate([funnel.fuser(rule) for funnel in guesses])
+    simulations.calibrate([fuser_of(funnel) for funnel in guesses])
     chosen: dict[Fraction, list[Funnel]] = {}
     cheaper: list[Funnel] = []
     for each in sorted(set(budgets)):
@@ -320,7 +327,7 @@ def plan_cascade(
         best = [max(some, key=lambda funnel: merits([funnel])[0]) for some in alike]
         last = 0
         for at in range(1, len(best)):
-            last = at if simulations.beats(best[at].fuser(rule), best[last].fuser(rule)) else last
+            last = at if simulations.beats(fuser_of(best[at]), fuser_of(best[last])) else last
         chosen[each] = best[: last + 1]
 
     all_costs = sum(prices.costs, Fraction()) * prices.size
@@ -330,7 +337,7 @@ def plan_cascade(
 
     def plan(budget: Fraction) -> CascadePlan:
         own, *fewer = (
-            simulations.row(counted(len(f.models), "stage"), f.fuser(rule), prices.of(f))
+            simulations.row(counted(len(f.models), "stage"), fuser_of(f), prices.of(f))
             for f in reversed(chosen[budget])
         )
         found = Fuser(own.fuser), own.cost, own.mean, own.se, _amount(budget)

@@ -19,6 +19,8 @@ _FACTORS = 4.0, 2.0, 1.4
 _NOISE = 0.01
 #: After the first round so many orders of models stay in the search, if they are within this share.
 _KEPT_ORDERS, _HOPELESS = 3, 0.08
+#: A model is also tried after one that costs up to so many times as much.
+_ALIKE_COSTS = 2
 
 
 class Funnel(NamedTuple):
@@ -27,10 +29,10 @@ class Funnel(NamedTuple):
     models: tuple[int, ...]
     keeps: tuple[int, ...] = ()
 
-    def fuser(self, combine: Fuser | None) -> Fuser:
+    def fuser(self, combine: Fuser | None, names: Sequence[str] | None) -> Fuser:
         """The cascade that it stands for."""
-        models = [model + 1 for model in self.models]
-        combine = combine if self.keeps else None
+        models = [names[model] if names else model + 1 for model in self.models]
+        combine = combine._of_first(len(models)) if combine and self.keeps else None
         return Fuser("cascade", models=models, keep=self.keeps, combine=combine)
 
 
@@ -53,7 +55,15 @@ class Prices(NamedTuple):
 
     def in_order(self, models: Iterable[int]) -> tuple[int, ...]:
         """Some models from the cheapest to the dearest."""
-        return tuple(sorted(models, key=lambda model: (self.costs[model], model)))
+        return tuple(sorted(models, key=self.costs.__getitem__))
+
+    def swaps(self, models: tuple[int, ...]) -> list[tuple[int, ...]]:
+        """The orders in which two neighbours of about the same cost have changed places."""
+        return [
+            (*models[:at], later, earlier, *models[at + 2 :])
+            for at, (earlier, later) in enumerate(itertools.pairwise(models))
+            if self.costs[later] <= _ALIKE_COSTS * self.costs[earlier]
+        ]
 
     def fitted(self, models: tuple[int, ...], keeps: Sequence[float], most: Fraction) -> Funnel:
         """The funnel whose cuts are in these proportions, and that costs as near `most` as it can.
@@ -163,6 +173,20 @@ class Search:
         least = ranked[0][0] - _HOPELESS * abs(ranked[0][0])
         return [funnel for merit, funnel in ranked[:_KEPT_ORDERS] if merit >= least]
 
+    def _first_round(self, orders: Iterable[tuple[int, ...]]) -> list[Funnel]:
+        """A fair funnel for each order of models that the budget allows."""
+        guesses = (self._first_guess(own) for own in orders if self._can_pay_for(own))
+        return [self._improved(funnel, _FACTORS[0]) for funnel in guesses]
+
+    def _cheapened(self, funnel: Funnel) -> Funnel:
+        """The outlay is halved while even a quarter loses nothing, since rare losses go unseen."""
+        while True:
+            half, quarter = (self._with_outlay(funnel, share) for share in (1 / 2, 1 / 4))
+            now, then = self._merits([funnel, quarter])
+            if then < now or self._prices.of(half) >= self._prices.of(funnel):
+                return funnel
+            funnel = half
+
     def best_by_stages(self) -> list[Funnel]:
         """The best funnel of one stage, of two and so on, for as long as more of them may help."""
         every = range(len(self._prices.costs))
@@ -174,14 +198,13 @@ class Search:
                 for funnel in seeds
                 for model in set(every) - set(funnel.models)
             }
-            tried = [self._first_guess(own) for own in sorted(orders) if self._can_pay_for(own)]
-            if not tried:
+            if not (tried := self._first_round(sorted(orders))):
                 return found
-            tried = [self._improved(funnel, _FACTORS[0]) for funnel in tried]
-            seeds = self._leaders(tried)
+            swaps = self._prices.swaps(self._leaders(tried)[0].models)
+            seeds = self._leaders(tried + self._first_round(o for o in swaps if o not in orders))
             for factor in _FACTORS[1:]:
                 seeds = [self._improved(funnel, factor) for funnel in seeds]
-            found.append(self._leaders(seeds)[0])
+            found.append(self._cheapened(self._leaders(seeds)[0]))
             fewer, more = self._merits(found[-2:])
             if len(found) > 2 and more <= fewer:
                 return found

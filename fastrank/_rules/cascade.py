@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._base.checks import checked_integer, decimal, listed, real
 from .._base.errors import InputError
 from .._base.limits import MAX_OBSERVATIONS, MAX_STAGES
+from .._base.table import counted
 from ..kernels._pass import steps
 from .programs import Builder
 
@@ -44,7 +45,9 @@ def too_few_cuts(keeps: Keeps, models: int) -> str | None:
     """Why some cuts do not suit a number of models, if they do not."""
     if len(keeps) == models - 1:
         return None
-    return f"needs a keep between each two models, so it has room for {len(keeps) + 1}"
+    return (
+        f"has {counted(len(keeps), 'cut')} in keep, which suits {counted(len(keeps) + 1, 'model')}"
+    )
 
 
 def checked_combine(what: str, fuser: "Fuser") -> "Fuser":

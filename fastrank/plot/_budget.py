@@ -57,8 +57,12 @@ def budget_curve(plans: CascadePlan | Iterable[CascadePlan], *, ax: Axes | None 
     everything = every[0].everything
     line = ax.axhline(everything.mean, color=GUIDE, linewidth=1, linestyle="--")
     entries.append((line, f"Every model on every row, for {everything.cost:,.4g}"))
-    if every[0].budget > 0 and every[-1].budget >= 10 * every[0].budget:
-        ax.set_xscale("log")
+    least = min((plan.budget for plan in every if plan.budget), default=0)
+    if least and every[-1].budget >= 10 * least:
+        if every[0].budget:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=least)
     ax.set(xlabel="Budget", ylabel=f"Mean {literal(metric_name(every[0].metric))}")
     legend(ax, entries, "above")
     return ax

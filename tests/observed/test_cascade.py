@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -141,6 +142,38 @@ def test_the_commands_take_a_real_funnels_file(cli, tmp_path):
         assert status == 2
         assert f"row {row + 2}" in error
         assert "reached this stage" in error
+
+
+def test_what_the_first_model_did_not_list_goes_no_further():
+    scores = [[3, 1], [2, 2], [np.nan, 9]]
+    assert fr.fuse(scores, "cascade(keep=100)", missing="absent").tolist() == [2, 3, 1]
+
+
+def run_file(path, scores):
+    path.write_text("".join(f"q Q0 d{at} 1 {score} x\n" for at, score in enumerate(scores)))
+    return path
+
+
+def test_a_trec_run_must_have_what_reaches_it(cli, tmp_path):
+    runs = run_file(tmp_path / "a.run", [9, 8, 7, 6]), run_file(tmp_path / "b.run", [1, 2])
+    (tmp_path / "qrels").write_text("q 0 d1 1\nq 0 d0 0\nq 0 unlisted 1\n")
+    for command in ("fuse", *runs, "--fuser"), ("evaluate", *runs, tmp_path / "qrels", "--fusers"):
+        assert cli(*command, "cascade(keep=2)")[0] == 0
+        assert "b.run lacks row 3 of" in cli(*command, "cascade(keep=3)")[2]
+        assert cli(*command, "cascade(keep=3)", "--missing", "absent")[0] == 0
+
+
+@pytest.mark.parametrize(("fuser", "mrr"), [("cascade(keep=0.5)", 1), ("vote(top=0.25)", 7 / 24)])
+def test_judgments_that_no_run_lists_move_no_share(cli, tmp_path, fuser, mrr):
+    """The relevant document leads the first run's top half, and by votes it ties for places 3 and 4."""
+    runs = run_file(tmp_path / "a.run", [9, 8, 7, 6]), run_file(tmp_path / "b.run", [1, 2, 3, 4])
+    found = set()
+    for unlisted in 0, 4:
+        others = "".join(f"q 0 e{at} 0\n" for at in range(unlisted))
+        (tmp_path / "qrels").write_text(f"q 0 d1 1\nq 0 d0 0\n{others}")
+        flags = "--fusers", fuser, "--metrics", "mrr", "--format", "json"
+        found.add(json.loads(cli("evaluate", *runs, tmp_path / "qrels", *flags)[1])[-1]["mrr"])
+    assert list(found) == [pytest.approx(mrr)]
 
 
 def test_advice_takes_it_among_the_rows_and_no_further():

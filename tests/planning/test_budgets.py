@@ -46,7 +46,7 @@ def test_a_stage_that_does_not_pay_is_left_out_and_cheap_models_come_first():
     scenario = fr.Scenario(20, 2000, [0.99, 0.5, 0.8], names=["dear", "useless", "cheap"])
     cost = {"cheap": 0, "useless": 0.01, "dear": 1}
     plan = fr.plan_cascade(scenario, "hits@10", cost=cost, budget=100, seed=1)
-    assert plan.fuser == "cascade(models=[3, 1], keep=[100])"
+    assert plan.fuser == "cascade(models=['cheap', 'dear'], keep=[100])"
 
 
 @pytest.mark.slow
@@ -56,6 +56,34 @@ def test_money_is_left_where_a_longer_list_would_do_worse():
     grid = [fr.Fuser("cascade", keep=keep) for keep in (20, 30, 45, 70, 100, 150, 220, 330, 4020)]
     own, *others = mean_of(scenario, [plan.fuser, *grid], "hits@10")
     assert own > 0.99 * max(others) > others[-1]
+
+
+def test_money_is_left_where_far_less_does_as_well():
+    scenario = fr.Scenario(100, 3000, [0.9, 0.9999])
+    plan = fr.plan_cascade(scenario, "hits@10", cost=[0, 1], budget=3000, seed=1)
+    assert plan.cost < 300
+    assert mean_of(scenario, [plan.fuser], "hits@10") > 9.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cost", [[0, 1, 1], [0, 1, 1.05]])
+def test_of_two_models_that_cost_about_the_same_the_better_may_come_first(cost):
+    scenario = fr.Scenario(30, 30_000, [0.85, 0.93, 0.99])
+    plan = fr.plan_cascade(scenario, "hits@10", cost=cost, budget=300, seed=1, method="thinned")
+    assert plan.fuser.parameters["models"] == (1, 3, 2)
+
+
+def test_combine_suits_the_shorter_funnels_too():
+    plan = fr.plan_cascade(SMALL, "hits@10", cost=COST, budget=100, combine="order(k=3)", seed=1)
+    assert plan.table[-3].fuser.endswith("combine='order(k=2)')")
+
+
+def test_the_command_takes_a_studys_tie_rule(cli, tmp_path):
+    """The top grade has 400 rows, so without random ties none fits a cut of 100."""
+    study = tmp_path / "study.toml"
+    study.write_text(f'ties = "random"\n{STUDY}ratings = [[5, 0]]\n')
+    assert "keep=[100]) gives" in cli("plan", study, "--cost", "0,1", "--budget", 100)[1]
+    assert "a comma separates" in cli("plan", study, "--cost", "0,1", "--budget", "2,000")[2]
 
 
 def test_the_mean_comes_from_replicates_that_the_search_did_not_see(monkeypatch):
@@ -99,6 +127,7 @@ def test_a_list_of_budgets_gives_a_rising_curve_and_a_figure():
         ({"budget": []}, "number of budgets"),
         ({"budget": float("nan")}, "finite"),
         ({"combine": "rrf(weights=[1, 2, 3])"}, "no weights"),
+        ({"method": "sparse"}, "dense.*lattice.*thinned"),
     ],
 )
 def test_refusals(change, message):
@@ -124,7 +153,18 @@ def test_the_command_plans_a_study_or_a_score_file(cli, tmp_path):
     np.savetxt(scores, rows, "%.9g", ",", header="y,cheap,dear", comments="")
     assert "--metric" in cli("plan", scores, "--label", "y", *flags, 100)[2]
     status, out, _ = cli(
-        "plan", scores, "--label", "y", "--positives", 20, "--metric", "ap", *flags, 100
+        "plan",
+        scores,
+        "--label",
+        "y",
+        "--positives",
+        20,
+        "--metric",
+        "ap",
+        "--cost",
+        "dear=1,cheap=0",
+        "--budget",
+        100,
     )
     assert status == 0
-    assert "cascade(models=[1, 2], keep=[100]) gives ap" in out
+    assert "cascade(models=['cheap', 'dear'], keep=[100]) gives ap" in out

@@ -94,25 +94,21 @@ def _rankers(arguments: argparse.Namespace) -> tuple["ScoreFile", tuple["Fuser",
 def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, "Rankings"]:
     """The rankings of each group that has any label. Without groups, all rows are `_WHOLE`."""
     from ..._observed.evaluation import rankings
-    from ..._observed.fuse import fuse
     from ..._observed.inputs import Labelled, rows_of_groups
     from ..._observed.measures import check_rows_show
-    from ..._rules.fuser import Fuser
-    from ..tables.sheet import pa
+    from ..tables.sheet import RUN, pa
 
     file, fusers, saved = _rankers(arguments)
     assert file.labels is not None
     unjudged = arguments.unjudged != "drop"
     data, kept = file.labelled(unjudged), file.counted(unjudged)
+    if arguments.missing in (None, "error"):
+        file.check_stages(fusers, kept)
     if data.scores.missing == "error" and data.scores.absent is not None:
-        # The cascades check that they have what they need. Everything else needs a rule.
-        with file.naming_cells(kept):
-            for fuser in filter(lambda each: each._rule.staged, fusers):
-                fuse(data.scores, Fuser(fuser, lower=None), groups=data.groups)
         data.scores = replace(data.scores, missing="last")
         say("No stage needs the missing scores. Single models and other fusers rank them last.")
     known, units = file.labels.known[kept], file.units.rows(kept)
-    names = file.groups[1] if file.groups else []
+    names, are_runs = file.groups[1] if file.groups else [], file.sheet.has_trec(RUN)
     del file  # Its text takes more memory than all that follows.
     pa.default_memory_pool().release_unused()
     for metric in metrics:
@@ -127,7 +123,7 @@ def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, 
         if known[rows].any():
             name = _WHOLE if data.groups is None else names[data.groups[rows[0]]]
             part = Labelled(data.labels[rows], data.scores.rows(rows))
-            groups[name] = rankings(part, fusers, known[rows], units.rows(rows))
+            groups[name] = rankings(part, fusers, known[rows], units.rows(rows), are_runs)
             if saved is not None:
                 groups[name].add(arguments.using, saved[rows], part.scores)
     return groups

@@ -150,6 +150,9 @@ def _execute(arguments: argparse.Namespace) -> None:
             fuser, fused, size = fusion.fuser, fusion.score(scores), fusion.observations
         else:
             groups = file.groups[0] if file.groups else None
+            if file.are_lists and not arguments.missing:
+                every = np.ones(scores.size, bool)
+                file.check_stages([fuser], every, ties=arguments.ties, seed=seed)
             fused = fuse(
                 scores, fuser, lower=file.lower, ties=arguments.ties, seed=seed, groups=groups
             )

@@ -25,6 +25,13 @@ if TYPE_CHECKING:
 _MOST_POINTS = 100
 
 
+def _costs(text: str) -> list[float] | dict[str, float]:
+    if "=" not in text:
+        return numbers(text)
+    pairs = (part.rpartition("=") for part in text.split(","))
+    return {name.strip(): number(cost) for name, _, cost in pairs}
+
+
 def add_parser(commands: Any) -> None:
     """Declare the command."""
     parser = commands.add_parser(
@@ -35,7 +42,11 @@ def add_parser(commands: Any) -> None:
     )
     add_score_flags(parser, metavar="STUDY.toml|SCORES.csv")
     parser.add_argument(
-        "--cost", type=numbers, required=True, metavar="A,B", help="each model's, for one row"
+        "--cost",
+        type=_costs,
+        required=True,
+        metavar="A,B",
+        help="for one row; also NAME=COST",
     )
     parser.add_argument(
         "--budget", type=numbers, required=True, metavar="A,B", help="several give a curve"
@@ -54,8 +65,8 @@ def add_parser(commands: Any) -> None:
     parser.set_defaults(execute=_execute)
 
 
-def _points(arguments: argparse.Namespace) -> tuple[list["Point"], Any, int]:
-    """The scenarios to plan for, the metric and the seed."""
+def _points(arguments: argparse.Namespace) -> tuple[list["Point"], dict[str, Any]]:
+    """The scenarios to plan for, and the options that a study file may give."""
     from ..._model.scenario import Scenario
     from ..._simulation.catalogue import Point
     from ..._simulation.study import Study, shipped_studies
@@ -77,7 +88,8 @@ def _points(arguments: argparse.Namespace) -> tuple[list["Point"], Any, int]:
         data = read_scores(arguments, labelled=True).labelled()
         points = [Point(Scenario.fit(data.labels, data.scores, **sizes), {})]
         say("The plan is for a scenario fitted to these rows. Its se leaves out the fit's error.")
-    return points, metric, seed or 0
+    ties = study._options.ties if is_study else "midrank"
+    return points, {"metric": metric, "seed": seed or 0, "ties": ties}
 
 
 def _execute(arguments: argparse.Namespace) -> None:
@@ -88,11 +100,11 @@ def _execute(arguments: argparse.Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("cost", "budget", "combine", "threads")}
     rows = Table()
     with compile_notice():
-        points, metric, seed = _points(arguments)
+        points, of_study = _points(arguments)
         if arguments.figure and len(points) > 1:
             raise InputError(f"--figure shows one scenario, and this study has {len(points)}")
         for place, (scenario, factors) in enumerate(points):
-            plans = plan_cascade(scenario, metric, seed=seed, **options)
+            plans = plan_cascade(scenario, **of_study, **options)
             rows += [Row(factors, **row) for plan in plans for row in plan.table]
             if arguments.format == "table":
                 heading = f"At {describe(factors)}:\n" if len(points) > 1 else ""
