@@ -45,9 +45,8 @@ def too_few_cuts(keeps: Keeps, models: int) -> str | None:
     """Why some cuts do not suit a number of models, if they do not."""
     if len(keeps) == models - 1:
         return None
-    return (
-        f"has {counted(len(keeps), 'cut')} in keep, which suits {counted(len(keeps) + 1, 'model')}"
-    )
+    cuts, suited = counted(len(keeps), "cut"), counted(len(keeps) + 1, "model")
+    return f"has {cuts} in keep, which suits {suited}"
 
 
 def checked_combine(what: str, fuser: "Fuser") -> "Fuser":

@@ -165,7 +165,7 @@ def test_a_trec_run_must_have_what_reaches_it(cli, tmp_path):
 
 @pytest.mark.parametrize(("fuser", "mrr"), [("cascade(keep=0.5)", 1), ("vote(top=0.25)", 7 / 24)])
 def test_judgments_that_no_run_lists_move_no_share(cli, tmp_path, fuser, mrr):
-    """The relevant document leads the first run's top half, and by votes it ties for places 3 and 4."""
+    """The relevant document wins the funnel, and by votes it ties for places 3 and 4."""
     runs = run_file(tmp_path / "a.run", [9, 8, 7, 6]), run_file(tmp_path / "b.run", [1, 2, 3, 4])
     found = set()
     for unlisted in 0, 4:
@@ -194,8 +194,8 @@ def test_labels():
 @pytest.mark.parametrize(
     ("label", "message"),
     [
-        ("cascade", "a keep between each two models"),
-        ("cascade(keep=[50, 20, 5])", "a keep between each two models"),
+        ("cascade", "cuts in keep, which suits"),
+        ("cascade(keep=[50, 20, 5])", "cuts in keep, which suits"),
         ("cascade(keep=[10, 20])", "must not rise"),
         ("cascade(keep=[10, 0])", "a count, or a share"),
         ("cascade(keep=[10.5, 2])", "whole number"),
