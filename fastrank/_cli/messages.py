@@ -54,10 +54,11 @@ class progress_bar(contextlib.ExitStack):
     def standing(self, furthest: Any, left: int) -> None:
         """Show how far a run with `until` has come."""
         self._rounds += bool(left)
-        self._note = f"round {self._rounds}, {counted(left, 'scenario')} to go" if left else ""
-        if furthest:
+        notes = [f"round {self._rounds}, {counted(left, 'scenario')} to go"] if left else []
+        if furthest:  # It comes first, since a narrow terminal cuts off the end.
             what = "margin" if furthest.goal.startswith("winner") else f"se of {furthest.goal}"
-            self._note += f", {what} {furthest.reached:.1e} for {furthest.wanted:.1e}"
+            notes.insert(0, f"{what} {furthest.reached:.1e} for {furthest.wanted:.1e}")
+        self._note = ", ".join(notes)
         self.preparing("")
 
     def preparing(self, what: str) -> None:
