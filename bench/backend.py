@@ -43,23 +43,26 @@ def _many_points(points: int = 20_000) -> tuple[float, Any]:
         return time.perf_counter() - began, results[points - 1].metric("auc")
 
 
-def _large(**options: Any) -> tuple[float, None]:
+def _large(seed: int = 1, **options: Any) -> tuple[float, None]:
     """Thinning's bits are new in 0.3, so they are not compared. The tuner's time is counted."""
     auc = [large.AUC[0] + next(_FRESH), *large.AUC[1:]]
     scenario = fr.Scenario(large.POSITIVES, 10**9, auc, correlation=large.CORRELATION)
     began = time.perf_counter()
-    fr.simulate(scenario, metrics=[large.METRIC], seed=1, threads=1, **options)
+    fr.simulate(scenario, metrics=[large.METRIC], seed=seed, threads=1, **options)
     return time.perf_counter() - began, None
+
+
+def _large_to_a_goal(seeds: int = 9) -> tuple[float, None]:
+    """A mean over seeds, since each stops after its own number of replicates."""
+    options = {"fusers": large.FUSERS, "until": {large.METRIC: 0.003}}
+    return sum(_large(seed, **options)[0] for seed in range(seeds)) / seeds, None
 
 
 #: Each job, and how many rounds it gets.
 JOBS: dict[str, tuple[Callable[[], tuple[float, Any]], int]] = {
     "A new scenario of 100 rows and one replicate": (_small, 15),
     "20,000 such points of 30 replicates, through `run`": (_many_points, 2),
-    "A new scenario of the large job among 10⁹, 1,024 replicates": (
-        lambda: _large(replicates=1024, fusers=large.FUSERS),
-        7,
-    ),
+    "A new scenario of the large job among 10⁹, to an error of 0.003": (_large_to_a_goal, 4),
     "The same with `minmax` alone, 512 replicates": (
         lambda: _large(replicates=512, fusers=["minmax"]),
         3,
