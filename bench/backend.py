@@ -5,20 +5,17 @@ python -m bench.backend [REVISION]
 
 import contextlib
 import itertools
-import os
-import subprocess
 import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import fastrank as fr
 
 from . import large
-from .rivals import ROOT, release
+from .rivals import ROOT, release, worker
 from .timing import table
 
 #: No two scenarios that are timed have the same first AUC, so that none has been seen before.
@@ -70,42 +67,19 @@ JOBS: dict[str, tuple[Callable[[], tuple[float, Any]], int]] = {
 }
 
 
-def serve() -> None:
-    """Time the jobs whose numbers come through standard input."""
-    for line in sys.stdin:
-        seconds, values = list(JOBS.values())[int(line)][0]()
-        print(seconds, 0 if values is None else zlib.crc32(values.tobytes()), flush=True)
-
-
-@contextlib.contextmanager
-def _started(folder: Path) -> Iterator[Callable[[int], tuple[float, int]]]:
-    """A function that runs a job with the fastrank in some folder."""
-    with subprocess.Popen(
-        [sys.executable, "-c", "from bench.backend import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": f"{folder}{os.pathsep}{ROOT}"},
-        text=True,
-    ) as process:
-
-        def run(number: int) -> tuple[float, int]:
-            assert process.stdin
-            assert process.stdout
-            print(number, file=process.stdin, flush=True)
-            seconds, checksum = process.stdout.readline().split()
-            return float(seconds), int(checksum)
-
-        yield run
+def _timed(name: str) -> tuple[float, int]:
+    """A job's seconds, and a checksum of any values that it gives."""
+    seconds, values = JOBS[name][0]()
+    return seconds, 0 if values is None else zlib.crc32(values.tobytes())
 
 
 def report(revision: str | None = None) -> str:
     """A table of each job's best time, here and in any release. The first round compiles."""
     folders, rows = [ROOT, *([release(revision)] if revision else [])], []
     with contextlib.ExitStack() as stack:
-        sides = [stack.enter_context(_started(folder)) for folder in folders]
-        for number, (name, (_, rounds)) in enumerate(JOBS.items()):
-            found = [[side(number) for side in sides] for _ in range(rounds)]
+        sides = [stack.enter_context(worker(folder)) for folder in folders]
+        for name, (_, rounds) in JOBS.items():
+            found = [[side(_timed, name) for side in sides] for _ in range(rounds)]
             if len({checksum for each in found for _, checksum in each}) > 1:
                 sys.exit(f"{revision} gives other bits in: {name}")
             now, *past = (min(seconds for seconds, _ in own) for own in zip(*found, strict=True))
@@ -117,4 +91,6 @@ def report(revision: str | None = None) -> str:
 if __name__ == "__main__":
     from fastrank._benchmark.hardware import hardware  # A past release lacks it.
 
-    print(report(*sys.argv[1:2]), hardware("numba"), sep="\n\n")
+    from . import backend  # A worker can find its functions, but not those of `__main__`.
+
+    print(backend.report(*sys.argv[1:2]), hardware("numba"), sep="\n\n")

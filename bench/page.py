@@ -180,7 +180,8 @@ gain from s seeds is good to about 1/√s of itself. It is apart from the speed 
     "numpy": Section(
         "Against NumPy",
         """Nanoseconds of CPU time a score on one thread, and fastrank's lead. The NumPy is the
-fastest that we can write (`bench/baselines.py`), on the faster of its vector paths. The run stops
+fastest that we can write (`fastrank/_benchmark/baseline.py`), on the faster of its vector paths.
+The run stops
 unless its AUCs and rank counts agree with fastrank's.
 Ratios [depend on the CPU](limits.md#platforms). One with AVX-512 gets a second row for each size,
 with everything held to AVX2.""",

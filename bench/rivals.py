@@ -10,7 +10,7 @@ import tarfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,35 +69,52 @@ def release(revision: str) -> Path:
 
 
 def serve() -> None:
-    """Time the jobs that come through standard input."""
+    """Make the calls that come through standard input."""
     while sys.stdin.buffer.peek():
-        job, positives, negatives, auc, replicates = pickle.load(sys.stdin.buffer)
-        began = time.process_time()
-        counts, aucs = job(positives, negatives, auc, replicates)
-        cost = 1e9 * (time.process_time() - began) / (replicates * counts.size)
-        pickle.dump(Timed(cost, counts[:, :positives].sum(1) / replicates, aucs), sys.stdout.buffer)
+        function, arguments = pickle.load(sys.stdin.buffer)
+        pickle.dump(function(*arguments), sys.stdout.buffer)
         sys.stdout.flush()
+
+
+@contextlib.contextmanager
+def worker(folder: Path, environment: Mapping[str, str] = {}) -> Iterator[Callable[..., Any]]:
+    """A function that calls another in a process which imports some folder's fastrank."""
+    with subprocess.Popen(
+        [sys.executable, "-c", "from bench.rivals import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd=folder,
+        env={**os.environ, **environment, "PYTHONPATH": f"{folder}{os.pathsep}{ROOT}"},
+    ) as process:
+
+        def call(function: Callable[..., Any], *arguments: Any) -> Any:
+            assert process.stdin
+            assert process.stdout
+            pickle.dump((function, arguments), process.stdin)
+            process.stdin.flush()
+            return pickle.load(process.stdout)
+
+        yield call
+
+
+def _timed(
+    job: Job, positives: int, negatives: int, auc: Sequence[float], replicates: int
+) -> Timed:
+    began = time.process_time()
+    counts, aucs = job(positives, negatives, auc, replicates)
+    cost = 1e9 * (time.process_time() - began) / (replicates * counts.size)
+    return Timed(cost, counts[:, :positives].sum(1) / replicates, aucs)
 
 
 @contextlib.contextmanager
 def started(rival: Rival) -> Iterator[Callable[[fr.Scenario], Timed]]:
     """A function that runs a rival once, after a first run that compiles it."""
-    with subprocess.Popen(
-        [sys.executable, "-c", "from bench.rivals import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        cwd=rival.folder,
-        env={**os.environ, **rival.environment, "PYTHONPATH": f"{rival.folder}{os.pathsep}{ROOT}"},
-    ) as process:
+    with worker(rival.folder, rival.environment) as call:
 
         def run(scenario: fr.Scenario, scores: int = rival.scores) -> Timed:
-            assert process.stdin
-            assert process.stdout
             replicates = max(1, scores // (scenario.observations * scenario.models))
             counts = scenario.positives, scenario.negatives
-            pickle.dump((rival.job, *counts, scenario.auc, replicates), process.stdin)
-            process.stdin.flush()
-            timed: Timed = pickle.load(process.stdout)
+            timed: Timed = call(_timed, rival.job, *counts, scenario.auc, replicates)
             return timed
 
         run(fr.Scenario(100, 4900, [0.9, 0.5]), 1)

@@ -148,10 +148,8 @@ def make_draws(scenario: Scenario, options: Options, constants: F64s) -> Draws:
     assert options.seed is not None
     constants, models = score_constants(constants, scenario, options), models_of(scenario)
     ready = kernel_models(models, constants, _skews(scenario.skew, len(models)), scenario.scores)
-    mixing, (positive_df, negative_df) = (
-        _mixing(scenario.correlation, len(models)),
-        class_dfs(scenario),
-    )
+    mixing = _mixing(scenario.correlation, len(models))
+    positive_df, negative_df = class_dfs(scenario)
     draw = Draw(
         stream_key("common" if options.common else stream_name(scenario), options.seed),
         scenario.positives,

@@ -41,7 +41,7 @@ def checked_keep(what: str, value: Any) -> Keeps:
     return tuple(keeps)
 
 
-def too_few_cuts(keeps: Keeps, models: int) -> str | None:
+def cuts_objection(keeps: Keeps, models: int) -> str | None:
     """Why some cuts do not suit a number of models, if they do not."""
     if len(keeps) == models - 1:
         return None

@@ -196,7 +196,7 @@ RULES: dict[str, Rule] = {
         cascade.add_steps,
         {
             "models": COMMON["models"],  # Its label begins with these.
-            "keep": Parameter((), cascade.checked_keep, cascade.too_few_cuts),
+            "keep": Parameter((), cascade.checked_keep, cascade.cuts_objection),
             "combine": Parameter(None, cascade.checked_combine, is_fuser=True),
         },
         nanoseconds=2,

@@ -15,9 +15,12 @@ import h5py
 import numpy as np
 
 from .. import __version__
+from .._analysis.estimates import Sizes
 from .._base.limits import check_disk
 from .._engine.constants import constant_count
 from .._engine.options import Options
+from .._engine.reuse import per_outline
+from .._model.scenario import Outline
 from .._simulation.catalogue import Catalogue
 from .._simulation.study import Study
 from ..kernels._arrays import I64s
@@ -53,16 +56,19 @@ def _library_versions() -> dict[str, str]:
     return {"fastrank-sim": __version__} | {name: version(name) for name in _LIBRARIES}
 
 
+@per_outline
+def _lengths(outline: Outline, options: Options) -> dict[str, int]:
+    """The elements in each of a scenario's `part_shapes`."""
+    sizes = Sizes(outline.positives, outline.negatives, outline.models)
+    return {name: math.prod(shape) for name, shape in part_shapes(options, sizes).items()}
+
+
 def _starts(
     catalogue: Catalogue, settled: list[Options], room: I64s, folder: Path
 ) -> dict[str, I64s]:
     """Where each scenario's part of each dataset starts. Refuses what the disk cannot hold."""
-    known: dict[Any, dict[str, int]] = {}
-    keys = [(own.shaping, sizes) for own, sizes in zip(settled, catalogue.sizes, strict=True)]
-    for key, options in zip(keys, settled, strict=True):
-        if key not in known:
-            known[key] = {name: math.prod(s) for name, s in part_shapes(options, key[1]).items()}
-    lengths = {name: np.array([known[key][name] for key in keys]) for name in known[keys[0]]}
+    each = [_lengths(s._outline, own) for s, own in zip(catalogue.built, settled, strict=True)]
+    lengths = {name: np.array([own[name] for own in each]) for name in each[0]}
     lengths["constants"] = np.array(list(map(constant_count, catalogue.built, settled)))
     copies = dict.fromkeys(SLOTTED, 2) | dict.fromkeys(ROWS, room)
     size = sum((lengths[n] * float(DTYPES[n].itemsize) * copies.get(n, 1)).sum() for n in DTYPES)

@@ -110,14 +110,13 @@ def _band(result: Result, index: int, found: _Shares, negatives: bool, level: fl
 def _chosen(results: Sequence[Any], where: Any) -> list[int]:
     """The places of the results that have some levels."""
     if isinstance(results, Results):
-        points = points_where(results.fuser_means().levels, where)
-    else:
-        every = [getattr(result, "factors", {}) for result in results]
-        points = points_where(
-            lambda names: {at: {n: own.get(n) for n in names} for at, own in enumerate(every)},
-            where,
-        )
-    return points
+        return points_where(results.fuser_means().levels, where)
+    every = [getattr(result, "factors", {}) for result in results]
+
+    def levels_of(names: list[str]) -> dict[int, dict[str, Any]]:
+        return {at: {name: own.get(name) for name in names} for at, own in enumerate(every)}
+
+    return points_where(levels_of, where)
 
 
 def _checked_results(source: Any, rankers: int, where: Any) -> list[Result]:

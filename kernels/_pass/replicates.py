@@ -82,9 +82,7 @@ class Workspace(NamedTuple):
     """One thread's arrays. None of them overlaps another."""
 
     table: U32s  # (rows, padded observations)
-    joint: (
-        U32s  # (models, `joint_width`): what `rank_jointly` wrote for a whole bundle of replicates
-    )
+    joint: U32s  # (models, `joint_width`): what `rank_jointly` wrote for a whole bundle
     placements: U32s  # (rankers + 1, padded observations), for one replicate
     tie_room: U32s  # for one tied model: the positives' places, and then what `rank_tied` needs
     curve: F64s

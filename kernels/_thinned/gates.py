@@ -7,6 +7,7 @@ stage's bank says only how those are spread, so that no more than `keep` go on i
 import math
 
 import numpy as np
+from numba.extending import register_jitable
 
 from .._arrays import F64s, I64s
 from .._jit.decorators import inline, inner
@@ -27,7 +28,7 @@ _LEAST_WEIGHT = 0.5
 _LARGEST_ROW = 1 / 32
 
 
-@inline
+@register_jitable  # type: ignore[untyped-decorator]
 def follows_model(population: Population, step: Step) -> bool:
     """Whether a step is a first stage that needs no bank, since its model has no ties."""
     has_ties = population.tied or population.sampler.rows.size > 0

@@ -1,19 +1,19 @@
+import itertools
+
 import numba
 import numpy as np
 
 import fastrank as fr
 from tests.store.test_agreement import random_study
 
+UNUSED = itertools.count()
+
 
 def fresh(scenario, **options):
     """A result for which nothing has been kept, since no other has had these names."""
-    names = [f"{model} of {fresh.count}" for model in range(scenario.models)]
-    fresh.count += 1
+    names = [f"name {next(UNUSED)}" for _ in range(scenario.models)]
     arguments = fr._model.scenario.definition(scenario) | {"names": names}
     return fr.simulate(fr.Scenario(**arguments), **options)
-
-
-fresh.count = 0
 
 
 def test_what_is_kept_from_other_scenarios_and_options_changes_nothing():

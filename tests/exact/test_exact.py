@@ -86,15 +86,20 @@ def test_empirical_against_the_mixture_that_a_binary_detector_makes():
     )
 
 
+def auc_of(found):
+    """The AUC that a law's mean rank gives."""
+    positives, negatives = found.scenario.positives, found.scenario.negatives
+    mean_rank = found.positive[0] @ np.arange(1, positives + negatives + 1)
+    return 1 - (mean_rank - (positives + 1) / 2) / negatives
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("model", FAMILIES + EXTREMES)
 @pytest.mark.parametrize(("positives", "negatives"), [(1, 2), (3000, 27_000)])
 def test_rows_sum_to_one_and_the_mean_rank_gives_the_auc(model, positives, negatives):
     found = law(positives, negatives, **model)
     np.testing.assert_allclose([found.positive.sum(), found.negative.sum()], 1, 0, 1e-10)
-    mean_rank = found.positive[0] @ np.arange(1, positives + negatives + 1)
-    auc = 1 - (mean_rank - (positives + 1) / 2) / negatives
-    assert auc == pytest.approx(found.scenario.auc[0], abs=1e-10)
+    assert auc_of(found) == pytest.approx(found.scenario.auc[0], abs=1e-10)
 
 
 @pytest.mark.parametrize("model", RISING)
@@ -102,9 +107,7 @@ def test_rows_sum_to_one_and_the_mean_rank_gives_the_auc(model, positives, negat
 def test_a_curve_that_rises_straight_up_loses_no_positives(model, positives, negatives):
     found = law(positives, negatives, **model)
     np.testing.assert_allclose([found.positive.sum(), found.negative.sum()], 1, 0, 1e-9)
-    mean_rank = found.positive[0] @ np.arange(1, positives + negatives + 1)
-    auc = 1 - (mean_rank - (positives + 1) / 2) / negatives
-    assert auc == pytest.approx(found.scenario.auc[0], abs=1e-7)
+    assert auc_of(found) == pytest.approx(found.scenario.auc[0], abs=1e-7)
     binned = fr.exact.rank_distribution(found.scenario, bins=[1, 3]).positive[0]
     assert binned[0] == pytest.approx(found.positive[0, :2].sum(), abs=1e-9)
 

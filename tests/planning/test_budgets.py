@@ -152,19 +152,7 @@ def test_the_command_plans_a_study_or_a_score_file(cli, tmp_path):
     rows = np.c_[fr.sample(fr.Scenario(100, 2000, [0.8, 0.99]), seed=1)]
     np.savetxt(scores, rows, "%.9g", ",", header="y,cheap,dear", comments="")
     assert "--metric" in cli("plan", scores, "--label", "y", *flags, 100)[2]
-    status, out, _ = cli(
-        "plan",
-        scores,
-        "--label",
-        "y",
-        "--positives",
-        20,
-        "--metric",
-        "ap",
-        "--cost",
-        "dear=1,cheap=0",
-        "--budget",
-        100,
-    )
+    flags = "--cost", "dear=1,cheap=0", "--budget", 100, "--metric", "ap"
+    status, out, _ = cli("plan", scores, "--label", "y", "--positives", 20, *flags)
     assert status == 0
     assert "cascade(models=['cheap', 'dear'], keep=[100]) gives ap" in out

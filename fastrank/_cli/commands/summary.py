@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._base.errors import InputError, printable
 from ..._base.table import FORMATS, Row, Table, write_rows
+from ..flags import numbers
 from ..messages import say
 
 if TYPE_CHECKING:
@@ -56,11 +57,6 @@ def add_parser(commands: Any) -> None:
         help="of quantiles (default: 0.05,0.5,0.95) or of ranks (default: 0.5,0.9)",
     )
     parser.set_defaults(execute=_execute)
-
-
-def numbers(text: str) -> list[float]:
-    """Read 0.05,0.95."""
-    return list(map(float, text.split(",")))
 
 
 def _execute(arguments: argparse.Namespace) -> None:

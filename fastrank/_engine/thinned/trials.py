@@ -71,9 +71,11 @@ class Trial:
         run_one(self.scenario, self._options, job, space, 0)
         return space
 
-    def _run(self, job: Job, kernel: Any, *arguments: Any) -> None:
+    def _run(self, kernel: Any, *arguments: Any, planned: Job | None = None) -> None:
+        """Call a kernel. One that draws a bank takes as long as its `planned` job says."""
         preparing(f"thinning for {self.fuser}")
-        run_kernel(kernel, [arguments], [self._space], is_brief(job, self._space, self._options))
+        brief = is_brief(planned or self._job, self._space, self._options)
+        run_kernel(kernel, [arguments], [self._space], brief)
         check_succeeded(self._job.program, [self.fuser])
 
     def held_through(self, values: I64s) -> I64s:
@@ -87,9 +89,8 @@ class Trial:
             self._space = self._workspace(plan)
         job, _ = with_plans(self._job, self._plans(plan))
         self._banks_drawn += 1
-        self._run(
-            job, draw_bank, job, self._space, self._target.step, np.uint64(self._banks_drawn), 1
-        )
+        key = np.uint64(self._banks_drawn)
+        self._run(draw_bank, job, self._space, self._target.step, key, 1, planned=job)
 
         drawn = self._space.drawn
         order = drawn.order[: drawn.size[0] + len(self.held_values)]
@@ -104,18 +105,9 @@ class Trial:
     def values_at(self, points: F32s) -> I64s:
         """The step's values at whole tiles of (dimensions, count) points."""
         values = np.empty(points.shape[1], np.int64)
-        self._run(self._job, scouts.evaluate_points, self._target, points, values, self._space)
+        self._run(scouts.evaluate_points, self._target, points, values, self._space)
         return values
 
     def descend(self, points: F32s, bounds: I64s, moves: scouts.Moves, key: int) -> None:
         """Move some scouts, in place."""
-        self._run(
-            self._job,
-            scouts.descend,
-            self._target,
-            points,
-            bounds,
-            moves,
-            np.uint64(key),
-            self._space,
-        )
+        self._run(scouts.descend, self._target, points, bounds, moves, np.uint64(key), self._space)

@@ -26,6 +26,7 @@ from ..._model.scenario import Scenario
 from ..._rules.programs import steps_of
 from ...kernels._arrays import F32s, F64s
 from ...kernels._random import TILE
+from ...kernels._thinned.gates import follows_model
 from ...kernels._thinned.replicates import Job
 from ...kernels._thinned.splitting import KEPT_ONE_IN, RESOLUTION, SPLIT
 from ..methods import FEWEST_POSITIVES, effective_positives, head_size
@@ -153,7 +154,7 @@ def _plain_plan(rows: float) -> BankPlan:
     return evenly(np.empty((0, 1), np.float32)).plan(rows)
 
 
-def _tuner(trial: Trial) -> BankPlan:
+def _tuned_plan(trial: Trial) -> BankPlan:
     """The cheapest plan that passes its check. Each attempt builds on what the last one found."""
     negatives, positives = trial.negatives, effective_positives(trial.scenario)
     learning, judging = (
@@ -210,12 +211,11 @@ def _known_plans(scenario: Scenario, ties: str) -> dict[object, StepPlan]:
 
 
 def _step_plan(scenario: Scenario, alone: Options, job: Job, earlier: list[StepPlan]) -> StepPlan:
-    step = steps_of(job.program)[len(earlier)]
-    if step.keep >= 0 and step.gate < 0 and not scenario._tied:
-        return ()  # A cascade's first stage is then its model's own ranking.
+    if follows_model(job.population, steps_of(job.program)[len(earlier)]):
+        return ()
     small = _SMALL_KIND * scenario.models * head_size(scenario)
     return [
-        _tuner(Trial(scenario, alone, job, earlier, kind))
+        _tuned_plan(Trial(scenario, alone, job, earlier, kind))
         if count > small
         else _plain_plan(_ROWS_FOR_EACH * count)
         for kind, count in enumerate(job.population.kinds.counts.tolist())
