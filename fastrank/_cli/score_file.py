@@ -46,6 +46,13 @@ class ScoreFile:
         missing = self.scores.missing
         return missing == "absent" or (missing == "error" and self.sheet.has_trec(RUN))
 
+    def fused_rows(self) -> Mask | None:
+        """The rows to fuse, unless all are. Judgments may add documents that no TREC run lists."""
+        if self.scores.absent is None or not self.sheet.has_trec(RUN):
+            return None
+        listed = np.asarray(~self.scores.absent.all(axis=0))
+        return None if listed.all() else listed
+
     @contextlib.contextmanager
     def naming_cells(self, rows: Mask | None = None) -> Iterator[None]:
         """Within this, a score that a cascade lacks among some rows is named by its cell."""
@@ -66,6 +73,14 @@ class ScoreFile:
                 f"--missing {rule}"
             ) from None
 
+    def fused(self, fuser: Fuser, kept: Mask | None, **ties: Any) -> F64s:
+        """The fused scores of some rows or all, by group. The other rows get NaN."""
+        rows, out = slice(None) if kept is None else kept, np.full(self.scores.size, np.nan)
+        groups = self.groups[0][rows] if self.groups else None
+        with self.naming_cells(kept):
+            out[rows] = fuse(self.scores.rows(rows), fuser, lower=self.lower, groups=groups, **ties)
+        return out
+
     def check_stages(self, fusers: Sequence[Fuser], kept: Mask, **ties: Any) -> None:
         """Refuse a missing score for any of some rows that reaches its stage of a cascade."""
         scores = replace(self.scores, missing="error")
@@ -74,9 +89,7 @@ class ScoreFile:
         for fuser in filter(lambda each: each._rule.staged, fusers):
             first = fused_models(fuser, scores.models, scores.names)[0]
             rows = kept & ~scores.absent[first] if self.are_lists else kept
-            groups = self.groups[0][rows] if self.groups else None
-            with self.naming_cells(rows):
-                fuse(scores.rows(rows), fuser, lower=self.lower, groups=groups, **ties)
+            replace(self, scores=scores).fused(fuser, rows, **ties)
 
     def partial_labels(self) -> Integers:
         """1, 0, or NaN for a row without a label."""

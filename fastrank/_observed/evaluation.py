@@ -83,19 +83,19 @@ def rankings(
     fusers: Sequence[Fuser],
     known: Mask | None = None,
     units: Units | None = None,
-    are_runs: bool = False,
+    fused_rows: Mask | None = None,
 ) -> Rankings:
     """Rank rows of which none is to be dropped. Those that are not `known` keep their places.
 
-    If the scores `are_runs`, a row without any comes from the judgments, so no fuser sees it.
+    The fusers see only the `fused_rows`, if those are given.
     """
     labels, scores = data.labels, data.scores
     check_fusable(fusers, scores.models, scores.missing, scores.names)
     models = doubled_ranks(scores)
-    if are_runs and scores.absent is not None:
-        fused = _fused_among(np.asarray(~scores.absent.all(axis=0)), fusers, scores)
-    else:
+    if fused_rows is None:
         fused = fused_ranks(models, fusers, scores)
+    else:
+        fused = _fused_among(fused_rows, fusers, scores)
     ranks = [*(as_midranks(row, scores) for row in models), *fused]
     names = [*(scores.names or map(str, range(scores.models))), *(f.label for f in fusers)]
     unlisted: list[Mask | None] = [None] * len(ranks)

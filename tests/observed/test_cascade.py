@@ -176,6 +176,16 @@ def test_judgments_that_no_run_lists_move_no_share(cli, tmp_path, fuser, mrr):
     assert list(found) == [pytest.approx(mrr)]
 
 
+@pytest.mark.parametrize("fuser", ["cascade(keep=0.5)", "vote(top=0.25)"])
+def test_judgments_change_no_fused_run(cli, tmp_path, fuser):
+    runs = run_file(tmp_path / "a.run", [9, 8, 7, 6]), run_file(tmp_path / "b.run", [1, 2, 3, 4])
+    (tmp_path / "qrels").write_text("".join(f"q 0 e{at} 0\n" for at in range(4)))
+    alone, judged = tmp_path / "alone.run", tmp_path / "judged.run"
+    cli("fuse", *runs, "--fuser", fuser, "-o", alone)
+    cli("fuse", *runs, tmp_path / "qrels", "--fuser", fuser, "-o", judged)
+    assert judged.read_text() == alone.read_text()
+
+
 def test_advice_takes_it_among_the_rows_and_no_further():
     labels, scores = fr.sample(fr.Scenario(40, 400, [0.8, 0.9, 0.95]), seed=1)
     advice = fr.advise(labels, scores, fusers=["avg", FUNNEL], seed=1)

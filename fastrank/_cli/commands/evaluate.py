@@ -96,7 +96,7 @@ def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, 
     from ..._observed.evaluation import rankings
     from ..._observed.inputs import Labelled, rows_of_groups
     from ..._observed.measures import check_rows_show
-    from ..tables.sheet import RUN, pa
+    from ..tables.sheet import pa
 
     file, fusers, saved = _rankers(arguments)
     assert file.labels is not None
@@ -108,7 +108,8 @@ def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, 
         data.scores = replace(data.scores, missing="last")
         say("No stage needs the missing scores. Single models and other fusers rank them last.")
     known, units = file.labels.known[kept], file.units.rows(kept)
-    names, are_runs = file.groups[1] if file.groups else [], file.sheet.has_trec(RUN)
+    names, fused_rows = file.groups[1] if file.groups else [], file.fused_rows()
+    fused_rows = None if fused_rows is None else fused_rows[kept]
     del file  # Its text takes more memory than all that follows.
     pa.default_memory_pool().release_unused()
     for metric in metrics:
@@ -123,7 +124,8 @@ def _ranked(arguments: argparse.Namespace, metrics: Sequence[str]) -> dict[str, 
         if known[rows].any():
             name = _WHOLE if data.groups is None else names[data.groups[rows[0]]]
             part = Labelled(data.labels[rows], data.scores.rows(rows))
-            groups[name] = rankings(part, fusers, known[rows], units.rows(rows), are_runs)
+            own = None if fused_rows is None else fused_rows[rows]
+            groups[name] = rankings(part, fusers, known[rows], units.rows(rows), own)
             if saved is not None:
                 groups[name].add(arguments.using, saved[rows], part.scores)
     return groups

@@ -107,7 +107,6 @@ def _execute(arguments: argparse.Namespace) -> None:
     import numpy as np
 
     from ..._base.seeds import settled_seed
-    from ..._observed.fuse import fuse
     from ..._observed.fusion import Fusion
     from ..._rules.fuser import Fuser
     from ..saved_fusion import adopted, under_saved_names
@@ -150,12 +149,10 @@ def _execute(arguments: argparse.Namespace) -> None:
             fuser, fused, size = fusion.fuser, fusion.score(scores), fusion.observations
         else:
             groups = file.groups[0] if file.groups else None
+            ties = {"ties": arguments.ties, "seed": seed}
             if file.are_lists and not arguments.missing:
-                every = np.ones(scores.size, bool)
-                file.check_stages([fuser], every, ties=arguments.ties, seed=seed)
-            fused = fuse(
-                scores, fuser, lower=file.lower, ties=arguments.ties, seed=seed, groups=groups
-            )
+                file.check_stages([fuser], np.ones(scores.size, bool), **ties)
+            fused = file.fused(fuser, file.fused_rows(), **ties)
             scored: Any = ~np.isnan(fused) * (1 if scores.weights is None else scores.weights)
             size = scored.sum() if groups is None else np.bincount(groups, scored)[groups]
     added = {f"{arguments.prefix}_score": fused, f"{arguments.prefix}_rank": size + 1 - fused}
